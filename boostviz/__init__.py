@@ -1,0 +1,1 @@
+"""Boosted object and boundary detectors that show their work."""

@@ -1,0 +1,1 @@
+"""Images, annotations, datasets and projects, with one small reader per format."""

@@ -1,0 +1,1 @@
+"""What a learner sees of an image: channels, reads, programs and descriptors."""

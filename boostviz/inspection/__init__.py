@@ -1,0 +1,1 @@
+"""Arrays, tables and figures that show what a model does."""

@@ -1,0 +1,1 @@
+"""What both tasks share: models, training runs and trees that read images."""

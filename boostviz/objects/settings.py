@@ -1,0 +1,39 @@
+"""Settings of the object presets."""
+
+from typing import Literal
+
+from pydantic import Field
+
+from boostviz.settings import Settings, TreeSettings
+
+Goal = Literal["tracking", "counting", "cueing"]
+
+MIN_SIZE, MAX_SIZE = 3.0, 2_000.0
+
+
+class ObjectSettings(Settings):
+    """What every object preset needs to know."""
+
+    task = "objects"
+
+    size: float | None = Field(
+        None,
+        ge=MIN_SIZE,
+        le=MAX_SIZE,
+        description="The object's length in pixels. Estimated from masks or boxes if not given.",
+    )
+    goal: Goal = Field(
+        "tracking",
+        description="What the points are tuned for: one accurate point per object (tracking), "
+        "the right total (counting), or any point on each object (cueing).",
+    )
+    confusers: Literal["negative", "ignore"] = Field(
+        "negative",
+        description="Learn confusers as weighty negatives, or leave them out of training and "
+        "scoring.",
+    )
+    class_name: str = Field("object", max_length=200, description="What the objects are called.")
+
+
+class ObjectTreeSettings(ObjectSettings, TreeSettings):
+    """The `default` and `fast` object presets."""

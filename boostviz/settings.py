@@ -1,0 +1,50 @@
+"""Settings that every preset has. The dock's form, the options and the docs follow the fields."""
+
+from typing import ClassVar, Literal, Self
+
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
+
+from boostviz.errors import BoostvizError
+
+Task = Literal["objects", "boundaries"]
+
+MAX_ROUNDS = 10_000
+
+
+class Settings(BaseModel):
+    """A frozen choice of parts and sizes for one training run."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, defer_build=True)
+
+    task: ClassVar[Task]
+
+    preset: str = Field("default", description="The preset that these settings start from.")
+    rounds: int = Field(300, ge=1, le=MAX_ROUNDS, description="The most rounds of boosting.")
+    seed: int = Field(0, ge=0, le=2**31 - 1, description="The same seed gives the same model.")
+
+    def changed(self, **changes: object) -> Self:
+        """A checked copy with some fields replaced."""
+        try:
+            return self.model_validate({**dict(self), **changes})
+        except ValidationError as error:
+            problem = error.errors()[0]
+            name = ".".join(map(str, problem["loc"]))
+            raise BoostvizError(
+                f"Setting {name}={problem['input']!r} does not suit preset {self.preset}: "
+                f"{problem['msg']}."
+            ) from None
+
+
+class TreeSettings(Settings):
+    """Settings of the presets whose weak learner is a histogram tree."""
+
+    depth: int = Field(5, ge=1, le=8, description="Levels of questions in each tree.")
+    learning_rate: float = Field(
+        0.1, gt=0, le=1, description="The share of each tree's full step that is taken."
+    )
+    draws: int = Field(
+        8_000, ge=100, le=5_000_000, description="Points that filtering draws for each round."
+    )
+    features_per_tree: int = Field(
+        160, ge=1, le=10_000, description="Features, picked at random, that a tree may ask about."
+    )

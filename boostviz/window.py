@@ -1,0 +1,66 @@
+"""Rectangles of pixels."""
+
+from typing import NamedTuple, Self
+
+import numpy as np
+
+
+class Window(NamedTuple):
+    """Rows `top` to `bottom` and columns `left` to `right`, the ends excluded."""
+
+    top: int
+    left: int
+    bottom: int
+    right: int
+
+    @classmethod
+    def whole(cls, shape: tuple[int, ...]) -> Self:
+        return cls(0, 0, shape[0], shape[1])
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return max(0, self.bottom - self.top), max(0, self.right - self.left)
+
+    @property
+    def area(self) -> int:
+        return self.shape[0] * self.shape[1]
+
+    @property
+    def origin(self) -> tuple[int, int]:
+        return self.top, self.left
+
+    @property
+    def slices(self) -> tuple[slice, slice]:
+        return slice(self.top, self.bottom), slice(self.left, self.right)
+
+    def grown(self, margin: int) -> "Window":
+        return Window(
+            self.top - margin, self.left - margin, self.bottom + margin, self.right + margin
+        )
+
+    def overlap(self, other: "Window") -> "Window":
+        top, left = max(self.top, other.top), max(self.left, other.left)
+        bottom, right = min(self.bottom, other.bottom), min(self.right, other.right)
+        return Window(top, left, max(top, bottom), max(left, right))
+
+    def within(self, outer: "Window") -> "Window":
+        """The same pixels, counted from the corner of `outer`."""
+        top, left = outer.origin
+        return Window(self.top - top, self.left - left, self.bottom - top, self.right - left)
+
+    def holds(self, points: np.ndarray) -> np.ndarray:
+        """Which of the (n, 2) points, as (row, column), fall on one of these pixels."""
+        corners = points + 0.5
+        return np.all((corners >= self.origin) & (corners < (self.bottom, self.right)), axis=1)
+
+    def tiles(self, side: int) -> list["Window"]:
+        """Cut into near-equal tiles of at most `side` pixels each way, row by row."""
+        rows = _cuts(self.top, self.bottom, side)
+        columns = _cuts(self.left, self.right, side)
+        return [Window(top, left, bottom, right) for top, bottom in rows for left, right in columns]
+
+
+def _cuts(start: int, stop: int, side: int) -> list[tuple[int, int]]:
+    length = stop - start
+    parts = -(-length // side)
+    return [(start + length * k // parts, start + length * (k + 1) // parts) for k in range(parts)]
