@@ -1,0 +1,1 @@
+"""The napari plugin: readers, writers, widgets and layer bindings over the engine."""

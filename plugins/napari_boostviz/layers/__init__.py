@@ -1,0 +1,1 @@
+"""Bindings that keep napari layers and the session in step."""

@@ -1,0 +1,177 @@
+"""Named layers that draw the engine's arrays over the current image, in register with it."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, Any
+
+import napari
+import numpy as np
+from napari.layers import Layer
+from psygnal import Signal
+
+from boostviz.window import Window
+
+if TYPE_CHECKING:
+    from boostviz.features.resample import Grid
+
+_DRAG_PIXELS = 4
+
+
+class Overlays:
+    """Makes each layer on first use, and again if the user has deleted it.
+
+    Coordinates are the current image's own (row, column) pixels. `style` holds napari layer
+    arguments; `visible`, `opacity` and `blending` apply once, so the user's changes last.
+    """
+
+    clicked = Signal(object)  # (row, column) of a left click on the image that was not a drag
+    cleared = Signal()
+
+    def __init__(self, viewer: napari.Viewer) -> None:
+        self.viewer = viewer
+        self.anchor: Layer | None = None  # the image layer that the others lie on
+        self._layers: dict[str, Layer] = {}
+        self._styles: dict[str, dict[str, Any]] = {}
+        viewer.mouse_drag_callbacks.append(self._watch_click)
+
+    def get(self, name: str) -> Any:
+        """The layer of that name, or None."""
+        layer = self._layers.get(name)
+        return layer if layer is not None and layer in self.viewer.layers else None
+
+    def owns(self, layer: Layer) -> bool:
+        return any(layer == own for own in self._layers.values())
+
+    def show_image(
+        self,
+        name: str,
+        array: np.ndarray,
+        window: Window | None = None,
+        grid: Grid | None = None,
+        **style: Any,
+    ) -> Any:
+        """An (h, w) or RGB(A) array that covers `window`: on `grid` if given, else the image's."""
+        return self._show(self.viewer.add_image, name, array, self._place(window, grid), style)
+
+    def show_labels(
+        self,
+        name: str,
+        array: np.ndarray,
+        window: Window | None = None,
+        grid: Grid | None = None,
+        **style: Any,
+    ) -> Any:
+        return self._show(self.viewer.add_labels, name, array, self._place(window, grid), style)
+
+    def show_points(self, name: str, points: np.ndarray, **style: Any) -> Any:
+        return self._show(self.viewer.add_points, name, points, self._place(), style, ndim=2)
+
+    def show_vectors(self, name: str, vectors: np.ndarray, **style: Any) -> Any:
+        """(n, 2, 2): each vector's start and its extent."""
+        return self._show(self.viewer.add_vectors, name, vectors, self._place(), style, ndim=2)
+
+    def show_shapes(self, name: str, polygons: Sequence[np.ndarray], **style: Any) -> Any:
+        add, shapes = self.viewer.add_shapes, [(polygon, "polygon") for polygon in polygons]
+        return self._show(add, name, shapes, self._place(), style, ndim=2)
+
+    def remove(self, *names: str) -> None:
+        for name in names:
+            layer = self.get(name)
+            self._layers.pop(name, None)
+            if layer is not None:
+                with self.keeping_selection():
+                    self.viewer.layers.remove(layer)
+
+    def clear(self, but: Sequence[str] = ()) -> None:
+        self.remove(*(name for name in self._layers if name not in but))
+        self.cleared.emit()
+
+    def close(self) -> None:
+        self.viewer.mouse_drag_callbacks.remove(self._watch_click)
+
+    def to_world(self, point: Sequence[float]) -> np.ndarray:
+        anchor = self.anchor
+        if anchor is None:
+            return np.asarray(point, float)
+        return np.asarray(anchor.data_to_world([*[0] * (anchor.ndim - 2), *point]))[-2:]
+
+    def to_image(self, position: Sequence[float]) -> np.ndarray:
+        """The image's (row, column) under a position in the viewer."""
+        if self.anchor is None:
+            return np.asarray(position[-2:], float)
+        leading = self.viewer.dims.point[:-2]
+        return np.asarray(self.anchor.world_to_data([*leading, *position[-2:]]))[-2:]
+
+    @contextmanager
+    def keeping_selection(self) -> Iterator[None]:
+        """napari selects each new layer, which would take the brush out of the user's hand."""
+        layers = self.viewer.layers
+        active = layers.selection.active
+        yield
+        if active is not None and active in layers:
+            layers.selection.active = active
+
+    def _place(self, window: Window | None = None, grid: Grid | None = None) -> dict[str, Any]:
+        corners = np.add(window.origin if window else (0, 0), [[0.0, 0], [1, 0], [0, 1]])
+        if grid is not None:
+            corners = grid.to_image(corners)
+        origin, down, right = (self.to_world(corner) for corner in corners)
+        axes = np.column_stack([down - origin, right - origin])
+        if axes[0, 1] == axes[1, 0] == 0:
+            return {"scale": axes.diagonal(), "translate": origin, "affine": np.eye(3)}
+        affine = np.block([[axes, origin[:, None]], [0, 0, 1]])
+        return {"scale": np.ones(2), "translate": np.zeros(2), "affine": affine}
+
+    def _show(
+        self,
+        add: Callable[..., Any],
+        name: str,
+        data: Any,
+        place: dict[str, Any],
+        style: dict[str, Any],
+        **fixed: Any,
+    ) -> Any:
+        if self.anchor is not None:
+            place["units"] = self.anchor.units[-2:]
+        layer = self.get(name)
+        if layer is not None and getattr(layer, "rgb", False) != _is_colour(add, data):
+            self.remove(name)
+            layer = None
+        wanted = {**place, **style}
+        if layer is None:
+            with self.keeping_selection():
+                layer = add(data if len(data) else None, name=name, **wanted, **fixed)
+            self._layers[name] = layer
+        else:
+            layer.data = data
+            applied = self._styles[name]
+            for key, value in wanted.items():
+                once = key in ("visible", "opacity", "blending", "rgb")
+                per_item = isinstance(value, np.ndarray | list) and key not in place
+                # Each assignment redraws the layer, so skip those that would change nothing.
+                if not once and (per_item or not _same(value, applied.get(key))):
+                    setattr(layer, key, value)
+        self._styles[name] = wanted
+        return layer
+
+    def _watch_click(self, _viewer: napari.Viewer, event: Any) -> Iterator[None]:
+        if event.button != 1:
+            return
+        pressed, point = np.array(event.pos), self.to_image(event.position)
+        yield
+        while event.type == "mouse_move":
+            yield
+        if np.abs(event.pos - pressed).max() < _DRAG_PIXELS:
+            self.clicked.emit(point)
+
+
+def _is_colour(add: Callable[..., Any], data: Any) -> bool:
+    return add.__name__ == "add_image" and data.ndim == 3
+
+
+def _same(value: Any, other: Any) -> bool:
+    if isinstance(value, dict):
+        return value is other
+    return value is other or np.array_equal(value, other)

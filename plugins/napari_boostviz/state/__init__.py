@@ -1,0 +1,1 @@
+"""What the docks show and change. Nothing here imports Qt or napari."""

@@ -1,0 +1,145 @@
+"""The one way that the plugin works in the background."""
+
+import logging
+import threading
+from collections.abc import Callable, Generator
+from dataclasses import dataclass, field
+from functools import partial
+from typing import Any
+
+from psygnal import Signal
+
+from boostviz.errors import BoostvizError
+
+Callback = Callable[[Any], object]
+
+_log = logging.getLogger(__name__)
+
+
+@dataclass(eq=False)
+class _Job:
+    work: Callable[[], Any]
+    on_done: Callback | None
+    on_yield: Callback | None
+    on_error: Callback | None
+    cancelled: bool = False
+    unseen: list[Any] = field(default_factory=list)
+
+
+class Worker:
+    """Runs jobs in named lanes: one at a time in each lane, and the latest request wins.
+
+    Call it from the GUI thread only. `post` hands a callable to that thread, and every callback
+    arrives that way. napari's own workers lose a `RuntimeError` and cannot queue, hence this.
+    """
+
+    failed = Signal(str)
+    busy_changed = Signal()
+
+    def __init__(self, post: Callable[[Callable[[], None]], object]) -> None:
+        self._post = post
+        self._running: dict[str, tuple[_Job, threading.Thread]] = {}
+        self._waiting: dict[str, _Job] = {}
+        self._lock = threading.Lock()
+        self._closed = False
+
+    def run(
+        self,
+        lane: str,
+        work: Callable[[], Any],
+        on_done: Callback | None = None,
+        *,
+        on_yield: Callback | None = None,
+        on_error: Callback | None = None,
+        interrupt: bool = True,
+    ) -> None:
+        """Call `work` on the lane's thread, in place of any job that has yet to start there.
+
+        If `work` returns a generator, it is run to its end and can be cancelled at each yield;
+        `on_yield` skips to the newest value when the GUI falls behind. A job that is under way is
+        cancelled, or with `interrupt=False` may finish and report first. A failure is emitted as
+        one line by `failed`, after `on_error` has had that line.
+        """
+        if self._closed:
+            return
+        if interrupt:
+            self.cancel(lane)
+        self._waiting[lane] = _Job(work, on_done, on_yield, on_error)
+        self._start_next(lane)
+
+    def cancel(self, lane: str) -> None:
+        """Stop the lane's job at its next yield. None of its callbacks run after this."""
+        self._waiting.pop(lane, None)
+        if lane in self._running:
+            self._running[lane][0].cancelled = True
+
+    def busy(self, lane: str | None = None) -> bool:
+        """Whether this lane, or any lane, has work under way."""
+        return bool(self._running) if lane is None else lane in self._running
+
+    def wait(self, lane: str, seconds: float) -> None:
+        """Block until the lane's thread ends. Only for closing down."""
+        if lane in self._running:
+            self._running[lane][1].join(seconds)
+
+    def close(self) -> None:
+        """Cancel everything and accept no more."""
+        self._closed = True
+        for lane in self._running:
+            self.cancel(lane)
+
+    def _start_next(self, lane: str) -> None:
+        if lane not in self._running and lane in self._waiting:
+            job = self._waiting.pop(lane)
+            # A daemon, so that a long step never keeps a closed window's process alive.
+            thread = threading.Thread(target=self._work, args=(lane, job), name=lane, daemon=True)
+            self._running[lane] = job, thread
+            thread.start()
+        self.busy_changed.emit()
+
+    def _work(self, lane: str, job: _Job) -> None:
+        result, problem = None, None
+        try:
+            result = job.work()
+            if isinstance(result, Generator):
+                result = self._exhaust(job, result)
+        except BoostvizError as error:
+            problem = str(error)
+        except BaseException as error:
+            _log.exception("Background job %r failed", lane)
+            problem = f"Unexpected {type(error).__name__} in {lane}: {error}"
+        if not self._closed:
+            self._post(partial(self._finish, lane, job, result, problem))
+
+    def _exhaust(self, job: _Job, steps: Generator[Any, None, Any]) -> Any:
+        while not job.cancelled:
+            try:
+                value = next(steps)
+            except StopIteration as end:
+                return end.value
+            with self._lock:
+                posted, job.unseen = bool(job.unseen), [value]
+            if not posted and not job.cancelled:
+                self._post(partial(self._report, job))
+        steps.close()
+        return None
+
+    def _report(self, job: _Job) -> None:
+        with self._lock:
+            value = job.unseen.pop()
+        if job.on_yield and not job.cancelled:
+            job.on_yield(value)
+
+    def _finish(self, lane: str, job: _Job, result: Any, problem: str | None) -> None:
+        del self._running[lane]
+        try:
+            if job.cancelled:
+                return
+            if problem is not None:
+                if job.on_error:
+                    job.on_error(problem)
+                self.failed.emit(problem)
+            elif job.on_done:
+                job.on_done(result)
+        finally:
+            self._start_next(lane)

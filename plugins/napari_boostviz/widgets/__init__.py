@@ -1,0 +1,1 @@
+"""The dock and its sections. Each follows the session and holds no state of its own."""
