@@ -11,10 +11,8 @@ import numpy as np
 from napari.layers import Layer
 from psygnal import Signal
 
-from boostviz.window import Window
-
 if TYPE_CHECKING:
-    from boostviz.features.resample import Grid
+    from boostviz.inspection.placed import Placed
 
 _DRAG_PIXELS = 4
 
@@ -44,26 +42,12 @@ class Overlays:
     def owns(self, layer: Layer) -> bool:
         return any(layer == own for own in self._layers.values())
 
-    def show_image(
-        self,
-        name: str,
-        array: np.ndarray,
-        window: Window | None = None,
-        grid: Grid | None = None,
-        **style: Any,
-    ) -> Any:
-        """An (h, w) or RGB(A) array that covers `window`: on `grid` if given, else the image's."""
-        return self._show(self.viewer.add_image, name, array, self._place(window, grid), style)
+    def show_image(self, name: str, placed: Placed, **style: Any) -> Any:
+        """Values of shape (h, w), or RGB(A) colours."""
+        return self._show(self.viewer.add_image, name, placed.values, self._place(placed), style)
 
-    def show_labels(
-        self,
-        name: str,
-        array: np.ndarray,
-        window: Window | None = None,
-        grid: Grid | None = None,
-        **style: Any,
-    ) -> Any:
-        return self._show(self.viewer.add_labels, name, array, self._place(window, grid), style)
+    def show_labels(self, name: str, placed: Placed, **style: Any) -> Any:
+        return self._show(self.viewer.add_labels, name, placed.values, self._place(placed), style)
 
     def show_points(self, name: str, points: np.ndarray, **style: Any) -> Any:
         return self._show(self.viewer.add_points, name, points, self._place(), style, ndim=2)
@@ -113,10 +97,10 @@ class Overlays:
         if active is not None and active in layers:
             layers.selection.active = active
 
-    def _place(self, window: Window | None = None, grid: Grid | None = None) -> dict[str, Any]:
-        corners = np.add(window.origin if window else (0, 0), [[0.0, 0], [1, 0], [0, 1]])
-        if grid is not None:
-            corners = grid.to_image(corners)
+    def _place(self, placed: Placed | None = None) -> dict[str, Any]:
+        corners = np.array([[0.0, 0], [1, 0], [0, 1]])
+        if placed is not None:
+            corners = corners * placed.scale + placed.offset
         origin, down, right = (self.to_world(corner) for corner in corners)
         axes = np.column_stack([down - origin, right - origin])
         if axes[0, 1] == axes[1, 0] == 0:

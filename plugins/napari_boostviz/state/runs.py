@@ -37,6 +37,13 @@ class Run:
     def rounds(self) -> tuple[Round, ...]:
         return self.latest.rounds if self.latest else ()
 
+    @property
+    def score_name(self) -> str:
+        """What `Round.validation` measures."""
+        if self.training:
+            return self.training.score_name
+        return self.final.held_out.name if self.final and self.final.held_out else "score"
+
     def model_at(self, number: int | None = None) -> Model | None:
         """The model as of a round, or else the kept or latest one, with the user's read-out."""
         model = self.final or self.latest

@@ -1,0 +1,129 @@
+"""Small pieces that every section of the docks is built from."""
+
+from collections.abc import Callable
+from pathlib import Path
+
+from qtpy.QtCore import Qt
+from qtpy.QtWidgets import (
+    QBoxLayout,
+    QCheckBox,
+    QComboBox,
+    QFileDialog,
+    QHBoxLayout,
+    QLabel,
+    QLayout,
+    QMenu,
+    QPushButton,
+    QVBoxLayout,
+    QWidget,
+)
+
+Slot = Callable[[], object]
+
+
+def button(text: str, tip: str, slot: Slot | None = None) -> QPushButton:
+    """A button that leaves the keyboard with the viewer, so that the shortcuts keep working."""
+    widget = QPushButton(text)
+    widget.setToolTip(tip)
+    widget.setFocusPolicy(Qt.FocusPolicy.TabFocus)
+    if slot:
+        widget.clicked.connect(lambda: slot())
+    return widget
+
+
+def toggle(text: str, tip: str, slot: Callable[[bool], object]) -> QPushButton:
+    """A button that stays down. `slot` hears of the user's presses, but not of `setChecked`."""
+    widget = button(text, tip)
+    widget.setCheckable(True)
+    widget.clicked.connect(lambda: slot(widget.isChecked()))
+    return widget
+
+
+def switch(text: str, tip: str, slot: Callable[[bool], object]) -> QCheckBox:
+    widget = QCheckBox(text)
+    widget.setToolTip(tip)
+    widget.setFocusPolicy(Qt.FocusPolicy.TabFocus)
+    widget.clicked.connect(lambda: slot(widget.isChecked()))
+    return widget
+
+
+def choice(options: dict[str, str], tip: str, slot: Callable[[str], object]) -> QComboBox:
+    """A list of values and their titles. `slot` hears only of the user's choices."""
+    widget = QComboBox()
+    for value, title in options.items():
+        widget.addItem(title, value)
+    widget.setToolTip(tip)
+    widget.setFocusPolicy(Qt.FocusPolicy.TabFocus)
+    widget.activated.connect(lambda: slot(widget.currentData()))
+    return widget
+
+
+def choose(widget: QComboBox, value: str) -> None:
+    widget.setCurrentIndex(widget.findData(value))
+
+
+def menu_button(text: str, tip: str, entries: Callable[[], dict[str, Slot | None]]) -> QPushButton:
+    """A button whose menu is filled as it opens. An entry without a slot is greyed out."""
+    widget = button(f"{text} ▾", tip)
+    menu = QMenu(widget)
+
+    def fill() -> None:
+        menu.clear()
+        for title, slot in entries().items():
+            if title.startswith("-"):
+                menu.addSeparator()
+                continue
+            action = menu.addAction(title)
+            action.setEnabled(slot is not None)
+            action.triggered.connect(lambda _=False, slot=slot: slot())
+
+    menu.aboutToShow.connect(fill)
+    widget.setMenu(menu)
+    widget.setStyleSheet("QPushButton::menu-indicator { width: 0; }")
+    return widget
+
+
+def label(text: str = "", wrap: bool = False) -> QLabel:
+    """Plain text, as names of files and classes may look like HTML."""
+    widget = QLabel(text)
+    widget.setTextFormat(Qt.TextFormat.PlainText)
+    widget.setWordWrap(wrap)
+    return widget
+
+
+def row(*parts: QWidget | QLayout | None, grow: QWidget | None = None) -> QBoxLayout:
+    """Side by side. None is stretchable space, and `grow` takes all the width to spare."""
+    return _fill(QHBoxLayout(), parts, grow)
+
+
+def column(*parts: QWidget | QLayout | None, grow: QWidget | None = None) -> QBoxLayout:
+    return _fill(QVBoxLayout(), parts, grow)
+
+
+def _fill(
+    layout: QBoxLayout, parts: tuple[QWidget | QLayout | None, ...], grow: QWidget | None
+) -> QBoxLayout:
+    layout.setContentsMargins(0, 0, 0, 0)
+    layout.setSpacing(4)
+    for part in parts:
+        if part is None:
+            layout.addStretch(1)
+        elif isinstance(part, QLayout):
+            layout.addLayout(part)
+        else:
+            layout.addWidget(part, int(part is grow))
+    return layout
+
+
+def ask_files(parent: QWidget, title: str, kinds: str = "") -> list[Path]:
+    return [Path(name) for name in QFileDialog.getOpenFileNames(parent, title, "", kinds)[0]]
+
+
+def ask_folder(parent: QWidget, title: str) -> Path | None:
+    name = QFileDialog.getExistingDirectory(parent, title)
+    return Path(name) if name else None
+
+
+def ask_destination(parent: QWidget, title: str, suggestion: str, kinds: str = "") -> Path | None:
+    name, _ = QFileDialog.getSaveFileName(parent, title, suggestion, kinds)
+    return Path(name) if name else None

@@ -1,0 +1,77 @@
+"""The live curves of training loss and held-out score."""
+
+from typing import Any
+
+import pyqtgraph as pg
+from qtpy.QtCore import Qt
+
+from boostviz.inspection.colours import NEUTRAL, SERIES
+from napari_boostviz.state.session import Session
+
+LOSS_COLOUR, SCORE_COLOUR = SERIES[:2]
+
+
+class RoundCurve(pg.PlotWidget):
+    """Loss on the left axis, held-out score on the right, and a line at the chosen round."""
+
+    def __init__(self, session: Session, compact: bool = False) -> None:
+        super().__init__(background=None, enableMenu=False)
+        self._runs = session.runs
+        self._compact = compact
+        self.setToolTip(
+            "Blue: loss on the training pixels, which is no measure of accuracy. "
+            "Orange: score on held-out marks. Click to go to a round."
+        )
+        self.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+        plot = self.getPlotItem()
+        plot.hideButtons()
+        plot.setMouseEnabled(False, False)
+        self._scores = pg.ViewBox(enableMouse=False, enableMenu=False)
+        self._scores.setXLink(plot)
+        plot.scene().addItem(self._scores)
+        plot.showAxis("right")
+        plot.getAxis("right").linkToView(self._scores)
+        plot.vb.sigResized.connect(lambda: self._scores.setGeometry(plot.vb.sceneBoundingRect()))
+        for side, colour in (("left", LOSS_COLOUR), ("right", SCORE_COLOUR), ("bottom", NEUTRAL)):
+            axis = plot.getAxis(side)
+            axis.setPen(NEUTRAL)
+            axis.setTextPen(colour)
+            axis.enableAutoSIPrefix(False)
+            axis.setVisible(not compact)
+        if compact:
+            self.setFixedHeight(48)
+        else:
+            plot.setLabel("bottom", "round")
+            plot.setLabel("left", "training loss")
+
+        self.loss = pg.PlotCurveItem(pen=pg.mkPen(LOSS_COLOUR, width=2))
+        self.score = pg.PlotCurveItem(pen=pg.mkPen(SCORE_COLOUR, width=2))
+        self.marker = pg.InfiniteLine(pen=NEUTRAL)
+        plot.addItem(self.loss)
+        plot.addItem(self.marker, ignoreBounds=True)
+        self._scores.addItem(self.score)
+
+        plot.scene().sigMouseClicked.connect(self._go_to_click)
+        self._runs.rounds_changed.connect(self._draw)
+        self._runs.model_changed.connect(self._mark)
+        self._draw()
+        self._mark()
+
+    def _draw(self) -> None:
+        run = self._runs.current
+        rounds = run.rounds if run else ()
+        scored = [round for round in rounds if round.validation is not None]
+        self.loss.setData([round.number for round in rounds], [round.loss for round in rounds])
+        self.score.setData(
+            [round.number for round in scored], [round.validation for round in scored]
+        )
+        if not self._compact:
+            self.getPlotItem().showAxis("right", bool(scored))
+            self.getPlotItem().setLabel("right", f"held-out {run.score_name if run else ''}")
+
+    def _mark(self) -> None:
+        self.marker.setVisible(self._runs.round > 0)
+        self.marker.setValue(self._runs.round)
+
+    def _go_to_click(self, event: Any) -> None:
+        self._runs.choose_round(round(self.getPlotItem().vb.mapSceneToView(event.scenePos()).x()))
