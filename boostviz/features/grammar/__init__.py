@@ -1,0 +1,1 @@
+"""Feature programs, and the stochastic grammar that draws them (Eads, Rosten and Helmbold)."""

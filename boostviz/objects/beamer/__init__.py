@@ -1,0 +1,1 @@
+"""BEAMER: boosted stumps on grammar programs, with spatial post-filters."""

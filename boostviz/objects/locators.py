@@ -1,0 +1,205 @@
+"""From a confidence image to points: CC, LLM and KDE (Eads, Rosten and Helmbold, section 3.3).
+
+Each looks only `reach` pixels around a point, so tiles agree exactly with the whole image.
+"""
+
+import math
+from collections.abc import Callable
+from typing import Literal
+
+import cv2
+import numpy as np
+from numba import njit
+from pydantic import BaseModel, ConfigDict, Field
+
+from boostviz.data.detections import Detections
+from boostviz.features.grammar.linear import gaussian, gaussian_radius, separable
+
+Kind = Literal["cc", "llm", "kde"]
+Found = tuple[np.ndarray, np.ndarray]  # points (n, 2) and their confidences (n,)
+
+# Wider patches, in object lengths, are ground and not an object. The limits bound the reach.
+_WIDEST_COMPONENT = 6.0
+_WIDEST_PLATEAU = 2.0
+# KDE pools the maxima of this LLM. They are fixed, so that a threshold only prunes its modes.
+_SEED_WIDTH, _SEED_FLOOR = 0.05, 0.05
+_WIDEST_MODE = 3
+# Positions are multiples of 1/256 pixel, to which a tile's origin adds without rounding.
+_STEPS = 256
+
+
+class Locator(BaseModel):
+    """A way to turn confidence into points."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+
+    kind: Kind = Field(
+        "llm",
+        description="Centres of connected components (cc), large local maxima (llm), or modes "
+        "of a kernel density estimate over those maxima (kde).",
+    )
+    width: float = Field(
+        0.12,
+        ge=0,
+        le=1,
+        description="In object lengths: the radius of dilation (cc), or the deviation of the "
+        "smoothing (llm) or of the kernel (kde).",
+    )
+
+
+# The widths worth trying on validation data.
+CANDIDATES = (
+    *(Locator(kind="llm", width=width) for width in (0.12, 0.04, 0.08, 0.16, 0.22, 0.3)),
+    *(Locator(kind="kde", width=width) for width in (0.12, 0.2, 0.3)),
+    *(Locator(kind="cc", width=width) for width in (0, 0.08, 0.16)),
+)
+
+
+def locate(confidence: np.ndarray, locator: Locator, size: float, floor: float = 0) -> Detections:
+    """The points of confidence `floor` or more, for objects `size` pixels long.
+
+    `confidence` is (h, w) from 0 to 1, where 0.5 stands for a margin of zero.
+    """
+    confidence = np.ascontiguousarray(confidence, np.float32)
+    points, scores = np.empty((0, 2)), np.empty(0)
+    if confidence.size:
+        points, scores = _LOCATORS[locator.kind](confidence, locator.width * size, size, floor)
+    scores = np.minimum(scores, 1).astype(np.float32)
+    order = np.lexsort((points[:, 1], points[:, 0], -scores))
+    order = order[scores[order] >= floor]
+    return Detections(points[order], scores[order])
+
+
+def reach(locator: Locator, size: float) -> int:
+    """The context, in pixels, that a tile needs for its points to be the whole image's."""
+    width = locator.width * size
+    if locator.kind == "cc":
+        return math.ceil(_WIDEST_COMPONENT * size + 3 * width) + 3
+    maxima = gaussian_radius(width) + math.ceil(_WIDEST_PLATEAU * size) + 2
+    if locator.kind == "llm":
+        return maxima
+    return maxima + gaussian_radius(_SEED_WIDTH * size) + _WIDEST_MODE + 3
+
+
+def disc(radius: float) -> np.ndarray:
+    """The pixels within `radius` of the middle one, as a uint8 structuring element."""
+    steps = np.arange(-int(radius), int(radius) + 1)
+    return (steps[:, None] ** 2 + steps**2 <= radius**2).astype(np.uint8)
+
+
+def connected_components(confidence: np.ndarray, radius: float, size: float, floor: float) -> Found:
+    """CC: the centroids of the dilated positive pixels, each with its best pixel's confidence."""
+    positive = confidence > 0.5
+    grown = cv2.dilate(positive.view(np.uint8), disc(radius))
+    count, labels, stats, centroids = cv2.connectedComponentsWithStats(grown, connectivity=8)
+    best = np.zeros(count, np.float32)
+    np.maximum.at(best, labels[positive], confidence[positive])
+    extent = stats[:, [cv2.CC_STAT_WIDTH, cv2.CC_STAT_HEIGHT]].max(axis=1)
+    kept = (best > 0) & (extent <= _WIDEST_COMPONENT * size + 2 * radius)
+    areas = stats[kept, cv2.CC_STAT_AREA, None]
+    sums = np.rint(centroids[kept, ::-1] * areas).astype(np.int64)
+    return sums * _STEPS // areas / _STEPS, best[kept]
+
+
+def large_local_maxima(confidence: np.ndarray, sigma: float, size: float, floor: float) -> Found:
+    """LLM: the local maxima of the smoothed confidence."""
+    smooth = _blur(confidence, gaussian(sigma), cv2.BORDER_REFLECT)
+    return _maxima(smooth, floor, math.ceil(_WIDEST_PLATEAU * size))
+
+
+def kernel_density_modes(confidence: np.ndarray, sigma: float, size: float, floor: float) -> Found:
+    """KDE: the modes of a confidence-weighted density over the large local maxima.
+
+    A maximum weighs -log(1 - confidence), about its margin. Undoing that at a mode leaves a lone
+    maximum its own confidence, and gives a cluster more than any of its members.
+    """
+    seeds, scores = large_local_maxima(confidence, _SEED_WIDTH * size, size, _SEED_FLOOR)
+    rows, columns = np.floor(seeds + 0.5).astype(np.intp).T
+    weights = np.zeros_like(confidence)
+    np.maximum.at(weights, (rows, columns), -np.log1p(-np.minimum(scores, 1 - 1e-7)))
+    kernel = gaussian(sigma)
+    density = _blur(weights, kernel / kernel.max(), cv2.BORDER_CONSTANT)
+    modes, heights = _maxima(density, floor, _WIDEST_MODE)  # a height exceeds its confidence
+    return modes, -np.expm1(-heights)
+
+
+_LOCATORS: dict[Kind, Callable[[np.ndarray, float, float, float], Found]] = {
+    "cc": connected_components,
+    "llm": large_local_maxima,
+    "kde": kernel_density_modes,
+}
+
+
+def _blur(image: np.ndarray, kernel: np.ndarray, border: int) -> np.ndarray:
+    """The blurred image inside a frame of one pixel that is lower than any confidence."""
+    radius = len(kernel) // 2
+    margin = radius + 1
+    padded = cv2.copyMakeBorder(image, margin, margin, margin, margin, border)
+    framed = separable(padded, kernel, kernel) if radius else padded
+    framed[:margin] = framed[-margin:] = -1
+    framed[:, :margin] = framed[:, -margin:] = -1
+    return framed[radius : len(framed) - radius, radius : framed.shape[1] - radius]
+
+
+def _maxima(framed: np.ndarray, floor: float, widest: int) -> Found:
+    """One point for each peak, or flat top at most `widest` pixels across."""
+    framed = np.ascontiguousarray(framed)
+    lowest = np.float32(max(floor, 1e-30))
+    if framed.max() < lowest:
+        return np.empty((0, 2)), np.empty(0)
+    tops = framed >= cv2.dilate(framed, np.ones((3, 3), np.uint8))
+    tops &= framed >= lowest
+    starts = np.flatnonzero(tops)
+    found = np.empty((len(starts), 3))
+    count = _trace_tops(
+        framed.ravel(), tops.ravel(), framed.shape[1], starts, widest, starts.copy(), found
+    )
+    return found[:count, :2] / _STEPS - 1, found[:count, 2]
+
+
+@njit(nogil=True, cache=True)
+def _trace_tops(
+    values: np.ndarray,
+    tops: np.ndarray,
+    width: int,
+    starts: np.ndarray,
+    widest: int,
+    queue: np.ndarray,
+    found: np.ndarray,
+) -> int:
+    """Write (row, column) in steps and the height of each true maximum among `tops`."""
+    seen = np.zeros(len(values), np.bool_)
+    count = 0
+    for start in starts:
+        if seen[start]:
+            continue
+        seen[start] = True
+        height, queue[0] = values[start], start
+        area, waiting, rows, columns, is_shelf = 0, 1, 0, 0, False
+        bottom, left, right = 0, width, 0
+        while area < waiting:
+            pixel = queue[area]
+            area += 1
+            row, column = pixel // width, pixel % width
+            rows, columns = rows + row, columns + column
+            bottom, left, right = max(bottom, row), min(left, column), max(right, column)
+            for line in range(pixel - width, pixel + width + 1, width):
+                for other in range(line - 1, line + 2):
+                    if values[other] == height and not seen[other]:
+                        if tops[other]:
+                            seen[other], queue[waiting] = True, other
+                            waiting += 1
+                        else:
+                            is_shelf = True  # as high as this, and beside something higher
+        if is_shelf or max(bottom - start // width, right - left) >= widest:
+            continue
+        found[count, 0], found[count, 1] = rows * _STEPS // area, columns * _STEPS // area
+        found[count, 2] = height
+        for axis in range(2 if area == 1 else 0):
+            stride = 1 if axis else width
+            before, after = np.float64(values[start - stride]), np.float64(values[start + stride])
+            if before >= 0 and after >= 0:  # the top of the parabola through the three
+                shift = 0.5 * (after - before) / (2 * np.float64(height) - before - after)
+                found[count, axis] += np.rint(shift * _STEPS)
+        count += 1
+    return count
