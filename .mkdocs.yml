@@ -1,0 +1,4 @@
+site_name: boostviz
+theme: readthedocs
+validation:
+  anchors: warn

@@ -1,0 +1,74 @@
+"""Set up what is missing and run every check. Needs only Python 3.11 or newer.
+
+With arguments, only pytest runs, on PyQt5, and the arguments go to it.
+"""
+
+import os
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+# In place of this folder, whose subfolders would hide installed packages of the same name.
+sys.path[0] = str(Path(__file__).resolve().parents[1] / "plugins")
+
+from start import (  # noqa: E402
+    MAIN_ENVIRONMENT,
+    ROOT,
+    lacks_screen,
+    prepare,
+    program,
+    provide_system_packages,
+)
+
+QT6_ENVIRONMENT = ROOT / ".venv-qt6"
+VIRTUAL_SCREEN = ["xvfb-run", "--auto-servernum", "--server-args=-screen 0 1600x1000x24"]
+
+
+def tool(name, *arguments):
+    return [program(MAIN_ENVIRONMENT, name), *arguments]
+
+
+def pytest(environment, *arguments):
+    screen = VIRTUAL_SCREEN if lacks_screen() else []
+    return [*screen, program(environment, "python"), "-m", "pytest", "-q", *arguments]
+
+
+def all_checks():
+    prepare(QT6_ENVIRONMENT, "gui-qt6,test")
+    return {
+        "ruff": tool("ruff", "check"),
+        "format": tool("ruff", "format", "--check"),
+        "mypy": tool("mypy"),
+        "import rules": tool("lint-imports"),
+        "plugin manifest": tool("npe2", "validate", "boostviz"),
+        "docs": tool("mkdocs", "build", "--strict", "--config-file", ".mkdocs.yml"),
+        "tests": pytest(MAIN_ENVIRONMENT),
+        "GUI tests on PyQt6": pytest(QT6_ENVIRONMENT, "tests/plugin"),
+    }
+
+
+def main():
+    if advice := provide_system_packages(virtual_screen=lacks_screen()):
+        sys.exit(advice)
+    prepare(MAIN_ENVIRONMENT, "gui,test,docs")
+    # Each environment has one Qt, and the viewer needs OpenGL, which "offscreen" lacks.
+    for variable in ("QT_API", "PYTEST_QT_API"):
+        os.environ.pop(variable, None)
+    if os.environ.get("QT_QPA_PLATFORM") == "offscreen":
+        del os.environ["QT_QPA_PLATFORM"]
+    chosen = sys.argv[1:]
+    checks = {"tests": pytest(MAIN_ENVIRONMENT, *chosen)} if chosen else all_checks()
+    failed = []
+    for name, command in checks.items():
+        print(f"\n== {name}", flush=True)
+        start = time.monotonic()
+        if subprocess.call(command, cwd=ROOT):
+            failed.append(name)
+        print(f"== {name}: {time.monotonic() - start:.0f} s", flush=True)
+    print(f"\nFailed: {', '.join(failed)}" if failed else "\nAll checks passed.")
+    return 1 if failed else 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())
