@@ -1,0 +1,82 @@
+"""Masks of labels: plain arrays, or for huge images zarr arrays that hold only painted tiles."""
+
+from collections.abc import Iterator
+from enum import IntEnum
+from typing import Any
+
+import numpy as np
+
+from boostviz.window import Window
+
+DENSE_AREA = 2**26
+TILE = 512
+
+Mask = Any  # uint8 (H, W): a NumPy array, or anything sliced like one
+
+
+class Label(IntEnum):
+    UNLABELLED = 0
+    OBJECT = 1
+    BACKGROUND = 2
+    CONFUSER = 3
+
+
+# Orange, blue and reddish purple from Okabe and Ito's palette for colour-blind readers.
+LABEL_COLOURS = {Label.OBJECT: "#e69f00", Label.BACKGROUND: "#0072b2", Label.CONFUSER: "#cc79a7"}
+
+
+def new_mask(shape: tuple[int, ...], sparse: bool = False) -> Mask:
+    """An unlabelled mask to paint on. It is sparse if asked, or if the image is huge."""
+    if not sparse and shape[0] * shape[1] <= DENSE_AREA:
+        return np.zeros(shape, np.uint8)
+    import zarr
+
+    return zarr.create_array({}, shape=shape, chunks=(TILE, TILE), dtype="uint8", fill_value=0)
+
+
+def _stored_windows(mask: Mask) -> list[Window]:
+    """Windows outside which the mask is certainly unlabelled."""
+    whole = Window.whole(mask.shape)
+    if type(mask).__module__.startswith("zarr") and not mask.fill_value and not mask.shards:
+        from zarr.core.sync import collect_aiterator
+
+        keys = set(collect_aiterator(mask.store.list_prefix(mask.path)))
+        tall, wide = mask.chunks
+        return [
+            Window(i * tall, j * wide, (i + 1) * tall, (j + 1) * wide).overlap(whole)
+            for i, j in np.ndindex(mask.cdata_shape)
+            if f"{mask.path}/{mask.metadata.encode_chunk_key((i, j))}".lstrip("/") in keys
+        ]
+    return [
+        Window(top, left, top + TILE, left + TILE).overlap(whole)
+        for top in range(0, whole.bottom, TILE)
+        for left in range(0, whole.right, TILE)
+    ]
+
+
+def painted_blocks(mask: Mask) -> Iterator[tuple[Window, np.ndarray]]:
+    """The tiles that hold any paint, row by row, each with its values."""
+    for window in _stored_windows(mask):
+        block = np.asarray(mask[window.slices])
+        if block.any():
+            yield window, block
+
+
+def painted_windows(mask: Mask, side: int) -> list[Window]:
+    """Those of `Window.whole(mask.shape).tiles(side)` that hold any paint."""
+    tiles = Window.whole(mask.shape).tiles(side)
+    corners = np.array(tiles)
+    painted = np.zeros(len(tiles), bool)
+    for window, block in painted_blocks(mask):
+        touched = (corners[:, :2] < window[2:]).all(1) & (corners[:, 2:] > window[:2]).all(1)
+        for index in np.flatnonzero(touched & ~painted):
+            painted[index] = block[tiles[index].overlap(window).within(window).slices].any()
+    return [tiles[index] for index in np.flatnonzero(painted)]
+
+
+def copy_mask(mask: Mask, sparse: bool = False) -> Mask:
+    """A snapshot that later strokes do not change."""
+    duplicate = new_mask(mask.shape, sparse)
+    for window, block in painted_blocks(mask):
+        duplicate[window.slices] = block
+    return duplicate

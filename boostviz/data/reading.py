@@ -1,0 +1,71 @@
+"""What all readers share: limits, one-line errors and text."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from boostviz.errors import BoostvizError
+
+MAX_VALUES_AT_ONCE = 2**29  # pixels times bands
+MAX_SIDE = 1_000_000
+MAX_BANDS = 512
+MAX_PLANES = 100_000
+MAX_TEXT_BYTES = 2**30
+
+
+@contextmanager
+def reading(source: object, kind: str) -> Iterator[None]:
+    """Turn whatever a decoder raises on a damaged file into one line that names the file."""
+    try:
+        yield
+    except BoostvizError:
+        raise
+    except FileNotFoundError as error:
+        raise BoostvizError(f"{source}: no such file. Check the path.") from error
+    except Exception as error:
+        cause = f"{error} is missing" if isinstance(error, KeyError) else str(error)
+        cause = " ".join(cause.split())[:160].rstrip(".") or type(error).__name__
+        raise BoostvizError(
+            f"{source}: cannot be read as {kind} ({cause}). "
+            "If it is damaged or cut short, copy or export it again."
+        ) from error
+
+
+def check_exists(path: Path) -> None:
+    with reading(path, "a file"):
+        if path.stat().st_size == 0 and not path.is_dir():
+            raise BoostvizError(f"{path}: the file is empty. Copy or export it again.")
+
+
+def check_fits(source: object, values: int, remedy: str = "Save it as a tiled TIFF.") -> None:
+    """Refuse, before allocating, to hold more values than the limit."""
+    if values > MAX_VALUES_AT_ONCE:
+        raise BoostvizError(
+            f"{source}: needs {values:,} pixel values in memory at once, and the limit is "
+            f"{MAX_VALUES_AT_ONCE:,}. {remedy}"
+        )
+
+
+def check_shape(source: object, shape: tuple[int, ...], expected: tuple[int, ...], of: str) -> None:
+    if tuple(shape) != tuple(expected):
+        raise BoostvizError(
+            f"{source}: is for {shape[1]}x{shape[0]} pixels, but image {of} has "
+            f"{expected[1]}x{expected[0]}. Use the annotation made for this image, at its size."
+        )
+
+
+def read_bytes(path: Path) -> bytes:
+    """A whole annotation file."""
+    if path.stat().st_size > MAX_TEXT_BYTES:
+        raise BoostvizError(f"{path}: is over the limit of {MAX_TEXT_BYTES:,} bytes. Split it.")
+    return path.read_bytes()
+
+
+def read_text(path: Path) -> str:
+    """A text file in any of the encodings that spreadsheets and editors save."""
+    from charset_normalizer import from_bytes
+
+    text = from_bytes(read_bytes(path), threshold=10, cp_isolation=["utf_8", "utf_16", "cp1252"])
+    if not text:
+        raise BoostvizError(f"{path}: is not a text file. Save it as UTF-8 text.")
+    return str(text.best())
