@@ -1,0 +1,70 @@
+"""Training and loading models of either task."""
+
+from collections.abc import Sequence
+from importlib import import_module
+from pathlib import Path
+from types import ModuleType
+
+from boostviz import presets
+from boostviz.data.annotations import BoundaryAnnotation
+from boostviz.data.dataset import Example
+from boostviz.errors import BoostvizError
+from boostviz.learning.cache import FeatureCache
+from boostviz.learning.model import Model
+from boostviz.learning.model_file import Stored, read_model_file
+from boostviz.learning.training import Training
+from boostviz.settings import Settings, Task
+
+
+def train(
+    examples: Sequence[Example],
+    preset: str = "default",
+    validation: Sequence[Example] | None = None,
+    **changes: object,
+) -> Model:
+    """Train a model for the task that the annotations imply. Keywords change its settings."""
+    task = _task_of(examples[0]) if examples else "objects"
+    return start_training(examples, presets.preset(task, preset, **changes), validation).run()
+
+
+def start_training(
+    examples: Sequence[Example],
+    settings: Settings,
+    validation: Sequence[Example] | None = None,
+    cache: FeatureCache | None = None,
+) -> Training:
+    """A run that has done no work yet. Iterate over it to train, then call its `finish`."""
+    for example in (*examples, *(validation or ())):
+        if _task_of(example) != settings.task:
+            raise BoostvizError(
+                f"{example.image.name}: its annotation marks {_task_of(example)}, not "
+                f"{settings.task}. Train {_task_of(example)} instead."
+            )
+    training: Training = _engine(settings.task).start(examples, settings, validation, cache)
+    return training
+
+
+def load_model(path: str | Path) -> Model:
+    """Open a saved model. Nothing in the file is run as code."""
+    return read_model_file(path, _restore)
+
+
+def warm_up(task: Task) -> None:
+    """Compile, or load from disk, the kernels that the task's default preset needs."""
+    _engine(task).warm_up()
+
+
+def _restore(stored: Stored) -> Model:
+    kind = type(presets.PRESETS[stored["task"]][stored["settings"]["preset"]])
+    settings = kind.model_validate(stored["settings"])
+    model: Model = _engine(settings.task).restore(stored, settings)
+    return model
+
+
+def _engine(task: Task) -> ModuleType:
+    # Imported on demand, so that one task does not wait for the other's libraries.
+    return import_module(f"boostviz.{task}.engine")
+
+
+def _task_of(example: Example) -> Task:
+    return "boundaries" if isinstance(example.annotation, BoundaryAnnotation) else "objects"

@@ -1,0 +1,138 @@
+"""The working grid: an image resampled so that a model sees it at the scale it learned."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numba import njit, uint64
+
+from boostviz.data.image import Image
+from boostviz.features.filters import FILL_REACH, fill_gaps
+from boostviz.window import Window
+
+_SOURCE_SIDE = 2048
+
+
+@dataclass(frozen=True)
+class Grid:
+    """About `scale` grid pixels to an image pixel. Both cover exactly the same rectangle.
+
+    Every read is anchored to the whole image, so a window holds the same values as the whole.
+    """
+
+    image_shape: tuple[int, int]
+    scale: float = 1.0
+
+    @cached_property
+    def shape(self) -> tuple[int, int]:
+        height, width = self.image_shape
+        return max(1, round(height * self.scale)), max(1, round(width * self.scale))
+
+    @cached_property
+    def whole(self) -> Window:
+        return Window.whole(self.shape)
+
+    @cached_property
+    def spacing(self) -> np.ndarray:
+        """Image pixels from one grid pixel to the next, as (row, column)."""
+        return np.divide(self.image_shape, self.shape)
+
+    def to_image(self, points: np.ndarray) -> np.ndarray:
+        return (points + 0.5) * self.spacing - 0.5
+
+    def to_grid(self, points: np.ndarray) -> np.ndarray:
+        return (points + 0.5) / self.spacing - 0.5
+
+    def cover(self, window: Window | None) -> Window:
+        """The grid pixels that touch a window of the image."""
+        if window is None:
+            return self.whole
+        return _scaled(window, self.shape, self.image_shape).overlap(self.whole)
+
+    def source(self, window: Window) -> Window:
+        """The image pixels that touch a window of the grid."""
+        whole = Window.whole(self.image_shape)
+        return _scaled(window, self.image_shape, self.shape).overlap(whole)
+
+    def read(self, image: Image, window: Window) -> np.ndarray:
+        """Float32 (channels, h, w): area means when shrinking, linear when enlarging."""
+        if self.shape == self.image_shape:
+            return np.ascontiguousarray(image.read(window).transpose(2, 0, 1))
+        pixels = np.empty((image.channels, *window.shape), np.float32)
+        for tile in window.tiles(max(1, int(_SOURCE_SIDE * self.scale))):
+            source = self.source(tile).grown(1).overlap(Window.whole(self.image_shape))
+            rows = _taps(tile.top, tile.bottom, self.spacing[0], source.top, source.bottom)
+            columns = _taps(tile.left, tile.right, self.spacing[1], source.left, source.right)
+            stored = np.ascontiguousarray(image.read(source)).reshape(source.shape[0], -1)
+            _resample(stored, *rows, *columns, *tile.within(window).origin, pixels)
+        return pixels
+
+    def read_filled(self, image: Image, window: Window) -> tuple[np.ndarray, np.ndarray]:
+        """`read`, with gaps filled from around them, and which (h, w) pixels hold data."""
+        if not image.may_lack_data:
+            return self.read(image, window), np.ones(window.shape, bool)
+        outer = window.grown(FILL_REACH).overlap(self.whole)
+        pixels = self.read(image, outer)
+        valid = ~np.isnan(pixels[0])
+        rows, columns = window.within(outer).slices
+        filled = fill_gaps(pixels, valid)[:, rows, columns]
+        return np.ascontiguousarray(filled), valid[rows, columns]
+
+    def read_labels(self, mask: Any, window: Window) -> np.ndarray:
+        """The mask's value at the centre of each grid pixel."""
+        source = self.source(window)
+        rows = (np.arange(window.top, window.bottom) + 0.5) * self.spacing[0]
+        columns = (np.arange(window.left, window.right) + 0.5) * self.spacing[1]
+        labels = np.asarray(mask[source.slices])
+        return labels[rows.astype(int) - source.top][:, columns.astype(int) - source.left]
+
+
+def _scaled(window: Window, to: tuple[int, int], of: tuple[int, int]) -> Window:
+    return Window(
+        window.top * to[0] // of[0],
+        window.left * to[1] // of[1],
+        -(-window.bottom * to[0] // of[0]),
+        -(-window.right * to[1] // of[1]),
+    )
+
+
+def _taps(start: int, stop: int, spacing: float, low: int, high: int) -> tuple[np.ndarray, ...]:
+    """For each grid pixel, the source pixels under it (from `low`) and their shares."""
+    width = max(1.0, spacing)
+    begin = (np.arange(start, stop)[:, None] + 0.5) * spacing - width / 2
+    taps = np.floor(begin) + np.arange(int(np.ceil(width)) + 1)
+    shares = np.maximum(np.minimum(taps + 1, begin + width) - np.maximum(taps, begin), 0) / width
+    # A tap with no share repeats the first, so that it cannot bring in a neighbour's NaN.
+    taps = np.clip(np.where(shares > 0, taps, taps[:, :1]), low, high - 1) - low
+    return taps.astype(np.uint32), shares.astype(np.float32)
+
+
+@njit(nogil=True, cache=True)
+def _resample(
+    source: np.ndarray,
+    rows: np.ndarray,
+    row_shares: np.ndarray,
+    columns: np.ndarray,
+    column_shares: np.ndarray,
+    top: int,
+    left: int,
+    pixels: np.ndarray,
+) -> None:
+    channels = len(pixels)
+    line = np.empty(source.shape[1], np.float32)
+    for row in range(len(rows)):
+        for index in range(len(line)):
+            line[index] = 0
+        for tap in range(rows.shape[1]):
+            values, share = source[rows[row, tap]], row_shares[row, tap]
+            for index in range(len(line)):
+                line[index] += share * values[index]
+        for channel in range(channels):
+            out = pixels[channel, top + row, left:]
+            for column in range(len(columns)):
+                total = np.float32(0)
+                for tap in range(columns.shape[1]):
+                    at = uint64(columns[column, tap] * channels + channel)
+                    total += column_shares[column, tap] * line[at]
+                out[column] = total

@@ -1,0 +1,86 @@
+"""The compiled loops that read features from a field's flattened planes."""
+
+import numpy as np
+from numba import njit, uint64
+
+REJECTED = -30.0
+
+_BLOCK = 512
+
+
+@njit(nogil=True, cache=True)
+def gather(
+    planes: np.ndarray,
+    positions: np.ndarray,
+    poses: np.ndarray,
+    offsets: np.ndarray,
+    terms: np.ndarray,
+    start: int,
+    features: np.ndarray,
+) -> None:
+    """Write every feature of each instance into `features[:, start:]`."""
+    for block in range(0, len(positions), 128):
+        here, turned = positions[block : block + 128], poses[block : block + 128]
+        for feature in range(len(offsets)):
+            out, offset = features[feature, start + block :], offsets[feature]
+            of_a, of_b = terms[feature, 0], terms[feature, 1]
+            of_gap, constant = terms[feature, 2], terms[feature, 3]
+            for index in range(len(here)):
+                a = np.int64(planes[uint64(here[index] + offset[turned[index], 0])])
+                b = np.int64(planes[uint64(here[index] + offset[turned[index], 1])])
+                twice = of_a * a + of_b * b + of_gap * abs(a - b) + constant
+                out[index] = min(max(twice >> 1, 0), 255)
+
+
+@njit(nogil=True, cache=True)
+def add_trees(
+    planes: np.ndarray,
+    positions: np.ndarray,
+    poses: np.ndarray,
+    offsets: np.ndarray,
+    nodes: np.ndarray,
+    leaves: np.ndarray,
+    floors: np.ndarray,
+    margins: np.ndarray,
+) -> None:
+    """Add the trees to `margins`, dropping an instance once it falls below a tree's floor.
+
+    A block of instances goes down each level together, so their loads overlap, and only the
+    features on an instance's path are ever read. `nodes` is as `Forest.nodes`, trees flattened.
+    """
+    inner = leaves.shape[1] - 1
+    alive = np.empty(_BLOCK, np.uint32)
+    position = np.empty(_BLOCK, np.int64)
+    pose = np.empty(_BLOCK, np.int64)
+    node = np.empty(_BLOCK, np.int64)
+    margin = np.empty(_BLOCK, np.float32)
+    for block in range(0, len(positions), _BLOCK):
+        count = min(_BLOCK, len(positions) - block)
+        for index in range(count):
+            alive[index], margin[index] = block + index, margins[block + index]
+            position[index], pose[index] = positions[block + index], 2 * poses[block + index]
+            margins[block + index], node[index] = REJECTED, 0
+        for tree in range(len(leaves)):
+            questions, values, floor = nodes[tree], leaves[tree], floors[tree]
+            reached = 1
+            while reached <= inner:
+                for index in range(count):
+                    at = uint64(5 * node[index])
+                    read = uint64(questions[at] + pose[index])
+                    a = np.int64(planes[uint64(position[index] + offsets[read])])
+                    b = np.int64(planes[uint64(position[index] + offsets[read + uint64(1)])])
+                    twice = questions[at + uint64(1)] * a + questions[at + uint64(2)] * b
+                    twice += questions[at + uint64(3)] * abs(a - b)
+                    node[index] = 2 * node[index] + 1 + (twice > questions[at + uint64(4)])
+                reached *= 2
+            kept = uint64(0)
+            for index in range(count):
+                total = margin[index] + values[uint64(node[index] - inner)]
+                alive[kept], margin[kept], node[kept] = alive[index], total, 0
+                position[kept], pose[kept] = position[index], pose[index]
+                kept += uint64(total >= floor)
+            count = np.int64(kept)
+            if count == 0:
+                break
+        for index in range(count):
+            margins[alive[index]] = margin[index]

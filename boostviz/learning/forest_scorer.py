@@ -1,0 +1,145 @@
+"""The scorer of every preset whose weak hypotheses are trees."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Protocol, Self
+
+import numpy as np
+
+from boostviz.boosting.loop import Round
+from boostviz.boosting.trees import NO_SPLIT, Tree
+from boostviz.data.image import Image
+from boostviz.features.reads import Channel, Field, Mix, ReadTable
+from boostviz.features.resample import Grid
+from boostviz.learning.forest import Forest, gather_features
+from boostviz.learning.model_file import Stored, require, stored_array, stored_number
+from boostviz.learning.scene import Scene
+from boostviz.settings import MAX_ROUNDS
+from boostviz.window import Window
+
+MAX_FEATURES = 10_000
+MAX_READ_DISTANCE = 128
+
+
+class FieldMaker(Protocol):
+    """A preset's channels."""
+
+    @property
+    def channels(self) -> tuple[Channel, ...]: ...
+
+    @property
+    def turns(self) -> int: ...
+
+    def field(self, image: Image, grid: Grid, window: Window, pad: int) -> Field: ...
+
+    def store(self) -> Stored:
+        """Whatever was learned and does not follow from the settings."""
+
+
+@dataclass(frozen=True, eq=False)
+class ForestScene(Scene):
+    field: Field
+    table: ReadTable
+
+    @property
+    def bag(self) -> int:
+        return self.field.poses.shape[2]
+
+    @property
+    def nbytes(self) -> int:
+        return self.field.nbytes + 9 * self.bag * int(self.valid.sum())
+
+    @cached_property
+    def _instances(self) -> tuple[np.ndarray, np.ndarray]:
+        positions = self.field.positions(*np.nonzero(self.valid))
+        return np.repeat(positions, self.bag), self.field.poses[self.valid].ravel()
+
+    def respond(self, rounds: Sequence[Round]) -> np.ndarray:
+        margins = Forest.of(self.table, rounds).margins(self.field, *self._instances)
+        if len(margins) == self.valid.size * self.bag:
+            return margins.reshape(*self.shape, self.bag)
+        response = np.zeros((*self.shape, self.bag), np.float32)
+        response[self.valid] = margins.reshape(-1, self.bag)
+        return response
+
+    def respond_at(self, rounds: Sequence[Round], row: int, column: int) -> np.ndarray:
+        parts = np.zeros((len(rounds), self.bag), np.float32)
+        if self.valid[row, column]:
+            features, instance = self.features_at(row, column), np.arange(self.bag)
+            for entry, part in zip(rounds, parts, strict=True):
+                tree, node = entry.weak, np.zeros(self.bag, int)
+                for _ in range(tree.depth):
+                    above = features[tree.feature[node], instance] > tree.threshold[node]
+                    node = 2 * node + 1 + above
+                part[:] = np.float32(entry.step) * tree.leaves[node - len(tree.feature)]
+        return parts
+
+    def features_at(self, row: int, column: int) -> np.ndarray:
+        """Uint8 (features, bag): every feature of one pixel."""
+        positions = self.field.positions(np.full(self.bag, row), np.full(self.bag, column))
+        return gather_features(self.table, self.field, positions, self.field.poses[row, column])
+
+    def winning_poses(self, margins: np.ndarray) -> np.ndarray:
+        return np.take_along_axis(self.field.poses, margins.argmax(axis=2)[..., None], 2)[..., 0]
+
+    def angles(self, margins: np.ndarray) -> np.ndarray:
+        return self.table.angle(self.winning_poses(margins)).astype(np.float32)
+
+    def feature_image(self, feature: int, margins: np.ndarray) -> np.ndarray:
+        """Uint8 (h, w): one feature of every pixel, in its winning pose."""
+        table, one = self.table, slice(feature, feature + 1)
+        table = ReadTable(table.channels, table.turns, table.mixes[one], table.reads[one])
+        positions = self.field.positions(*np.indices(self.shape).reshape(2, -1))
+        poses = self.winning_poses(margins).ravel()
+        return gather_features(table, self.field, positions, poses).reshape(self.shape)
+
+
+@dataclass(frozen=True, eq=False)
+class ForestScorer:
+    maker: FieldMaker
+    table: ReadTable
+    bias: float
+
+    def field(self, image: Image, grid: Grid, window: Window) -> Field:
+        return self.maker.field(image, grid, window, self.table.reach)
+
+    def scene(self, image: Image, grid: Grid, window: Window) -> ForestScene:
+        field = self.field(image, grid, window)
+        return ForestScene(grid, window, field.valid, field, self.table)
+
+    def describe(self, weak: Tree) -> str:
+        questions = int((weak.threshold != NO_SPLIT).sum())
+        if not questions:
+            return "A tree with no question left to ask"
+        first = f"{self.table.describe(weak.feature[0])} > {weak.threshold[0]}"
+        return f"A tree of {questions} questions, first: {first}" if questions > 1 else first
+
+    def store(self, weaks: Sequence[Tree]) -> Stored:
+        parts = ("feature", "threshold", "leaves", "gain")
+        trees = {part: np.array([getattr(tree, part) for tree in weaks]) for part in parts}
+        table = {"mixes": self.table.mixes, "reads": self.table.reads}
+        return {"maker": self.maker.store(), "bias": self.bias, **table, **trees}
+
+    @classmethod
+    def restore(cls, stored: Stored, maker: FieldMaker) -> tuple[Self, list[Tree]]:
+        """The scorer and its trees, checked so that no read can leave a field."""
+        mixes = stored_array(stored["mixes"], np.uint8, (None,), 0, max(Mix))
+        require(0 < len(mixes) <= MAX_FEATURES, "the number of features is out of range")
+        far = MAX_READ_DISTANCE
+        reads = stored_array(stored["reads"], np.float32, (len(mixes), 2, 4), -far, 10_000)
+        require(np.abs(reads[..., :2]).max() <= far, "a read is too far from its pixel")
+        stored_array(reads[..., 2], np.float32, (None, 2), 0, len(maker.channels) - 1)
+        feature = stored_array(stored["feature"], np.int32, (None, None), 0, len(mixes) - 1)
+        count, nodes = feature.shape
+        require(count <= MAX_ROUNDS, "there are too many trees")
+        require(nodes in [2**depth - 1 for depth in range(1, 9)], "a tree is not complete")
+        trees = map(
+            Tree,
+            feature,
+            stored_array(stored["threshold"], np.uint8, feature.shape),
+            stored_array(stored["leaves"], np.float32, (count, nodes + 1)),
+            stored_array(stored["gain"], np.float32, feature.shape),
+        )
+        table = ReadTable(maker.channels, maker.turns, mixes, reads)
+        return cls(maker, table, stored_number(stored["bias"])), list(trees)

@@ -1,0 +1,164 @@
+"""What object and boundary models have in common."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass, fields, replace
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+
+from boostviz.boosting.loop import Round
+from boostviz.boosting.losses import Loss
+from boostviz.data.image import Image
+from boostviz.errors import BoostvizError
+from boostviz.features.resample import Grid
+from boostviz.learning.model_file import (
+    Stored,
+    require,
+    stored_array,
+    stored_number,
+    write_model_file,
+)
+from boostviz.learning.scene import Scene, Scorer
+from boostviz.settings import MAX_ROUNDS, Settings, Task
+from boostviz.window import Window
+
+MAX_CHANNELS = 256
+
+
+@dataclass(frozen=True, eq=False)
+class HeldOut:
+    """Accuracy on labelled ground that the scored rounds never learned from."""
+
+    name: str  # of the score: "AP", "AROC" or "F"
+    score: float
+    thresholds: np.ndarray
+    precision: np.ndarray
+    recall: np.ndarray
+    false_per_image: np.ndarray | None = None
+
+    def store(self) -> Stored:
+        curves = {name: value for name, value in vars(self).items() if np.ndim(value)}
+        floats = {name: np.asarray(value, float) for name, value in curves.items()}
+        return {"name": self.name, "score": float(self.score), **floats}
+
+    @classmethod
+    def restore(cls, stored: Stored) -> Self:
+        shape = (len(stored["thresholds"]),)
+        names = stored.keys() - {"name", "score"}
+        curves = {name: stored_array(stored[name], np.float64, shape) for name in names}
+        return cls(str(stored["name"]), stored_number(stored["score"]), **curves)
+
+
+@dataclass(frozen=True, eq=False, kw_only=True, repr=False)
+class Model(ABC):
+    """A trained detector. Its margin is the scorer's bias plus every round's response."""
+
+    settings: Settings
+    channels: int  # of the images it learned from
+    scorer: Scorer
+    rounds: tuple[Round, ...]
+    threshold: float
+    held_out: HeldOut | None = None
+
+    @property
+    def task(self) -> Task:
+        return self.settings.task
+
+    @property
+    @abstractmethod
+    def loss(self) -> Loss: ...
+
+    @abstractmethod
+    def targets(self, scene: Scene, annotation: Any) -> tuple[np.ndarray, np.ndarray]:
+        """Float32 (h, w) weights of each pixel as a positive and as a negative."""
+
+    @abstractmethod
+    def confidence(self, scene: Scene, margins: np.ndarray) -> np.ndarray:
+        """Float32 (h, w), from 0 to 1."""
+
+    @abstractmethod
+    def detect(
+        self, image: Any, *, threshold: float | None = None, window: Window | None = None
+    ) -> Any:
+        """The result for an image, or exactly the part of it that lies in `window`."""
+
+    def grid(self, image: Image) -> Grid:
+        """The working grid on which this model sees the image."""
+        return Grid(image.shape)
+
+    def check_channels(self, image: Image) -> Image:
+        """The image with the channels that the model learned from, or an error."""
+        image = image.with_channels(self.channels)
+        if image.channels != self.channels:
+            raise BoostvizError(
+                f"{image}: it has {image.channels} channel(s) and the model learned from "
+                f"{self.channels}. Train on images like this one."
+            )
+        return image
+
+    def scene(self, image: Image, window: Window | None = None) -> Scene:
+        """The features of a window, given in the image's own pixels."""
+        image = self.check_channels(image)
+        grid = self.grid(image)
+        return self.scorer.scene(image, grid, grid.cover(window))
+
+    def prefix(self, rounds: int) -> Self:
+        """The model as of an earlier round."""
+        if rounds >= len(self.rounds):
+            return self
+        return replace(self, rounds=self.rounds[:rounds], held_out=None)
+
+    def describe(self, round: Round) -> str:
+        return self.scorer.describe(round.weak)
+
+    def save(self, path: str | Path) -> None:
+        write_model_file(path, self.store())
+
+    def store(self) -> Stored:
+        return {
+            "task": self.task,
+            "settings": self.settings.model_dump(mode="json"),
+            "channels": self.channels,
+            "threshold": float(self.threshold),
+            "held_out": self.held_out and self.held_out.store(),
+            **store_rounds(self.scorer, self.rounds),
+        }
+
+    @staticmethod
+    def restore_common(stored: Stored, weaks: Sequence[Any]) -> Stored:
+        """The arguments that every model takes, but for its settings and scorer."""
+        return {
+            "channels": stored_channels(stored),
+            "rounds": restore_rounds(stored, weaks),
+            "threshold": stored_number(stored["threshold"], 0, 1),
+            "held_out": HeldOut.restore(stored["held_out"]) if stored["held_out"] else None,
+        }
+
+    def __getstate__(self) -> Stored:
+        # Leaves cached predictors behind when Dask sends a model to a worker.
+        return {field.name: getattr(self, field.name) for field in fields(self)}
+
+    def __repr__(self) -> str:
+        return f"<{type(self).__name__}: {self.settings.preset}, {len(self.rounds)} rounds>"
+
+
+def stored_channels(stored: Stored) -> int:
+    return int(stored_number(stored["channels"], 1, MAX_CHANNELS))
+
+
+def store_rounds(scorer: Scorer, rounds: Sequence[Round]) -> Stored:
+    return {
+        "scorer": scorer.store([entry.weak for entry in rounds]),
+        "rounds": [[float(entry.step), float(entry.loss), entry.validation] for entry in rounds],
+    }
+
+
+def restore_rounds(stored: Stored, weaks: Sequence[Any]) -> tuple[Round, ...]:
+    require(0 < len(weaks) <= MAX_ROUNDS, "the number of rounds is out of range")
+    records = zip(weaks, stored["rounds"], strict=True)
+    return tuple(
+        Round(number, weak, stored_number(step), float(loss), score and stored_number(score))
+        for number, (weak, (step, loss, score)) in enumerate(records, 1)
+    )

@@ -1,0 +1,24 @@
+"""The presets of each task."""
+
+from boostviz.boundaries.f3boost.settings import F3Settings
+from boostviz.errors import BoostvizError
+from boostviz.objects.settings import ObjectTreeSettings
+from boostviz.settings import Settings, Task
+
+PRESETS: dict[Task, dict[str, Settings]] = {
+    "objects": {
+        "default": ObjectTreeSettings(),
+        "fast": ObjectTreeSettings(preset="fast", rounds=100),
+    },
+    "boundaries": {
+        "f3boost": F3Settings(),
+    },
+}
+
+
+def preset(task: Task, name: str = "default", **changes: object) -> Settings:
+    """A preset's settings, with any fields changed."""
+    if name not in PRESETS.get(task, {}):
+        known = "; ".join(f"{', '.join(names)} for {job}" for job, names in PRESETS.items())
+        raise BoostvizError(f"There is no preset {name!r} for {task}. Choose from {known}.")
+    return PRESETS[task][name].changed(**changes)
