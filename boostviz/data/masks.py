@@ -47,10 +47,15 @@ def _stored_windows(mask: Mask) -> list[Window]:
             for i, j in np.ndindex(mask.cdata_shape)
             if f"{mask.path}/{mask.metadata.encode_chunk_key((i, j))}".lstrip("/") in keys
         ]
+    return aligned_windows(mask.shape, TILE)
+
+
+def aligned_windows(shape: tuple[int, ...], side: int) -> list[Window]:
+    """Tiles whose corners lie on multiples of `side`, as those of a file do."""
     return [
-        Window(top, left, top + TILE, left + TILE).overlap(whole)
-        for top in range(0, whole.bottom, TILE)
-        for left in range(0, whole.right, TILE)
+        Window(top, left, min(top + side, shape[0]), min(left + side, shape[1]))
+        for top in range(0, shape[0], side)
+        for left in range(0, shape[1], side)
     ]
 
 

@@ -66,6 +66,6 @@ def read_text(path: Path) -> str:
     from charset_normalizer import from_bytes
 
     text = from_bytes(read_bytes(path), threshold=10, cp_isolation=["utf_8", "utf_16", "cp1252"])
-    if not text:
+    if not len(text):
         raise BoostvizError(f"{path}: is not a text file. Save it as UTF-8 text.")
     return str(text.best())

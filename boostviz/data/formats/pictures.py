@@ -46,8 +46,8 @@ def _mode(picture: ImageFile) -> str:
     return ("L" if grey else "RGB") + ("A" if picture.has_transparency_data else "")
 
 
-def decode_picture(path: Path, indices: bool = False) -> np.ndarray:
-    """(H, W, bands), upright. With `indices`, a palette is not applied."""
+def decode_picture(path: Path, indices: bool = False) -> tuple[np.ndarray, np.ndarray | None]:
+    """(H, W, bands), upright. With `indices`, a palette is returned and not applied."""
     with open_picture(path) as picture:
         mode = "P" if indices and picture.mode == "P" else _mode(picture)
         orientation = _orientation(picture)
@@ -58,11 +58,12 @@ def decode_picture(path: Path, indices: bool = False) -> np.ndarray:
             array = png_decode(path.read_bytes())
         else:
             array = np.asarray(picture if mode == picture.mode else picture.convert(mode))
+        palette = np.array(picture.getpalette(), np.uint8).reshape(-1, 3) if mode == "P" else None
     array = np.atleast_3d(array)
     if orientation > 4:
         array = array.swapaxes(0, 1)
     flips = {2: (1,), 3: (0, 1), 4: (0,), 6: (1,), 7: (0, 1), 8: (0,)}.get(orientation, ())
-    return np.ascontiguousarray(np.flip(array, flips))
+    return np.ascontiguousarray(np.flip(array, flips)), palette
 
 
 def _band_count(mode: str) -> int:
@@ -75,7 +76,7 @@ class _PicturePixels:
     shape: tuple[int, int, int]
 
     def read(self, window: Window) -> np.ndarray:
-        array = remembered(self.version, lambda: decode_picture(Path(self.version[0])))
+        array = remembered(self.version, lambda: decode_picture(Path(self.version[0]))[0])
         if array.shape != self.shape:
             raise ValueError("it has changed since it was opened")
         return array[window.slices]
