@@ -1,0 +1,105 @@
+"""Running a stream of tiles on Dask, in order and with only a few in memory."""
+
+from collections import deque
+from collections.abc import Callable, Generator, Iterable, Iterator
+from concurrent.futures import CancelledError
+from functools import partial
+from itertools import chain, islice
+from typing import Any, NamedTuple
+
+from boostviz.data.image import Image
+from boostviz.errors import BoostvizError
+from boostviz.threads import thread_count
+from boostviz.window import Window
+
+CONNECT_SECONDS = 15
+_FEW_TILES = 8  # fewer are done in less time than Dask takes to import
+_WAVE_AREA, _WAVE_TILES = 2**22, 32
+
+
+class Tile(NamedTuple):
+    image: Image
+    window: Window
+
+
+Work = Callable[[Image, Window], Any]
+Results = Generator[Any, None, None]  # of each tile: what the work gave, or a BoostvizError
+
+
+def run_tiles(work: Work, tiles: Iterable[Tile], scheduler: str | None = None) -> Results:
+    """On the cluster at the address `scheduler`, or else on local threads."""
+    tiles = iter(tiles)
+    first = list(islice(tiles, _FEW_TILES))
+    if scheduler and first:
+        yield from _on_cluster(work, chain(first, tiles), scheduler)
+    elif len(first) < _FEW_TILES or thread_count() == 1:
+        yield from (_attempt(work, *tile) for tile in chain(first, tiles))
+    else:
+        yield from _on_threads(work, chain(first, tiles))
+
+
+def _attempt(work: Work, image: Image, window: Window) -> Any:
+    try:
+        return work(image, window)
+    except BoostvizError as error:
+        return error
+    except Exception as error:  # whatever one file sets off, the others go on
+        return _failure(image, error)
+
+
+def _failure(image: Image, error: BaseException) -> BoostvizError:
+    cause = " ".join(f"{type(error).__name__}: {error}".split())[:200]
+    return BoostvizError(f"{image}: detection failed ({cause}). Run the batch again to retry it.")
+
+
+def _waves(tiles: Iterator[Tile]) -> Iterator[list[Tile]]:
+    """Enough tiles to keep every thread busy, and few enough that cancelling is prompt."""
+    while wave := list(islice(tiles, thread_count())):
+        while sum(tile.window.area for tile in wave) < _WAVE_AREA and len(wave) < _WAVE_TILES:
+            if not (more := list(islice(tiles, thread_count()))):
+                break
+            wave += more
+        yield wave
+
+
+def _on_threads(work: Work, tiles: Iterator[Tile]) -> Results:
+    from dask.threaded import get
+
+    for wave in _waves(tiles):
+        graph = {f"tile-{k}": (partial(_attempt, work, *tile),) for k, tile in enumerate(wave)}
+        yield from get(graph, list(graph), num_workers=thread_count())
+
+
+def _itself(work: Work) -> Work:
+    return work
+
+
+def _on_cluster(work: Work, tiles: Iterator[Tile], address: str) -> Results:
+    try:
+        from distributed import Client, KilledWorker
+    except ImportError:
+        raise BoostvizError("A cluster needs Dask's client. Run: pip install distributed") from None
+    try:
+        with Client(address, timeout=CONNECT_SECONDS, set_as_default=False) as client:
+            client.wait_for_workers(1, timeout=CONNECT_SECONDS)
+            # A task, unlike scattered data, is made again if the workers that hold it die.
+            shared = client.submit(_itself, work, pure=False)
+            ahead = 3 * sum(client.nthreads().values())
+            waiting: deque[tuple[Image, Any]] = deque()
+            while True:
+                for image, window in islice(tiles, ahead - len(waiting)):
+                    future = client.submit(_attempt, shared, image, window, pure=False)
+                    waiting.append((image, future))
+                if not waiting:
+                    return
+                image, future = waiting.popleft()
+                try:
+                    yield future.result()
+                except KilledWorker as error:
+                    yield _failure(image, error)
+    except (OSError, ValueError, ImportError, CancelledError) as error:
+        cause = " ".join(str(error).split())[:160] or type(error).__name__
+        raise BoostvizError(
+            f"{address}: the cluster cannot be used ({cause}). Check the address, and that it has "
+            "workers with boostviz installed. Finished files are kept."
+        ) from error
