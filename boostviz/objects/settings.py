@@ -37,3 +37,7 @@ class ObjectSettings(Settings):
 
 class ObjectTreeSettings(ObjectSettings, TreeSettings):
     """The `default` and `fast` object presets."""
+
+    extra_channels: tuple[str, ...] = Field(
+        (), max_length=32, description="Names of channels added with `register_channel`."
+    )

@@ -1,0 +1,159 @@
+"""Object centres and sizes from paint: dabs, filled objects, or one stroke across several."""
+
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+
+from boostviz.data.annotations import Label, ObjectAnnotation
+from boostviz.objects.settings import MAX_SIZE, MIN_SIZE
+from boostviz.window import Window
+
+_TILE = 1024
+# All in object lengths.
+_SAME_OBJECT = 0.25
+_LONGEST_SINGLE = 1.35
+_SHORTEST_FILL, _THINNEST_FILL = 0.7, 0.3
+_STROKE_SPACING = 0.8
+# Merged fills are split into parts of the usual area once they are this much larger.
+_LARGEST_SINGLE = 1.6
+
+
+class Blob(NamedTuple):
+    """One connected patch of paint."""
+
+    pixels: np.ndarray  # (n, 2)
+    length: float
+    thickness: float
+
+    def is_fill(self, size: float) -> bool:
+        return self.length >= _SHORTEST_FILL * size and self.thickness >= _THINNEST_FILL * size
+
+
+class Centres(NamedTuple):
+    points: np.ndarray  # (n, 2)
+    guessed: np.ndarray  # bool (n,): one of several in a blob, so its place is only roughly known
+
+
+def find_centres(annotation: ObjectAnnotation, size: float) -> Centres:
+    """The annotation's points, and centres for whatever paint they leave unexplained."""
+    blobs = list(find_blobs(annotation, Label.OBJECT))
+    singles = [b for b in blobs if b.is_fill(size) and b.length <= _LONGEST_SINGLE * size]
+    usual_area = float(np.median([len(blob.pixels) for blob in singles])) if singles else None
+    points, guessed = [annotation.points], [np.zeros(len(annotation.points), bool)]
+    for blob in blobs:
+        given = _points_on(blob, annotation.points, _SAME_OBJECT * size)
+        count = _objects_in(blob, size, usual_area)
+        # In a complete file the points are the whole truth about the paint they lie on.
+        if len(given) >= (1 if annotation.complete else count):
+            continue
+        centres = _split(blob.pixels, count)
+        for point in given:
+            centres = np.delete(centres, np.argmin(np.hypot(*(centres - point).T)), axis=0)
+        points.append(centres)
+        guessed.append(np.full(len(centres), count > 1))
+    return _merge_repeats(np.concatenate(points), np.concatenate(guessed), len(points[0]), size)
+
+
+def object_centres(annotation: ObjectAnnotation, size: float) -> np.ndarray:
+    """One (row, column) for each marked object."""
+    return find_centres(annotation, size).points
+
+
+def estimate_size(annotations: Iterable[ObjectAnnotation]) -> float | None:
+    """The usual object length, or None where the marks are only points or dabs."""
+    stated, blobs = [], []
+    for annotation in annotations:
+        if annotation.size:
+            stated.append(annotation.size)
+        elif len(blobs) < 1000:
+            painted = list(find_blobs(annotation, Label.OBJECT))
+            blobs += painted if annotation.complete else filter(_is_more_than_a_dab, painted)
+    lengths = stated or [blob.length for blob in blobs]
+    size = round(float(np.median(lengths)), 1) if lengths else 0
+    return min(size, MAX_SIZE) if size >= MIN_SIZE else None
+
+
+def find_blobs(annotation: ObjectAnnotation, label: Label) -> Iterator[Blob]:
+    """Reads only the painted parts of the mask, which may be far too large to hold."""
+    if annotation.mask is None:
+        return
+    for window in _join_touching(annotation.painted_windows(_TILE), annotation.mask, label):
+        painted = (np.asarray(annotation.mask[window.slices]) == label).view(np.uint8)
+        count, labels, boxes, _ = cv2.connectedComponentsWithStats(painted, connectivity=8)
+        for index in range(1, count):
+            left, top, width, height = boxes[index, :4]
+            patch = labels[top : top + height, left : left + width] == index
+            pixels = np.argwhere(patch) + (top + window.top, left + window.left)
+            depth = cv2.distanceTransform(np.pad(patch, 1).view(np.uint8), cv2.DIST_L2, 5).max()
+            length = max(cv2.minAreaRect(pixels.astype(np.int32))[1]) + 1
+            yield Blob(pixels, length, 2 * float(depth) - 0.5)
+
+
+def _join_touching(tiles: list[Window], mask: np.ndarray, label: Label) -> list[Window]:
+    """Windows that do not touch one another, and hold all of the label between them."""
+    joined: list[Window] = []
+    for tile in tiles:
+        left, top, width, height = cv2.boundingRect((mask[tile.slices] == label).view(np.uint8))
+        top, left = top + tile.top, left + tile.left
+        window = Window(top, left, top + height, left + width)
+        while touching := [other for other in joined if other.overlap(window.grown(1)).area]:
+            joined = [other for other in joined if other not in touching]
+            tops, lefts, bottoms, rights = zip(window, *touching, strict=True)
+            window = Window(min(tops), min(lefts), max(bottoms), max(rights))
+        if window.area:
+            joined.append(window)
+    return joined
+
+
+def _is_more_than_a_dab(blob: Blob) -> bool:
+    # One click of a round brush leaves a blob that is its own mirror image in every way.
+    offsets = blob.pixels - blob.pixels.min(axis=0)
+    patch = np.zeros(offsets.max(axis=0) + 1, bool)
+    patch[tuple(offsets.T)] = True
+    return not (np.array_equal(patch, patch.T) and np.array_equal(patch, patch[::-1]))
+
+
+def _objects_in(blob: Blob, size: float, usual_area: float | None) -> int:
+    area = len(blob.pixels)
+    if usual_area and blob.is_fill(size):
+        return round(area / usual_area) if area > _LARGEST_SINGLE * usual_area else 1
+    if blob.length <= _LONGEST_SINGLE * size:
+        return 1
+    # A stroke starts on one object and ends on another.
+    path = area / blob.thickness - blob.thickness
+    return max(2, 1 + round(path / (_STROKE_SPACING * size)))
+
+
+def _points_on(blob: Blob, points: np.ndarray, slack: float) -> np.ndarray:
+    low, high = blob.pixels.min(axis=0) - slack, blob.pixels.max(axis=0) + slack
+    near = points[np.all((points >= low) & (points <= high), axis=1)]
+    return near[[np.hypot(*(blob.pixels - point).T).min() <= slack for point in near]]
+
+
+def _split(pixels: np.ndarray, count: int) -> np.ndarray:
+    """K-means, started from equal slices across the blob's long axis."""
+    if count == 1:
+        return pixels.mean(axis=0, keepdims=True)
+    from scipy.cluster.vq import vq
+
+    pixels = pixels[:: 1 + len(pixels) // (200 * count)].astype(float)
+    count = min(count, len(pixels))
+    along = pixels @ np.linalg.eigh(np.cov(pixels.T))[1][:, -1]
+    part = along.argsort(kind="stable").argsort() * count // len(pixels)
+    for _ in range(10):
+        members = np.bincount(part)
+        sums = np.column_stack([np.bincount(part, axis) for axis in pixels.T])
+        centres = sums[members > 0] / members[members > 0, None]
+        part = vq(pixels, centres)[0]
+    return centres
+
+
+def _merge_repeats(points: np.ndarray, guessed: np.ndarray, given: int, size: float) -> Centres:
+    """Two dabs on one object are one object. The first `given` points are never dropped."""
+    kept = np.ones(len(points), bool)
+    for index in range(given, len(points)):
+        earlier = points[:index][kept[:index]]
+        kept[index] = not (np.hypot(*(earlier - points[index]).T) < _SAME_OBJECT * size).any()
+    return Centres(points[kept], guessed[kept])

@@ -1,0 +1,172 @@
+"""A trained object detector."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, NamedTuple, Self
+
+import cv2
+import numpy as np
+
+from boostviz.boosting.losses import Loss
+from boostviz.data.annotations import ObjectAnnotation
+from boostviz.data.detections import Detections
+from boostviz.data.image import Image, as_image
+from boostviz.errors import BoostvizError
+from boostviz.features.resample import Grid
+from boostviz.learning.model import Model
+from boostviz.learning.model_file import Stored
+from boostviz.learning.scene import Scene
+from boostviz.objects import locators
+from boostviz.objects.labels import Marks
+from boostviz.objects.locators import Locator
+from boostviz.objects.method import Method
+from boostviz.objects.settings import MAX_SIZE, MIN_SIZE, ObjectSettings
+from boostviz.threads import parallel_map
+from boostviz.window import Window
+
+# In working pixels: features are made a tile at a time, and points found a block at a time.
+_TILE, _BLOCK = 384, 3072
+# Pixel sizes closer than this are the same resolution, told with rounding.
+_SAME_RESOLUTION = 0.02
+
+
+class ConfidenceMap(NamedTuple):
+    """Confidence from 0 to 1 for a window of a working grid."""
+
+    values: np.ndarray
+    grid: Grid
+    window: Window
+
+    def locate(self, locator: Locator, size: float, threshold: float) -> Detections:
+        """Points in image pixels, for objects `size` working pixels long."""
+        found = locators.locate(self.values, locator, size, threshold)
+        return Detections(self.grid.to_image(found.points + self.window.origin), found.confidence)
+
+
+@dataclass(frozen=True, eq=False, kw_only=True, repr=False)
+class ObjectModel(Model):
+    settings: ObjectSettings
+    method: Method
+    locator: Locator
+    pixel_size: float | None = None  # metres, if the training images were georeferenced
+
+    @property
+    def size(self) -> float:
+        """The objects' length in the training images' pixels."""
+        return self.method.size
+
+    @property
+    def loss(self) -> Loss:
+        return self.method.loss
+
+    def size_in(self, image: Image) -> float:
+        """The objects' length in this image, going by its pixel size if it has one."""
+        ratio = self.pixel_size / image.pixel_size if self.pixel_size and image.pixel_size else 1
+        return self.size * (1 if abs(ratio - 1) < _SAME_RESOLUTION else ratio)
+
+    def grid(self, image: Image, size: float | None = None) -> Grid:
+        size = self.size_in(image) if size is None else size
+        if not MIN_SIZE <= size <= MAX_SIZE:
+            raise BoostvizError(
+                f"{image}: objects would be {size:.3g} pixels long in it. "
+                f"Give a size from {MIN_SIZE:g} to {MAX_SIZE:g}."
+            )
+        return Grid(image.shape, self.method.scale * (self.size / size))
+
+    def detect(
+        self,
+        image: Any,
+        *,
+        threshold: float | None = None,
+        window: Window | None = None,
+        size: float | None = None,
+    ) -> Detections:
+        """The objects in an image, array or file, best first.
+
+        `size` is the objects' length in this image, if its resolution is another.
+        """
+        image = as_image(image)
+        grid = self.grid(image, size)
+        context = locators.reach(self.locator, self._working_size)
+        found = []
+        for block in grid.cover(window).grown(1).overlap(grid.whole).tiles(_BLOCK):
+            mapped = self._map(image, grid, block.grown(context).overlap(grid.whole))
+            points = self.locate(mapped, threshold)
+            found.append(points.select(block.holds(grid.to_grid(points.points))))
+        points = Detections.concatenate(found)
+        return points if window is None else points.select(window.holds(points.points))
+
+    def confidence_map(self, image: Image, window: Window | None = None) -> ConfidenceMap:
+        """What `detect` finds its points on."""
+        grid = self.grid(image)
+        return self._map(image, grid, grid.cover(window))
+
+    def map_of(self, scene: Scene, margins: np.ndarray) -> ConfidenceMap:
+        return ConfidenceMap(self.confidence(scene, margins), scene.grid, scene.window)
+
+    def locate(self, confidence_map: ConfidenceMap, threshold: float | None = None) -> Detections:
+        floor = self.threshold if threshold is None else _checked(threshold)
+        return confidence_map.locate(self.locator, self._working_size, floor)
+
+    def with_readout(self, locator: Locator | None = None, threshold: float | None = None) -> Self:
+        """The same classifier with another locator or threshold."""
+        same_locator = locator in (None, self.locator)
+        return replace(
+            self,
+            locator=locator or self.locator,
+            threshold=self.threshold if threshold is None else _checked(threshold),
+            held_out=self.held_out if same_locator else None,
+        )
+
+    def mask(self, image: Image, window: Window | None = None) -> np.ndarray:
+        """Bool (h, w) in image pixels: where the confidence reaches the threshold."""
+        window = window or Window.whole(image.shape)
+        values, grid, covered = self.confidence_map(image, window.grown(math.ceil(self.size)))
+        top, left = grid.to_grid(np.array(window.origin)) - covered.origin
+        to_grid = np.array([[1 / grid.spacing[1], 0, left], [0, 1 / grid.spacing[0], top]])
+        flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
+        enlarged = cv2.warpAffine(
+            values, to_grid, window.shape[::-1], flags=flags, borderMode=cv2.BORDER_REPLICATE
+        )
+        return enlarged >= max(self.threshold, 1e-6)
+
+    def confidence(self, scene: Scene, margins: np.ndarray) -> np.ndarray:
+        return self.method.confidence(margins) * scene.valid
+
+    def targets(self, scene: Scene, annotation: ObjectAnnotation) -> tuple[np.ndarray, np.ndarray]:
+        marks = Marks.of(annotation, self.size, self.settings.confusers == "ignore")
+        positive, negative = self.method.targets(marks, scene.grid, scene.window)
+        return positive * scene.valid, negative * scene.valid
+
+    def store(self) -> Stored:
+        readout = {"locator": self.locator.model_dump(), "pixel_size": self.pixel_size}
+        return {**super().store(), **readout}
+
+    @property
+    def _working_size(self) -> float:
+        return self.size * self.method.scale
+
+    @cached_property
+    def _predict(self) -> Callable[[Scene], np.ndarray]:
+        return self.method.predictor(self.scorer, self.rounds)
+
+    def _map(self, image: Image, grid: Grid, window: Window) -> ConfidenceMap:
+        image = self.check_channels(image)
+        values, predict = np.empty(window.shape, np.float32), self._predict
+
+        def fill(tile: Window) -> None:
+            # A predictor may look at a pixel's neighbours to decide whether to score it.
+            outer = tile.grown(1).overlap(grid.whole)
+            confidence = predict(self.scorer.scene(image, grid, outer))
+            values[tile.within(window).slices] = confidence[tile.within(outer).slices]
+
+        parallel_map(fill, window.tiles(_TILE))
+        return ConfidenceMap(values, grid, window)
+
+
+def _checked(threshold: float) -> float:
+    if not 0 <= threshold <= 1:
+        raise BoostvizError(f"The threshold is {threshold}. Give a confidence from 0 to 1.")
+    return threshold

@@ -1,0 +1,145 @@
+"""Scoring rounds on held-out ground, and tuning the read-out there."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from boostviz.boosting.loop import Round
+from boostviz.data.annotations import Label
+from boostviz.data.detections import Detections
+from boostviz.features.resample import Grid
+from boostviz.learning.model import HeldOut
+from boostviz.learning.scene import Scene, Scorer
+from boostviz.objects.locators import Locator
+from boostviz.objects.method import Marked, Method
+from boostviz.objects.model import ConfidenceMap
+from boostviz.objects.scoring import Curve, score_curve
+from boostviz.threads import parallel_map
+from boostviz.window import Window
+
+# In object lengths.
+MATCH_RADIUS = {"tracking": 1 / 3, "cueing": 1 / 3, "counting": 2.0}
+
+_TILE = 512
+_MOST_PIXELS = 4_000_000
+_LOWEST_THRESHOLD = 0.01
+_CURVE_POINTS = 400
+
+
+class _Part(NamedTuple):
+    """A tile of held-out ground."""
+
+    entry: Marked
+    scored: Window  # in image pixels
+    scene: Scene
+
+
+class Readout(NamedTuple):
+    locator: Locator
+    threshold: float
+    held_out: HeldOut | None
+
+
+class Validator:
+    def __init__(
+        self, method: Method, scorer: Scorer, ground: Sequence[tuple[Marked, Window]]
+    ) -> None:
+        self.method = method
+        tiles = []
+        for entry, window in ground:
+            grid = Grid(entry.image.shape, method.scale)
+            held = grid.cover(window)
+            inside = (tile.overlap(held) for tile in entry.marks.tiles(grid, _TILE))
+            tiles += [(entry, grid, tile) for tile in inside if tile.area]
+        tiles = tiles[:: 1 + sum(tile.area for _, _, tile in tiles) // _MOST_PIXELS]
+        context = round(method.size * method.scale)
+
+        def prepare(job: tuple[Marked, Grid, Window]) -> _Part:
+            entry, grid, tile = job
+            scene = scorer.scene(entry.image, grid, tile.grown(context).overlap(grid.whole))
+            corners = np.rint(np.reshape(tile, (2, 2)) * grid.spacing).astype(int)
+            return _Part(entry, Window(*corners.ravel().tolist()), scene)
+
+        self._parts = parallel_map(prepare, tiles)
+        self._follow = method.follower(scorer, [part.scene for part in self._parts])
+        self.objects = sum(len(self._truth(part)) for part in self._parts)
+
+    def score(self, rounds: Sequence[Round]) -> float:
+        return self._score(self._curve(self._follow(rounds), self.method.locators[0]))
+
+    def tune(self, rounds: Sequence[Round]) -> Readout:
+        """The locator and threshold that suit the user's goal."""
+        maps = self._follow(rounds)
+        curves = [self._curve(maps, locator) for locator in self.method.locators]
+        scores = np.array([self._score(curve) for curve in curves])
+        scores[0] += self.noise
+        best = int(scores.argmax())
+        curve = curves[best]
+        shown = slice(None, None, 1 + len(curve.thresholds) // _CURVE_POINTS)
+        held_out = HeldOut(
+            self.method.score_name,
+            self._score(curve),
+            curve.thresholds[shown],
+            curve.precision[shown],
+            curve.recall[shown],
+            curve.false_per_image[shown],
+        )
+        return Readout(self.method.locators[best], self._threshold(curve), held_out)
+
+    @property
+    def noise(self) -> float:
+        """A gain in score that is too small to tell from chance with so few objects."""
+        return 0.1 / np.sqrt(max(1, self.objects))
+
+    def _score(self, curve: Curve) -> float:
+        return curve.aroc if self.method.score_name == "AROC" else curve.ap
+
+    def _threshold(self, curve: Curve) -> float:
+        """The mean of the thresholds that do about as well as the best, which is less noisy."""
+        if not len(curve.thresholds):
+            return self.method.threshold
+        candidates = np.linspace(0.02, 0.98, 97)
+        passed = np.searchsorted(-curve.thresholds, -candidates, side="right")
+        if self.method.settings.goal == "counting":
+            per_image = self.objects / len({part.entry.example for part in self._parts})
+            merit = np.append(0, 1 - curve.count_error / max(per_image, 1e-9))[passed]
+        else:
+            merit = np.append(0, curve.f1)[passed]
+        likelihood = np.exp((merit - merit.max()) / self.noise)
+        return round(float(np.average(candidates, weights=likelihood)), 3)
+
+    def _truth(self, part: _Part) -> np.ndarray:
+        centres = part.entry.marks.centres
+        return centres[part.scored.holds(centres)]
+
+    def _curve(self, maps: Sequence[np.ndarray], locator: Locator) -> Curve:
+        def locate(job: tuple[_Part, np.ndarray]) -> Detections:
+            (entry, scored, scene), values = job
+            found = ConfidenceMap(values, scene.grid, scene.window).locate(
+                locator, self.method.size * self.method.scale, _LOWEST_THRESHOLD
+            )
+            return found.select(scored.holds(found.points) & entry.marks.is_labelled(found.points))
+
+        found = parallel_map(locate, zip(self._parts, maps, strict=True))
+        images: dict[int, list[int]] = {}
+        for index, part in enumerate(self._parts):
+            images.setdefault(part.entry.example, []).append(index)
+        goal, outlines = self.method.settings.goal, None
+        if goal == "cueing":
+            outlines = [_outline(self._parts[group[0]].entry) for group in images.values()]
+        return score_curve(
+            [Detections.concatenate([found[i] for i in group]) for group in images.values()],
+            [np.vstack([self._truth(self._parts[i]) for i in group]) for group in images.values()],
+            MATCH_RADIUS[goal] * self.method.size,
+            "cueing" if goal == "cueing" else "nearest",
+            outlines,
+        )
+
+
+def _outline(entry: Marked) -> np.ndarray | None:
+    """The objects' pixels. Only a complete mask is sure to fill them rather than dab them."""
+    annotation = entry.marks.annotation
+    if annotation.mask is None or not annotation.complete:
+        return None
+    return np.asarray(annotation.mask) == Label.OBJECT
