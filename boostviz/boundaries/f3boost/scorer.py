@@ -1,0 +1,88 @@
+"""Scoring all 8 orientations of every pixel."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numba import njit
+
+from boostviz.boosting import tree_kernels
+from boostviz.boosting.loop import Round
+from boostviz.boundaries.f3boost.channels import F3Channels
+from boostviz.data.image import Image
+from boostviz.features.reads import MIX_TERMS
+from boostviz.features.resample import Grid
+from boostviz.learning.forest_scorer import ForestScene, ForestScorer
+from boostviz.threads import parallel_map
+from boostviz.window import Window
+
+_BATCH = 40_000  # instances; their features stay in the processor's cache from tree to tree
+_LEAST_DENSE_ROUNDS = 8  # fewer trees are quicker reading only what they ask for
+
+
+@dataclass(frozen=True, eq=False)
+class F3Scene(ForestScene):
+    def respond(self, rounds: Sequence[Round]) -> np.ndarray:
+        """Neighbours in one pose read neighbouring bytes, so whole rows go through each tree."""
+        if len(rounds) < _LEAST_DENSE_ROUNDS:
+            return super().respond(rounds)
+        (height, width), stride = self.shape, self.field.planes.shape[2]
+        planes, offsets = self.field.planes.ravel(), self.table.offsets(self.field)
+        terms = MIX_TERMS[self.table.mixes].astype(np.int16)
+        response = np.empty((height, width, self.bag), np.float32)
+        rows = max(1, _BATCH // stride)
+
+        def score(top: int) -> None:
+            strip = response[top : top + rows]
+            first = (top + self.field.pad) * stride + self.field.pad
+            features = np.zeros((len(terms), len(strip) * stride), np.uint8)
+            for pose in range(self.bag):
+                reads = first + offsets[:, pose].astype(np.int64)
+                _read_run(planes, reads, terms, (len(strip) - 1) * stride + width, features)
+                strip[..., pose] = sum_of_trees(rounds, features).reshape(-1, stride)[:, :width]
+
+        parallel_map(score, range(0, height, rows))
+        response[~self.valid] = 0
+        return response
+
+
+@dataclass(frozen=True, eq=False)
+class F3Scorer(ForestScorer):
+    maker: F3Channels
+
+    def scene(self, image: Image, grid: Grid, window: Window) -> F3Scene:
+        field = self.field(image, grid, window)
+        return F3Scene(grid, window, field.valid, field, self.table)
+
+
+def sum_of_trees(rounds: Sequence[Round], features: np.ndarray, bias: float = 0.0) -> np.ndarray:
+    """The margin of each column of uint8 (features, instances)."""
+    total = np.full(features.shape[1], bias, np.float32)
+    trees = [(r.weak.feature, r.weak.threshold, np.float32(r.step) * r.weak.leaves) for r in rounds]
+
+    def add(start: int) -> None:
+        batch = total[start : start + _BATCH]
+        response = np.empty_like(batch)
+        for tree in trees:
+            tree_kernels.respond(features, *tree, start, response)
+            batch += response
+
+    parallel_map(add, range(0, len(total), _BATCH))
+    return total
+
+
+@njit(nogil=True, cache=True)
+def _read_run(
+    planes: np.ndarray, reads: np.ndarray, terms: np.ndarray, length: int, features: np.ndarray
+) -> None:
+    """Every feature of `length` consecutive places in the flattened planes."""
+    for feature in range(len(reads)):
+        one, other = planes[reads[feature, 0] :], planes[reads[feature, 1] :]
+        out = features[feature]
+        of_a, of_b = terms[feature, 0], terms[feature, 1]
+        of_gap, constant = terms[feature, 2], terms[feature, 3]
+        for index in range(length):
+            a, b = one[index], other[index]
+            gap = np.uint8(max(a, b) - min(a, b))
+            twice = np.int16(of_a * a + of_b * b + of_gap * gap + constant)
+            out[index] = min(max(twice >> 1, 0), 255)

@@ -1,0 +1,168 @@
+"""Filtering from a training set too large for memory (Kokkinos, section 3.3).
+
+Every few rounds a fresh pool is drawn from all labelled pixels. Each has a known chance above
+zero, and is weighted by its inverse, so sums over the pool are unbiased for the whole set. Each
+round then draws from the pool by weighted gradient.
+"""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple, TypeVar
+
+import numpy as np
+
+from boostviz.boosting.loop import Progress, Round, Steps
+from boostviz.boosting.sampling import systematic
+from boostviz.boosting.trees import FeaturePool
+from boostviz.boundaries.f3boost.channels import MEAN_GRADIENT
+from boostviz.boundaries.f3boost.field_store import FieldStore
+from boostviz.boundaries.f3boost.scorer import F3Scorer, sum_of_trees
+from boostviz.boundaries.f3boost.settings import F3Settings
+from boostviz.boundaries.f3boost.targets import annotated_turns, label_weights, negative_scale
+from boostviz.boundaries.patches import Patch
+from boostviz.features.descriptors import ORIENTATIONS
+from boostviz.features.filters import blur
+from boostviz.features.reads import Field
+from boostviz.learning.forest import gather_features
+from boostviz.threads import parallel_map, thread_count
+
+Item = TypeVar("Item")
+
+ROUNDS_PER_POOL = 30
+
+_POOL_STREAM = 2**31  # sets the pools' random numbers apart from the rounds'
+
+
+class Sample(NamedTuple):
+    features: np.ndarray  # uint8 (features, points * bag)
+    positive: np.ndarray  # float32 (points,), importance weights included
+    negative: np.ndarray
+    places: np.ndarray  # int32 (points, 3)
+    held_out: np.ndarray  # bool (points,)
+
+
+class Sampler:
+    """Draws samples of the labelled pixels. A run and its twin share each one."""
+
+    def __init__(
+        self, patches: Sequence[Patch], scorer: F3Scorer, settings: F3Settings, store: FieldStore
+    ) -> None:
+        self.patches, self.scorer, self.settings, self.store = patches, scorer, settings, store
+        self.bag = ORIENTATIONS if settings.bags else 1
+        self.is_whole = False  # whether a sample holds every point
+        self._counts = np.empty(0, int)  # how many points each patch gives
+        self._last: tuple[int, Sample] | None = None
+
+    def survey(self) -> Steps[None]:
+        """Compute every patch's channels, and share the sample's points among the patches."""
+
+        def totals(patch: Patch) -> tuple[float, int]:
+            sizes = self._weigh(patch)[-1]
+            return float(sizes.sum()), int(np.count_nonzero(sizes))
+
+        found = []
+        for done, batch in batches(self.patches):
+            yield Progress("Computing the cues", done)
+            found += parallel_map(totals, batch)
+        sizes, labelled = np.array(found).T
+        self.is_whole = labelled.sum() <= self.settings.draws
+        shares = np.ceil(self.settings.draws * sizes / sizes.sum())
+        self._counts = (labelled if self.is_whole else np.minimum(shares, labelled)).astype(int)
+
+    def sample(self, number: int) -> Steps[Sample]:
+        """The same number always gives the same sample."""
+        if self._last is not None and self._last[0] == number:
+            return self._last[1]
+        self._last = None
+        starts = np.cumsum([0, *self._counts])
+        points = int(starts[-1])
+        sample = Sample(
+            np.zeros((len(self.scorer.table), points * self.bag), np.uint8),
+            np.zeros(points, np.float32),
+            np.zeros(points, np.float32),
+            np.zeros((points, 3), np.int32),
+            np.zeros(points, bool),
+        )
+
+        def fill(index: int) -> None:
+            rng = np.random.default_rng([self.settings.seed, _POOL_STREAM + number, index])
+            self._draw(self.patches[index], self._counts[index], rng, sample, int(starts[index]))
+
+        for done, batch in batches(range(len(self.patches))):
+            yield Progress("Drawing fresh points", done)
+            parallel_map(fill, batch)
+        self._last = number, sample
+        return sample
+
+    def _weigh(self, patch: Patch) -> tuple[Field, np.ndarray, np.ndarray, np.ndarray]:
+        """The field, the label weights, and a guess at the size of each pixel's gradient."""
+        field = self.store.field(patch.image, patch.window)
+        positive, negative = label_weights(patch.annotation, field.valid)
+        table = self.scorer.table
+        first = table.first_planes[table.channels.index(MEAN_GRADIENT)]
+        rows, columns = patch.window.within(patch.window.grown(field.pad)).slices
+        strength = field.planes[first : first + ORIENTATIONS, rows, columns].max(axis=0)
+        # Negatives are hard where the cues are strong, and right beside a mark.
+        hardness = 0.04 + np.minimum(strength / np.float32(130), 1) ** 5 + 6 * blur(positive, 1.5)
+        return field, positive, negative, positive + 0.1 * negative * hardness
+
+    def _draw(
+        self, patch: Patch, count: int, rng: np.random.Generator, sample: Sample, start: int
+    ) -> None:
+        field, positive, negative, sizes = self._weigh(patch)
+        if count == np.count_nonzero(sizes):
+            drawn, weight = np.flatnonzero(sizes), np.ones(count, np.float32)
+        else:
+            drawn, weight = (part[:count] for part in systematic(sizes.ravel(), count, rng))
+        pixels = np.unravel_index(drawn, sizes.shape)
+        if self.settings.bags:
+            poses = field.poses[pixels].ravel()
+        else:
+            any_turn = rng.integers(ORIENTATIONS, size=len(drawn))
+            poses = np.where(positive[pixels] > 0, annotated_turns(positive)[pixels], any_turn)
+        positions = np.repeat(field.positions(*pixels), self.bag)
+        table = self.scorer.table
+        gather_features(table, field, positions, poses, sample.features, start * self.bag)
+        # A draw may fall a point short; that place then keeps its weight of zero.
+        part = slice(start, start + len(drawn))
+        sample.positive[part] = positive[pixels] * weight
+        sample.negative[part] = negative[pixels] * weight * negative_scale(self.settings)
+        sample.places[part, 0] = patch.example
+        sample.places[part, 1:] = np.stack(pixels, axis=1) + patch.window.origin
+        sample.held_out[part] = patch.held_out
+
+
+@dataclass(eq=False)
+class Supply:
+    """One run's pools. The twin's give no weight to held-out points."""
+
+    sampler: Sampler
+    is_twin: bool = False
+    _pool: FeaturePool | None = None
+    _expected: tuple[int, int] | None = None  # the sample and round that the pool will suit next
+
+    def __call__(self, rounds: Sequence[Round], rng: np.random.Generator) -> Steps[FeaturePool]:
+        sampler = self.sampler
+        is_fixed = sampler.is_whole or not sampler.settings.filtering
+        number = 0 if is_fixed else len(rounds) // ROUNDS_PER_POOL
+        if self._pool is None or self._expected != (number, len(rounds)):
+            self._pool = None
+            sample = yield from sampler.sample(number)
+            margins = sum_of_trees(rounds, sample.features, sampler.scorer.bias)
+            kept = ~(sample.held_out & self.is_twin)
+            self._pool = FeaturePool(
+                margins.reshape(-1, sampler.bag),
+                sample.positive * kept,
+                sample.negative * kept,
+                sample.places,
+                sample.features,
+            )
+        self._expected = number, len(rounds) + 1
+        return self._pool
+
+
+def batches(items: Sequence[Item]) -> Iterator[tuple[float, Sequence[Item]]]:
+    """Each comes with the share of the items before it. They are short, so a run stops soon."""
+    size = 2 * thread_count()
+    for first in range(0, len(items), size):
+        yield first / len(items), items[first : first + size]
