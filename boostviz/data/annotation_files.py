@@ -10,7 +10,7 @@ import numpy as np
 
 from boostviz.data.annotations import Annotation, BoundaryAnnotation, ObjectAnnotation
 from boostviz.data.boundary_masks import boundary_annotation
-from boostviz.data.formats import coco, geojson, points_csv, seg, voc, yolo
+from boostviz.data.formats import coco, geojson, mat, points_csv, seg, voc, yolo
 from boostviz.data.formats.points_csv import load_frames, load_points
 from boostviz.data.image import Image
 from boostviz.data.image_files import IMAGE_FORMATS
@@ -60,7 +60,7 @@ def task_of(path: str | Path) -> Task:
 def mark_format(path: Path) -> ModuleType:
     """The reader of a file of marks. Two suffixes are each shared by two formats."""
     module = MARK_FORMATS[path.suffix.lower()]
-    if module is yolo and re.search(r"^[^#\n]*[a-df-z]", read_text(path), re.I | re.M):
+    if module is yolo and re.search(r"^[^#\n]*[a-df-z]|^#\W*[xy]\b", read_text(path), re.I | re.M):
         return points_csv
     if module is coco:
         with path.open("rb") as file:
@@ -165,8 +165,6 @@ def _read_boundaries(path: Path, image: Image | None) -> BoundaryAnnotation:
     suffix = path.suffix.lower()
     with reading(path, "boundary ground truth"):
         if suffix == ".mat":
-            from boostviz.data.formats import mat
-
             return mat.read_boundaries(path)
         if suffix == ".seg":
             regions = seg.read_regions(path)
@@ -190,8 +188,6 @@ def save_annotation(path: str | Path, annotation: Annotation) -> None:
             return save_mask(path, annotation.mask, annotation.complete, size=annotation.size)
         raise BoostvizError(f"{path}: save points as .csv, and a mask, if there is one, as .png.")
     if suffix == ".mat":
-        from boostviz.data.formats import mat
-
         return mat.write_boundaries(path, annotation)
     if suffix != ".png" or len(annotation.boundaries) != 1:
         raise BoostvizError(f"{path}: save boundaries as .mat, or those of one annotator as .png.")

@@ -42,4 +42,4 @@ def _are_lines(marked: np.ndarray) -> bool:
 
     square = np.ones((_WIDEST_LINE + 1,) * 2, np.uint8)
     wide = cv2.morphologyEx(marked.astype(np.uint8), cv2.MORPH_OPEN, square)
-    return np.count_nonzero(wide) < 0.25 * np.count_nonzero(marked) < 0.125 * marked.size
+    return bool(np.count_nonzero(wide) < 0.25 * np.count_nonzero(marked) < 0.125 * marked.size)

@@ -149,8 +149,9 @@ def save_raster(
     profile: dict[str, Any] = {"compress": "deflate", "zlevel": 1, "bigtiff": "if_safer", **options}
     profile["nodata"] = np.nan if first.dtype.kind == "f" else None
     if place := image.georeference:
-        scale = Affine.scale(window.shape[1] / width, window.shape[0] / height)
-        profile["transform"] = place.transform * Affine.translation(window.left, window.top) * scale
+        to_image = np.diag([window.shape[1] / width, window.shape[0] / height, 1])
+        to_image[:2, 2] = window.left, window.top
+        profile["transform"] = Affine(*(place.transform @ to_image)[:2].flat)
         profile["crs"] = place.crs
     with atomic_write(path) as temporary, warnings.catch_warnings():
         warnings.simplefilter("ignore", rasterio.errors.NotGeoreferencedWarning)

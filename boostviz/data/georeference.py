@@ -16,22 +16,22 @@ _EARTH_CENTRED = "EPSG:4978"
 
 @dataclass(frozen=True, eq=False)
 class Georeference:
-    """A rasterio `crs` (None if the file names none) and the `transform` of pixel corners."""
+    """A rasterio `crs` (None if the file names none), and where the pixels lie in it."""
 
     crs: Any
-    transform: Any
+    transform: np.ndarray  # 3x3, from (x, y, 1) with the image's corner at 0, 0
     shape: tuple[int, int]
 
     def to_map(self, points: np.ndarray, crs: Any = None) -> np.ndarray:
         """(n, 2) as (row, column) to (east, north), in `crs` or else in the image's own."""
-        own = np.column_stack(self.transform * (points[:, 1] + 0.5, points[:, 0] + 0.5))
+        own = (points[:, ::-1] + 0.5) @ self.transform[:2, :2].T + self.transform[:2, 2]
         return own if crs is None else _reproject(own, self.crs, crs)
 
     def to_pixels(self, places: np.ndarray, crs: Any = None) -> np.ndarray:
         """The inverse of `to_map`."""
         own = places if crs is None else _reproject(places, crs, self.crs)
-        columns, rows = ~self.transform * (own[:, 0], own[:, 1])
-        return np.column_stack([rows, columns]) - 0.5
+        inverse = np.linalg.inv(self.transform[:2, :2])
+        return ((own - self.transform[:2, 2]) @ inverse.T)[:, ::-1] - 0.5
 
     @cached_property
     def pixel_size(self) -> float | None:
@@ -45,7 +45,7 @@ class Georeference:
             space = np.array(warp.transform(self.crs, _EARTH_CENTRED, *corners.T, [0, 0, 0])).T
         size = np.linalg.norm(np.cross(space[1] - space[0], space[2] - space[0])) ** 0.5
         if self.crs.is_projected:
-            nominal = abs(self.transform.determinant) ** 0.5 * self.crs.linear_units_factor[1]
+            nominal = abs(np.linalg.det(self.transform)) ** 0.5 * self.crs.linear_units_factor[1]
             size = nominal if abs(size - nominal) < 0.01 * nominal else size
         return float(f"{size:.6g}") if 0 < size < np.inf else None
 
@@ -64,4 +64,4 @@ def read_georeference(path: Path) -> Georeference | None:
         with rasterio.open(path.absolute(), driver="GTiff") as file:
             if file.transform.is_identity or file.transform.is_degenerate:
                 return None
-            return Georeference(file.crs, file.transform, file.shape)
+            return Georeference(file.crs, np.reshape(tuple(file.transform), (3, 3)), file.shape)

@@ -200,9 +200,8 @@ def join_channels(sources: Sequence[Any], *, name: str = "") -> Image:
     parts = [as_image(source).pixels for source in sources]
     sizes = {f"{part.shape[1]}x{part.shape[0]}" for part in parts}
     if len(sizes) != 1:
-        raise BoostvizError(
-            f"{name or 'The image'}: channels must have one size, not {' and '.join(sorted(sizes))}."
-        )
+        listed = " and ".join(sorted(sizes))
+        raise BoostvizError(f"{name or 'The image'}: channels must have one size, not {listed}.")
     return Image(JoinedPixels(parts), name)
 
 

@@ -129,8 +129,10 @@ def _match(top: Path, images: list[Path], files: Sequence[tuple[Path, Path | Non
     by_key: dict[str, list[Path]] = defaultdict(list)
     for image in images:
         by_key[name_key(image.name)].append(image)
+    exact = set(by_key)
     for image in images:  # 001cell.png goes with 001dots.png
-        by_key.setdefault(_IMAGE_ENDING.sub("", name_key(image.name)), [image])
+        if (short := _IMAGE_ENDING.sub("", name_key(image.name))) not in exact:
+            by_key[short].append(image)
     folders = {image.parent for image in images}
     matched: dict[Path, list[Path]] = {image: [] for image in images}
     loose = []
@@ -176,7 +178,7 @@ def _match_by_content(
                 if module is geojson:
                     owners = {one for one in bare if geojson.covers(file, load_planes(one)[0])}
         except BoostvizError as error:
-            unreadable.append(error)
+            unreadable += [error] * (file.suffix.lower() != ".txt")  # such as a list of classes
             continue
         for image in owners:
             matched[image].append(file)
@@ -186,11 +188,15 @@ def _match_by_content(
 def _layout_around(path: Path) -> list[Pairing]:
     folder = path.absolute().parent
     above = _root_above(folder)
-    pairings = read_layout(above[0]).pairings if above else []
+    root = above[0] if above else folder if _images_folder(folder) else None
+    pairings = read_layout(root).pairings if root else []
     if not any(path.absolute() in (pairing.image, *pairing.annotations) for pairing in pairings):
+        key = name_key(path.stem)
+        if path.suffix.lower() == ".seg":  # of an annotator who saw the image in grey
+            named = [p for p in pairings if name_key(p.image.name) == key]
+            if named:
+                return [pairing._replace(annotations=(path.absolute(),)) for pairing in named]
         pairings = _match(folder, list_images(folder), _files_beside(folder, folder)).pairings
-        if _images_folder(folder):
-            pairings += read_layout(folder).pairings
     return pairings
 
 

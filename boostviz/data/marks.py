@@ -146,8 +146,8 @@ def inside_image(places: object, image: Image, source: object) -> np.ndarray:
     if len(outside):
         swapped = on_image(points[:, ::-1]).all()
         raise BoostvizError(
-            f"{source}: {len(outside)} of {len(points)} points lie outside {image.name or 'the image'}"
-            f" ({image.shape[1]}x{image.shape[0]} pixels), such as x={outside[0, 1]:g}, "
+            f"{source}: {len(outside)} of {len(points)} points lie outside image {image.name} "
+            f"({image.shape[1]}x{image.shape[0]} pixels), such as x={outside[0, 1]:g}, "
             f"y={outside[0, 0]:g}. "
             + ("Are x and y swapped?" if swapped else "Give them in this image's pixels.")
         )

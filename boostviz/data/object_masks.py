@@ -97,7 +97,7 @@ def mask_annotation(
         len(stored.counts) > 8
     )
     raise BoostvizError(
-        f"{stored.path}: cannot tell what its values {shown} mean. Give the values that are objects "
+        f"{stored.path}: cannot tell what its values {shown} mean. Give the objects' values "
         f"as classes, or the kind of mask ({', '.join(get_args(MaskKind))})."
     )
 
@@ -105,8 +105,8 @@ def mask_annotation(
 def _check_labels(stored: StoredMask) -> None:
     if strays := set(stored.counts) - _LABELS:
         raise BoostvizError(
-            f"{stored.path}: has the value {stored.name(min(strays))}, but labels are 0 unlabelled, "
-            "1 object, 2 background and 3 confuser. Repaint or erase those pixels."
+            f"{stored.path}: has the value {stored.name(min(strays))}, but labels are "
+            "0 unlabelled, 1 object, 2 background and 3 confuser. Repaint or erase those pixels."
         )
 
 
@@ -128,7 +128,8 @@ def _are_dots(stored: StoredMask) -> bool:
     for _, block in painted_blocks(stored.values):
         marked = (block != 0).astype(np.uint8)
         around = cv2.boxFilter(marked, -1, (3, 3), normalize=False, borderType=cv2.BORDER_CONSTANT)
-        alone, total = alone + np.count_nonzero(around * marked == 1), total + int(marked.sum())
+        alone += int(np.count_nonzero(around * marked == 1))
+        total += int(np.count_nonzero(marked))
     return alone >= 0.6 * total
 
 
@@ -146,7 +147,7 @@ def _regions(stored: StoredMask) -> list[tuple[Window, np.ndarray]]:
     from scipy.ndimage import find_objects
 
     values = np.array(sorted(set(stored.counts) | {0}))
-    ranks = np.searchsorted(values, stored.values) + 1
+    ranks = np.searchsorted(values, np.asarray(stored.values)) + 1
     return [
         (Window(box[0].start, box[1].start, box[0].stop, box[1].stop), ranks[box] == rank)
         for rank, box in enumerate(find_objects(ranks), 1)

@@ -80,10 +80,9 @@ class PalettePixels:
 
 
 def name_axes(shape: tuple[int, ...]) -> str:
-    """Axes for an array that does not name them: bands are few, and last or just before the rows."""
-    if len(shape) > 2 and shape[-1] <= _MOST_UNNAMED_BANDS:
-        if shape[-1] <= 4 or shape[-1] < min(shape[-3:-1]):
-            return "YXC".rjust(len(shape), "T")
+    """Axes for an array that names none: bands are few, and last or just before the rows."""
+    if len(shape) > 2 and shape[-1] <= max(4, min(_MOST_UNNAMED_BANDS, min(shape[-3:-1]) - 1)):
+        return "YXC".rjust(len(shape), "T")
     if len(shape) > 2 and shape[-3] <= 4:
         return "CYX".rjust(len(shape), "T")
     return "YX".rjust(len(shape), "T")

@@ -55,10 +55,11 @@ def ends_in_alpha(sample: np.ndarray, tagged: bool) -> bool:
     if sample.shape[1] not in (2, 4):
         return False
     band = sample[:, -1]
-    shown, top = np.count_nonzero(band > 0), band.max()
-    if not shown:
+    shown = band[band > 0]
+    if not len(shown):
         return tagged
-    return (tagged or top.item() in _OPAQUE) and np.count_nonzero(band == top) >= 0.6 * shown
+    top = shown.max().item()
+    return (tagged or top in _OPAQUE) and bool(np.count_nonzero(shown == top) >= 0.6 * len(shown))
 
 
 def is_grey(pixels: np.ndarray) -> np.ndarray:
@@ -88,9 +89,9 @@ def find_levels(sample: np.ndarray) -> Levels:
 def _step(ordered: np.ndarray) -> tuple[float, int]:
     """The data's quantisation step (0 if it has none), in units of 1 / the second value."""
     values = np.append(ordered[:: max(1, len(ordered) // 512)], ordered[-16:]).astype(float)
-    if ordered.dtype.kind == "f" and np.abs(values).max() <= 1:
-        for denominator in (255, 4095, 65535):
-            scaled = values * denominator
-            if np.abs(scaled - np.rint(scaled)).max() < denominator * 1e-7:
-                return 1.0, denominator
-    return next((step for step in _WHOLE_STEPS if not (values % step).any()), 0.0), 1
+    fractions = ordered.dtype.kind == "f" and np.abs(values).max() <= 1
+    for denominator in (255, 4095, 65535) if fractions else (1,):
+        whole = np.rint(values * denominator)
+        if (np.abs(values * denominator - whole) <= 3e-7 * np.abs(whole)).all():
+            return next(step for step in _WHOLE_STEPS if not (whole % step).any()), denominator
+    return 0.0, 1

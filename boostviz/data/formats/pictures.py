@@ -35,7 +35,7 @@ def _orientation(picture: ImageFile) -> int:
     with suppress(SyntaxError):
         exif.load(picture.info.get("exif", b""))
     orientation = exif.get(ExifTags.Base.Orientation)
-    return orientation if orientation in range(1, 9) else 1
+    return orientation if isinstance(orientation, int) and 1 <= orientation <= 8 else 1
 
 
 def _mode(picture: ImageFile) -> str:

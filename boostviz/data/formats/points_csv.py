@@ -61,12 +61,12 @@ def _open(path: Path) -> tuple[Sheet, list[str], np.ndarray]:
     for column in columns:
         sheet.column(keys[column])  # refuses a name that is there twice
     values = sheet.numbers(columns)
-    if [keys[column] for column in columns] == ["y", "x"] and {"width", "height"} <= set(keys):
-        if "bx" not in keys:  # ImageJ's X and Y are a centre, and its BX and BY the corner
-            raise BoostvizError(
-                f"{path}: cannot tell whether x,y is each box's centre or its corner. "
-                "Give xmin,ymin,xmax,ymax, or centres without width and height."
-            )
+    # ImageJ's X and Y are a centre, and its BX and BY the corner.
+    if keys[columns[0]] == "y" and {"width", "height"} <= set(keys) and "bx" not in keys:
+        raise BoostvizError(
+            f"{path}: cannot tell whether x,y is each box's centre or its corner. "
+            "Give xmin,ymin,xmax,ymax, or centres without width and height."
+        )
     return sheet, keys, values
 
 
@@ -141,7 +141,7 @@ def read_marks(path: Path, image: Image) -> MarkList:
 
 
 def load_frames(path: str | Path) -> dict[int | None, Detections]:
-    """A table's objects by frame (None without that column), best first; confidence defaults to 1."""
+    """A table's objects by frame (None without that column), best first."""
     path = Path(path)
     check_exists(path)
     with reading(path, "a table of points"):

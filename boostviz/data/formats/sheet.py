@@ -110,8 +110,8 @@ def read_sheet(path: Path, needed: Callable[[list[str]], Sequence[int]], wanted:
         for _, titles in islice(rows, _HEADER_LINES):
             keys = [column_key(title) for title in titles]
             columns = needed(keys)
-            is_prose = titles[:1] == ["#"] if delimiter == " " else False
-            if columns and not is_prose and (delimiter != " " or "," not in text):
+            # Split at spaces, a title such as "x and y of cars" would pass for the header.
+            if columns and (delimiter != " " or not {"#", "and"} & set(titles)):
                 return _body(Sheet(path, delimiter, titles, [], []), rows, columns)
     first = text.strip().partition("\n")[0].strip()[:60]
     raise BoostvizError(f"{path}: begins {first!r}, so {wanted}")
@@ -121,7 +121,8 @@ def _body(sheet: Sheet, rows: Iterator[tuple[int, list[str]]], columns: Sequence
     width = len(sheet.titles)
     for line, row in rows:
         filled = [cell for cell in row if cell]
-        if not filled or row == sheet.titles or filled[0].casefold().rstrip(":") in _SUMMARIES:
+        is_summary = any(cell.casefold().rstrip(":") in _SUMMARIES for cell in row[:2])
+        if not filled or row == sheet.titles or is_summary:
             continue
         is_note = len(filled) == 1 and re.match(r"[^\W\d]{2}", filled[0]) is not None
         if is_note or filled[0].startswith("# "):

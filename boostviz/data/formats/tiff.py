@@ -47,6 +47,15 @@ def _image_series(file: tifffile.TiffFile) -> list[int]:
     ]
 
 
+def _check_whole(file: tifffile.TiffFile) -> None:
+    """tifffile only logs a broken chain of pages, and would give fewer channels or planes."""
+    handle, page = file.filehandle, file.series[0].keyframe
+    handle.seek(file.pages.next_page_offset or 0)
+    more_pages = any(handle.read(file.tiff.offsetsize))
+    if more_pages or np.add(page.dataoffsets, page.databytecounts).max() > handle.size:
+        raise ValueError("it ends before its pixels do")
+
+
 def open_planes(path: Path) -> list[Image]:
     version = file_version(path.absolute())
 
@@ -58,6 +67,7 @@ def open_planes(path: Path) -> list[Image]:
     with tifffile.TiffFile(path) as file:
         if not file.series:
             raise ValueError("it holds no image")
+        _check_whole(file)
         page = file.series[0].keyframe
         if page.photometric == PHOTOMETRIC.SEPARATED:
             raise ValueError("CMYK is not supported; save it as RGB")
