@@ -1,20 +1,19 @@
 """Named layers that draw the engine's arrays over the current image, in register with it."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import napari
 import numpy as np
 from napari.layers import Layer
 from psygnal import Signal
 
-if TYPE_CHECKING:
-    from boostviz.inspection.placed import Placed
+from boostviz.inspection.placed import Placed
+from boostviz.window import Window
 
 _DRAG_PIXELS = 4
+_BASE = "the image itself"
 
 
 class Overlays:
@@ -26,21 +25,30 @@ class Overlays:
 
     clicked = Signal(object)  # (row, column) of a left click on the image that was not a drag
     cleared = Signal()
+    deleted = Signal(str)  # by the user
 
-    def __init__(self, viewer: napari.Viewer) -> None:
+    def __init__(self, viewer: napari.Viewer, later: Callable[[Callable[[], Any]], object]) -> None:
         self.viewer = viewer
+        self.later = later  # calls back once the event in hand has been dealt with
         self.anchor: Layer | None = None  # the image layer that the others lie on
         self._layers: dict[str, Layer] = {}
         self._styles: dict[str, dict[str, Any]] = {}
         viewer.mouse_drag_callbacks.append(self._watch_click)
+        viewer.layers.events.removed.connect(self._forget)
 
     def get(self, name: str) -> Any:
         """The layer of that name, or None."""
-        layer = self._layers.get(name)
-        return layer if layer is not None and layer in self.viewer.layers else None
+        return self._layers.get(name)
 
     def owns(self, layer: Layer) -> bool:
-        return any(layer == own for own in self._layers.values())
+        return any(layer is own for own in self._layers.values())
+
+    def show_base(self, name: str, data: Any, **arguments: Any) -> Any:
+        """An image for the other layers to lie on."""
+        with self.keeping_selection():
+            self._layers[_BASE] = self.viewer.add_image(data, name=name, **arguments)
+        self.viewer.layers.move(len(self.viewer.layers) - 1, 0)
+        return self._layers[_BASE]
 
     def show_image(self, name: str, placed: Placed, **style: Any) -> Any:
         """Values of shape (h, w), or RGB(A) colours."""
@@ -60,20 +68,25 @@ class Overlays:
         add, shapes = self.viewer.add_shapes, [(polygon, "polygon") for polygon in polygons]
         return self._show(add, name, shapes, self._place(), style, ndim=2)
 
+    def show_outline(self, name: str, window: Window, colour: str) -> Any:
+        top, left, bottom, right = np.subtract(window, 0.5)
+        corners = np.array([(top, left), (top, right), (bottom, right), (bottom, left)])
+        sides = np.stack([corners, np.roll(corners, -1, axis=0) - corners], axis=1)
+        width = max(window.shape) / 300
+        return self.show_vectors(
+            name, sides, edge_color=colour, edge_width=width, vector_style="line"
+        )
+
     def remove(self, *names: str) -> None:
         for name in names:
-            layer = self.get(name)
-            self._layers.pop(name, None)
+            layer = self._layers.pop(name, None)
             if layer is not None:
                 with self.keeping_selection():
                     self.viewer.layers.remove(layer)
 
-    def clear(self, but: Sequence[str] = ()) -> None:
-        self.remove(*(name for name in self._layers if name not in but))
+    def clear(self) -> None:
+        self.remove(*self._layers)
         self.cleared.emit()
-
-    def close(self) -> None:
-        self.viewer.mouse_drag_callbacks.remove(self._watch_click)
 
     def to_world(self, point: Sequence[float]) -> np.ndarray:
         anchor = self.anchor
@@ -129,16 +142,22 @@ class Overlays:
                 layer = add(data if len(data) else None, name=name, **wanted, **fixed)
             self._layers[name] = layer
         else:
-            layer.data = data
+            if layer.data is not data:
+                layer.data = data
             applied = self._styles[name]
             for key, value in wanted.items():
                 once = key in ("visible", "opacity", "blending", "rgb")
-                per_item = isinstance(value, np.ndarray | list) and key not in place
+                per_item = isinstance(value, np.ndarray | list | dict) and key not in place
                 # Each assignment redraws the layer, so skip those that would change nothing.
                 if not once and (per_item or not _same(value, applied.get(key))):
                     setattr(layer, key, value)
         self._styles[name] = wanted
         return layer
+
+    def _forget(self, event: Any) -> None:
+        for name in [name for name, layer in self._layers.items() if layer is event.value]:
+            del self._layers[name]
+            self.deleted.emit(name)
 
     def _watch_click(self, _viewer: napari.Viewer, event: Any) -> Iterator[None]:
         if event.button != 1:
@@ -156,6 +175,4 @@ def _is_colour(add: Callable[..., Any], data: Any) -> bool:
 
 
 def _same(value: Any, other: Any) -> bool:
-    if isinstance(value, dict):
-        return value is other
     return value is other or np.array_equal(value, other)

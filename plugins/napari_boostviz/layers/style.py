@@ -1,4 +1,4 @@
-"""The fixed colours of marks and results. The marks' three are from Okabe and Ito's palette."""
+"""The fixed colours of marks and results."""
 
 from functools import cache
 
@@ -6,12 +6,12 @@ import numpy as np
 from napari.utils.color import ColorValue
 from napari.utils.colormaps import Colormap, DirectLabelColormap
 
-from boostviz.data.annotations import Label
-from boostviz.inspection.colours import NEGATIVE, POSITIVE
+from boostviz.data.annotations import LABEL_COLOURS
+from boostviz.inspection.colours import FOUND, NEGATIVE, POSITIVE
 
-OBJECT, BACKGROUND, CONFUSER = "#e69f00", "#56b4e9", "#cc79a7"
-LABEL_COLOURS = {Label.OBJECT: OBJECT, Label.BACKGROUND: BACKGROUND, Label.CONFUSER: CONFUSER}
-DETECTED, CORRECTED = "#3dffa0", "#ffffff"
+OBJECT, BACKGROUND, CONFUSER = LABEL_COLOURS.values()
+CORRECTED, ZONE = "#ffffff", "#f0e442"
+CORRECTED_RGBA, FOUND_RGBA = ColorValue(CORRECTED), ColorValue(FOUND)
 
 
 def _ramp(name: str, *stops: tuple[str, float]) -> Colormap:
@@ -24,8 +24,8 @@ SIGNED = _ramp(
     "signed", (NEGATIVE, 1), (NEGATIVE, 0.8), ("#808080", 0), (POSITIVE, 0.8), (POSITIVE, 1)
 )
 CONFIDENCE = _ramp("confidence", ("#5b1a8c", 0), ("#d6336c", 0.65), ("#fff07a", 0.9))
-LINES = _ramp("lines", ("#00e5ff", 0), ("#00e5ff", 0.9), ("#d8ffff", 1), ("#ffffff", 1))
-ORIENTATION_HUES = "hsv"
+LINES = _ramp("lines", (FOUND, 0), (FOUND, 1))
+TRUTH = _ramp("truth", (OBJECT, 0), *[(OBJECT, 0.55 + 0.09 * share) for share in range(6)])
 
 
 @cache

@@ -1,33 +1,120 @@
 """The images being worked on, with their roles and annotations."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
-from typing import Any, Literal
+import threading
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from typing import Any
 
 import numpy as np
 from psygnal import Signal
 
-from boostviz.data.annotations import BoundaryAnnotation, Label, ObjectAnnotation
+from boostviz.boosting.loop import Progress, Steps
+from boostviz.data.annotations import Annotation, BoundaryAnnotation, ObjectAnnotation
+from boostviz.data.corrections import Corrections
 from boostviz.data.image import Image
+from boostviz.data.project import Entry, Marks, Role
+from boostviz.errors import BoostvizError
+from boostviz.inspection.display import pyramid
 from boostviz.settings import Task
+from napari_boostviz.state.worker import Worker
 
-Role = Literal["train", "validate", "test"]
+_LANE = "opening an image"
+_UNMARKED = ObjectAnnotation()
 
-_POINT_FIELDS = {Label.OBJECT: "points", Label.CONFUSER: "confuser_points"}
 
-
-@dataclass(eq=False)
 class Item:
-    """One image plane. Annotations are replaced, never changed in place, so any thread may read."""
+    """One image plane. Its pixels and marks are read on first use, which belongs in a worker.
 
-    image: Image
-    role: Role = "train"
-    objects: ObjectAnnotation = field(default_factory=ObjectAnnotation)
-    boundaries: BoundaryAnnotation | None = None
+    Marks are replaced rather than changed, so any thread may read them.
+    """
 
-    def annotation(self, task: Task) -> ObjectAnnotation | BoundaryAnnotation | None:
-        """What this image can teach, or None if it has no marks. May be slow: use a worker."""
-        return self.objects if task == "objects" else self.boundaries
+    def __init__(self, entry: Entry, read_marks: Callable[[Image], Marks] | None = None) -> None:
+        self.role: Role = entry.role
+        self.path, self.frame = entry.path, entry.frame
+        if isinstance(entry.source, Image):
+            self.frame = entry.source.frame
+        name = entry.name or "image"
+        self.name = name if self.frame is None else f"{name}, frame {self.frame}"
+        self.stack: object = self.path  # what the planes of one stack share
+        self.borrowed = False  # whether a layer of the user's own shows it
+        self.sample = False
+        self._entry, self._read_marks = entry, read_marks
+        self._image = entry.source if isinstance(entry.source, Image) else None
+        self._marks: Marks | None = None
+        self._annotation: tuple[Marks, Task, Annotation | None] | None = None
+        self._lock = threading.RLock()
+
+    @property
+    def image(self) -> Image:
+        if self._image is None:
+            with self._lock:  # features are cached by image, so there must be only one
+                self._image = self._image or self._entry.load_image()
+        return self._image
+
+    def shows(self, image: Image) -> bool:
+        return self._image is image
+
+    @property
+    def marks(self) -> Marks:
+        if self._marks is None:
+            with self._lock:
+                if self._marks is None:
+                    read = self._read_marks
+                    self._marks = read(self.image) if read else self._entry.load_marks()
+        return self._marks
+
+    @marks.setter
+    def marks(self, marks: Marks) -> None:
+        self._marks = marks
+
+    @property
+    def objects(self) -> ObjectAnnotation:
+        return self.marks.objects or _UNMARKED
+
+    @property
+    def boundaries(self) -> BoundaryAnnotation | None:
+        return self.marks.boundaries
+
+    @property
+    def corrections(self) -> Corrections:
+        return self.marks.corrections
+
+    @property
+    def zones(self) -> tuple[np.ndarray, ...]:
+        """The polygons to count in."""
+        return self.marks.polygons
+
+    @property
+    def missing(self) -> bool:
+        return self._image is None and self._entry.missing
+
+    @property
+    def touched(self) -> bool:
+        """Whether it has any marks, or may have in a file."""
+        marks = self._marks or self._entry.marks
+        if self._read_marks or not isinstance(marks, Marks):
+            return True
+        parts = marks.objects, marks.boundary_paint, marks.regions, marks.boundaries
+        return any(part is not None for part in parts) or bool(marks.polygons or marks.corrections)
+
+    def relink(self, entry: Entry) -> None:
+        self._entry, self.path = entry, entry.path
+
+    def entry(self) -> Entry:
+        """The item as a project holds it. Stored marks that nobody has looked at stay unread."""
+        marks = self._entry.marks if self._marks is None else self._marks
+        if self._read_marks:
+            with suppress(BoostvizError):  # a file that cannot be read must not stop the saving
+                marks = self.marks
+        return replace(self._entry, role=self.role, marks=marks)
+
+    def annotation(self, task: Task) -> Annotation | None:
+        """What this image can teach, or None if it has no marks. May be slow."""
+        marks, known = self.marks, self._annotation
+        if known is None or known[0] is not marks or known[1] != task:
+            known = self._annotation = marks, task, marks.annotation(task)
+        return known[2]
 
 
 class Images:
@@ -36,39 +123,66 @@ class Images:
     changed = Signal()  # the list, or a role
     current_changed = Signal()
     annotated = Signal(Item)
+    progressed = Signal(Progress)
 
-    def __init__(self) -> None:
+    def __init__(self, worker: Worker) -> None:
         self.items: list[Item] = []
         self.current: Item | None = None
+        self.wanted: Item | None = None  # `current`, or the item that is about to be
+        self.picture: list[Any] = []  # the current image's levels, unless it is borrowed
+        self._worker = worker
 
     def add(self, items: Sequence[Item]) -> None:
-        self.items = [*self.items, *items]
-        self.changed.emit()
+        self.replace([*self.items, *items])
 
-    def show(self, item: Item | None) -> None:
-        if item is not self.current:
-            self.current = item
+    def remove(self, items: Sequence[Item]) -> None:
+        gone = set(items)
+        self.replace([item for item in self.items if item not in gone])
+
+    def replace(self, items: Sequence[Item]) -> None:
+        self.items = list(items)
+        if self.current not in self.items:
+            self.show(None)
+        if self.wanted not in self.items:
+            self._worker.cancel(_LANE)
+            self.wanted = self.current
+        self.changed.emit()
+        if self.wanted is None and (first := next((i for i in items if not i.missing), None)):
+            self.open(first)
+
+    def open(self, item: Item, then: Callable[[], object] = lambda: None) -> None:
+        """Read an item in the background, and then show it."""
+
+        def read() -> Steps[list[Any]]:
+            _ = item.marks, item.image.value_range
+            return [] if item.borrowed else (yield from pyramid([item.image]))
+
+        def done(picture: list[Any]) -> None:
+            self.show(item, picture)
+            then()
+
+        self.wanted = item
+        self._worker.run(_LANE, read, done, on_yield=self.progressed.emit)
+
+    def step(self, count: int) -> None:
+        """Open the next or the previous image, going round at the ends."""
+        if self.wanted in self.items:
+            self.open(self.items[(self.items.index(self.wanted) + count) % len(self.items)])
+
+    def show(self, item: Item | None, picture: Sequence[Any] = ()) -> None:
+        self.wanted = item
+        if item is not None or self.current is not None:
+            self.current, self.picture = item, list(picture)
             self.current_changed.emit()
 
     def item_of(self, image: Image) -> Item | None:
-        return next((item for item in self.items if item.image is image), None)
+        return next((item for item in self.items if item.shows(image)), None)
+
+    def set_role(self, item: Item, role: Role) -> None:
+        item.role = role
+        self.changed.emit()
 
     def annotate(self, item: Item, **changes: Any) -> None:
-        """Replace fields of the item, such as `objects`."""
-        for name, value in changes.items():
-            setattr(item, name, value)
+        """Replace fields of the item's `Marks`."""
+        item.marks = replace(item.marks, **changes)
         self.annotated.emit(item)
-
-    def add_mark(self, item: Item, point: Sequence[float], label: Label) -> None:
-        """Mark an object or a confuser at (row, column)."""
-        name = _POINT_FIELDS[label]
-        marks: dict[str, Any] = {name: np.vstack([getattr(item.objects, name), point])}
-        self.annotate(item, objects=replace(item.objects, **marks))
-
-    def remove_mark(self, item: Item, point: Sequence[float], label: Label) -> None:
-        """Undo `add_mark`."""
-        name = _POINT_FIELDS[label]
-        points = getattr(item.objects, name)
-        last = np.flatnonzero((points == point).all(axis=1))[-1:]
-        marks: dict[str, Any] = {name: np.delete(points, last, axis=0)}
-        self.annotate(item, objects=replace(item.objects, **marks))

@@ -3,55 +3,26 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Callable, Generator
-from dataclasses import dataclass, field, replace
+from collections.abc import Callable, Generator, Sequence
 from typing import TYPE_CHECKING, Any, Literal
 
 from psygnal import Signal
 
-from boostviz.boosting.loop import Progress, Round
+from boostviz.boosting.loop import Progress
+from boostviz.settings import Task
+from napari_boostviz.state.run import Run
 from napari_boostviz.state.worker import Worker
 
 if TYPE_CHECKING:
     from boostviz.learning.model import Model
     from boostviz.learning.training import Training
 
+__all__ = ["Run", "Runs"]
+
 State = Literal["idle", "training", "paused", "tuning"]
 
 _LANE = "training"
-_RUNS_KEPT = 12
 _REPORT_SECONDS = 0.1
-
-
-@dataclass(eq=False)
-class Run:
-    """One press of Train, or one loaded model."""
-
-    name: str
-    training: Training | None = None  # None for a loaded model and for all but the last two runs
-    latest: Model | None = None  # every round so far; None until the first
-    final: Model | None = None  # the rounds and read-out that were kept
-    readout: dict[str, Any] = field(default_factory=dict)  # the user's threshold and locator
-
-    @property
-    def rounds(self) -> tuple[Round, ...]:
-        return self.latest.rounds if self.latest else ()
-
-    @property
-    def score_name(self) -> str:
-        """What `Round.validation` measures."""
-        if self.training:
-            return self.training.score_name
-        return self.final.held_out.name if self.final and self.final.held_out else "score"
-
-    def model_at(self, number: int | None = None) -> Model | None:
-        """The model as of a round, or else the kept or latest one, with the user's read-out."""
-        model = self.final or self.latest
-        if model is None:
-            return None
-        if number is not None and number != len(model.rounds):
-            model = replace(model, rounds=self.rounds).prefix(number)
-        return replace(model, **self.readout) if self.readout else model
 
 
 class Runs:
@@ -63,6 +34,8 @@ class Runs:
     state_changed = Signal()
     progressed = Signal(Progress)
     finished = Signal(Run)
+    tuned = Signal()  # the user changed the read-out
+    failed = Signal(str)
 
     def __init__(self, worker: Worker) -> None:
         self.all: list[Run] = []
@@ -72,30 +45,39 @@ class Runs:
         self.state: State = "idle"
         self._worker = worker
         self._following = True
-        self._active: Run | None = None
+        self.active: Run | None = None  # the one that is training, paused or being tuned
+        self._aside: list[Run] = []
         self._started = 0
 
-    def start(self, preset: str, prepare: Callable[[], Training]) -> None:
+    def start(self, preset: str, prepare: Callable[[], Training], live: bool = False) -> None:
         """Train anew in place of any training under way. `prepare` runs in the worker."""
         self._started += 1
-        run = Run(f"Run {self._started} ({preset})")
+        run = Run(f"Run {self._started} ({preset})", live=live)
 
         def work() -> Generator[Progress | Model, None, Model]:
             run.training = prepare()
             return (yield from _rounds(run.training))
 
-        self._abandon()
         self._train(run, work)
 
     def add(self, name: str, model: Model) -> None:
         """Show a model that was trained elsewhere."""
         self._abandon()
-        self._list(Run(name, latest=model, final=model))
+        run = Run(name, latest=model, final=model)
+        self._list(run)
+        self.finished.emit(run)
 
-    def clear(self) -> None:
+    @property
+    def of_both_tasks(self) -> list[Run]:
+        return [*self._aside, *self.all]
+
+    def reset(self, runs: Sequence[Run] = (), task: Task = "objects") -> None:
+        """Replace all runs. Those of another task are put aside until it is chosen."""
         self._abandon()
-        self.all = []
-        self.select(None)
+        self.all = [run for run in runs if run.final and run.final.task == task]
+        self._aside = [run for run in runs if run.final and run.final.task != task]
+        self._started = max(self._started, len(runs)) if runs else 0
+        self.select(self.all[-1] if self.all else None)
 
     def select(self, run: Run | None) -> None:
         self.current, self._following = run, True
@@ -109,12 +91,12 @@ class Runs:
 
     def resume(self) -> None:
         if self.state == "paused":
-            self._continue(self._active, lambda training: None)
+            self._continue(self.active, lambda training: None)
 
     def stop(self) -> None:
         """End training, and keep and tune the rounds so far."""
-        if self._active and self._active.latest:
-            self._tune(self._active, None)
+        if self.active and self.active.latest:
+            self._tune(self.active, None)
         else:
             self._abandon()
 
@@ -139,7 +121,7 @@ class Runs:
         """Look at a finished round. Choosing the newest follows training again."""
         count = len(self.current.rounds) if self.current else 0
         number = min(max(number, 1), count)
-        self._following = number == count and self.current is self._active
+        self._following = number == count and self.current is self.active
         if number != self.round:
             self._show(number)
 
@@ -148,6 +130,7 @@ class Runs:
         if self.current:
             self.current.readout = {**self.current.readout, **readout} if readout else {}
             self._show(self.round)
+            self.tuned.emit()
 
     def _continue(self, run: Run | None, adjust: Callable[[Training], object]) -> None:
         training = run and run.training
@@ -175,8 +158,10 @@ class Runs:
             advance(model)
             self._tune(run, None)
 
-        self._active, self._following = run, True
-        self._worker.run(_LANE, work, conclude, on_yield=advance, on_error=self._abandon)
+        self.active, self._following = run, True
+        self._worker.run(
+            _LANE, work, conclude, on_yield=advance, on_error=self._fail, notify=not run.live
+        )
         self._enter("training")
 
     def _tune(self, run: Run, rounds: int | None) -> None:
@@ -191,18 +176,22 @@ class Runs:
                 self._show_rounds()
             self.finished.emit(run)
 
-        self._active = run
+        self.active = run
         self._worker.run(
             _LANE,
             lambda: (training.snapshot(), training.finish(rounds)),
             keep,
-            on_error=self._abandon,
+            on_error=self._fail,
         )
         self._enter("tuning")
 
-    def _abandon(self, _problem: str = "") -> None:
+    def _fail(self, problem: str) -> None:
+        self._abandon()
+        self.failed.emit(problem)
+
+    def _abandon(self) -> None:
         self._worker.cancel(_LANE)
-        self._active = None
+        self.active = None
         self._enter("idle")
 
     def _enter(self, state: State) -> None:
@@ -210,10 +199,11 @@ class Runs:
         self.state_changed.emit()
 
     def _list(self, run: Run) -> None:
-        # Runs cut short by a newer one are clutter, and a training holds its whole pool.
-        self.all = [*(old for old in self.all if old.final), run][-_RUNS_KEPT:]
+        # A run that a newer one cut short is clutter, and so is all but the last live one.
+        done = [old for old in self.all if old.final]
+        self.all = [*(old for old in done if not old.live or old is done[-1]), run]
         for old in self.all[:-2]:
-            old.training = None
+            old.shed()
         self.select(run)
 
     def _show_rounds(self) -> None:

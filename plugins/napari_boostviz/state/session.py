@@ -1,34 +1,198 @@
 """Everything that one napari window is working on."""
 
 from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Any
 
 from psygnal import Signal
 
-from boostviz.settings import Task
+import boostviz
+from boostviz.boosting.loop import Progress
+from boostviz.data.dataset import Example
+from boostviz.errors import BoostvizError
+from boostviz.learning.cache import FeatureCache
+from boostviz.learning.model import Model
+from boostviz.learning.training import Training
+from boostviz.objects.centres import estimate_size
+from boostviz.objects.settings import ObjectSettings
+from boostviz.presets import preset
+from boostviz.settings import Settings, Task
 from boostviz.window import Window
-from napari_boostviz.state.images import Images, Item
+from napari_boostviz.state.images import Images, Item, Role
+from napari_boostviz.state.preview import Preview
 from napari_boostviz.state.runs import Runs
 from napari_boostviz.state.worker import Worker
+
+_LIVE_PAUSE = 0.5
+_SHOWN_SIZE = 24.0
+_KEPT_ACROSS_PRESETS = set(ObjectSettings.model_fields) - {"preset", "rounds"}
 
 
 class Session:
     """The state that both docks share."""
 
     task_changed = Signal()
+    settings_changed = Signal()  # also the estimated size, and live mode
+    preparing_changed = Signal()
     window_changed = Signal()
     place_requested = Signal(object)
+    progressed = Signal(Progress)  # of any job but training
+    said = Signal(str)  # news for the status line
     failed = Signal(str)  # shown as one notification
 
     def __init__(self, post: Callable[[Callable[[], None]], object]) -> None:
         self.worker = Worker(post)
-        self.images = Images()
+        self.images = Images(self.worker)
         self.runs = Runs(self.worker)
-        self.task: Task = "objects"
-        self.window: Window | None = None  # the part of the current image that is previewed
+        self.settings: Settings = preset("objects")
+        self.window: Window | None = None  # the part of the current image that is on screen
+        self.live = False
+        self.preparing = False
+        self.preview = Preview(self)
+        self._cache = FeatureCache()
+        self._estimated_size: float | None = None
         self.worker.failed.connect(self.failed.emit)
+        self.images.progressed.connect(self.progressed.emit)
+        self.images.annotated.connect(self._follow_marks)
+        self.images.current_changed.connect(self._estimate_size)
+        self._taught: dict[Item, tuple[object, ...]] = {}
+
+    @property
+    def task(self) -> Task:
+        return self.settings.task
+
+    @property
+    def class_name(self) -> str:
+        return getattr(self.settings, "class_name", "boundary") or "object"
+
+    @property
+    def size(self) -> float:
+        """The object length to draw: the user's, or else an estimate or a stand-in."""
+        return getattr(self.settings, "size", None) or self._estimated_size or _SHOWN_SIZE
+
+    def use_settings(self, settings: Settings) -> None:
+        task, self.settings = self.task, settings
+        if task != self.task:
+            self.runs.reset(self.runs.of_both_tasks, self.task)
+            self.task_changed.emit()
+            self.prepare()
+        self.settings_changed.emit()
+
+    def set_task(self, task: Task) -> None:
+        if task != self.task:
+            self.use_settings(preset(task))
+
+    def set_preset(self, name: str) -> None:
+        kept = {key: value for key, value in self.settings if key in _KEPT_ACROSS_PRESETS}
+        self.use_settings(preset(self.task, name, **kept))
+
+    def change_settings(self, **changes: object) -> None:
+        try:
+            self.use_settings(self.settings.changed(**changes))
+        except BoostvizError as error:
+            self.failed.emit(str(error))
+            self.settings_changed.emit()
+
+    def set_live(self, live: bool) -> None:
+        self.live = live
+        self.settings_changed.emit()
+        if not live:
+            self.worker.cancel("live")
+
+    def look_at(self, window: Window | None) -> None:
+        if window != self.window:
+            self.window = window
+            self.window_changed.emit()
 
     def go_to(self, item: Item, point: Sequence[float] | None = None) -> None:
         """Show an image, centred on (row, column) if given."""
-        self.images.show(item)
-        if point is not None:
-            self.place_requested.emit(point)
+
+        def centre() -> None:
+            if point is not None:
+                self.place_requested.emit(point)
+
+        if item is self.images.current is self.images.wanted:
+            centre()
+        else:
+            self.images.open(item, centre)
+
+    def prepare(self) -> None:
+        """Compile or load the task's kernels while the user paints."""
+
+        def enter(preparing: bool) -> None:
+            self.preparing = preparing
+            self.preparing_changed.emit()
+
+        task = self.task
+        enter(True)
+        self.worker.run(
+            "preparing",
+            lambda: boostviz.warm_up(task),
+            lambda _: enter(False),
+            on_error=lambda _: enter(False),
+        )
+
+    def train(self, live: bool = False) -> None:
+        items, settings = list(self.images.items), self.settings
+
+        def prepare() -> Training:
+            training, validation = (
+                examples_of(items, settings.task, role) for role in ("train", "validate")
+            )
+            return boostviz.start_training(training, settings, validation, self._cache)
+
+        self.worker.cancel("live")
+        self.runs.start(settings.preset, prepare, live)
+
+    def load_model(self, path: Path, name: str = "") -> None:
+        def adopt(model: Model) -> None:
+            self.set_task(model.task)
+            self.runs.add(name or path.stem, model)
+
+        self.perform("loading a model", lambda: boostviz.load_model(path), adopt)
+
+    def load_shipped_model(self) -> None:
+        from boostviz.boundaries.shipped import SHIPPED_MODEL
+
+        self.load_model(SHIPPED_MODEL, "Ready-made boundary model")
+
+    def perform(
+        self, lane: str, work: Callable[[], Any], on_done: Callable[[Any], object] | str
+    ) -> None:
+        """Run a job whose progress the user sees. `on_done` may be just the news to give."""
+
+        def done(result: Any) -> None:
+            self.said.emit(on_done if isinstance(on_done, str) else "")
+            if callable(on_done):
+                on_done(result)
+
+        self.progressed.emit(Progress(lane[0].upper() + lane[1:]))
+        self.worker.run(
+            lane, work, done, on_yield=self.progressed.emit, on_error=lambda _: self.said.emit("")
+        )
+
+    def _follow_marks(self, item: Item) -> None:
+        marks = item.marks
+        taught = marks.objects, marks.boundary_paint, marks.regions, marks.boundaries
+        before, self._taught = self._taught.get(item), {item: taught}
+        if before and all(old is new for old, new in zip(before, taught, strict=True)):
+            return  # a correction or a region to count in teaches nothing
+        self._estimate_size()
+        if self.live:
+            self.worker.later("live", _LIVE_PAUSE, lambda: self.train(live=True))
+
+    def _estimate_size(self) -> None:
+        def keep(size: float | None) -> None:
+            if size and size != self._estimated_size:
+                self._estimated_size = size
+                self.settings_changed.emit()
+
+        item = self.images.current
+        if item and getattr(self.settings, "size", True) is None:
+            self.worker.run("sizing", lambda: estimate_size([item.objects]), keep, delay=0.2)
+
+
+def examples_of(items: Sequence[Item], task: Task, role: Role | None = None) -> list[Example]:
+    """The marked images that have a role, as they are now. Slow."""
+    chosen = (item for item in items if role in (None, item.role) and not item.missing)
+    return [Example(item.image, marked) for item in chosen if (marked := item.annotation(task))]

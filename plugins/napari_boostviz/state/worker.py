@@ -3,6 +3,7 @@
 import logging
 import threading
 from collections.abc import Callable, Generator
+from concurrent.futures import CancelledError
 from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
@@ -22,7 +23,9 @@ class _Job:
     on_done: Callback | None
     on_yield: Callback | None
     on_error: Callback | None
-    cancelled: bool = False
+    delay: float = 0
+    notify: bool = True
+    cancelled: threading.Event = field(default_factory=threading.Event)
     unseen: list[Any] = field(default_factory=list)
 
 
@@ -34,7 +37,6 @@ class Worker:
     """
 
     failed = Signal(str)
-    busy_changed = Signal()
 
     def __init__(self, post: Callable[[Callable[[], None]], object]) -> None:
         self._post = post
@@ -52,30 +54,55 @@ class Worker:
         on_yield: Callback | None = None,
         on_error: Callback | None = None,
         interrupt: bool = True,
+        notify: bool = True,
+        delay: float = 0,
     ) -> None:
         """Call `work` on the lane's thread, in place of any job that has yet to start there.
 
         If `work` returns a generator, it is run to its end and can be cancelled at each yield;
         `on_yield` skips to the newest value when the GUI falls behind. A job that is under way is
-        cancelled, or with `interrupt=False` may finish and report first. A failure is emitted as
-        one line by `failed`, after `on_error` has had that line.
+        cancelled, or with `interrupt=False` may finish and report first. A failure goes as one
+        line to `on_error` and then, with `notify`, to `failed`.
         """
         if self._closed:
             return
         if interrupt:
             self.cancel(lane)
-        self._waiting[lane] = _Job(work, on_done, on_yield, on_error)
+        self._waiting[lane] = _Job(work, on_done, on_yield, on_error, delay, notify)
         self._start_next(lane)
+
+    def later(
+        self, lane: str, seconds: float, call: Callable[[], object], *, interrupt: bool = True
+    ) -> None:
+        """Call back on the GUI thread after a pause, which a new request starts afresh."""
+        self.run(lane, lambda: None, lambda _: call(), interrupt=interrupt, delay=seconds)
 
     def cancel(self, lane: str) -> None:
         """Stop the lane's job at its next yield. None of its callbacks run after this."""
         self._waiting.pop(lane, None)
         if lane in self._running:
-            self._running[lane][0].cancelled = True
+            self._running[lane][0].cancelled.set()
 
-    def busy(self, lane: str | None = None) -> bool:
-        """Whether this lane, or any lane, has work under way."""
-        return bool(self._running) if lane is None else lane in self._running
+    @property
+    def lanes(self) -> set[str]:
+        """Those that have work under way."""
+        return set(self._running)
+
+    def busy(self, lane: str) -> bool:
+        return lane in self._running
+
+    def report(self, value: Any) -> None:
+        """In place of a yield, for a job that is told of its progress by a callback."""
+        job = next(
+            job for job, own in [*self._running.values()] if own is threading.current_thread()
+        )
+        if job.cancelled.is_set():
+            raise CancelledError
+        self._pass_on(job, value)
+
+    def waiting(self, lane: str) -> bool:
+        """Whether a job has yet to start in this lane."""
+        return lane in self._waiting
 
     def wait(self, lane: str, seconds: float) -> None:
         """Block until the lane's thread ends. Only for closing down."""
@@ -95,14 +122,16 @@ class Worker:
             thread = threading.Thread(target=self._work, args=(lane, job), name=lane, daemon=True)
             self._running[lane] = job, thread
             thread.start()
-        self.busy_changed.emit()
 
     def _work(self, lane: str, job: _Job) -> None:
         result, problem = None, None
         try:
-            result = job.work()
+            if not job.cancelled.wait(job.delay):
+                result = job.work()
             if isinstance(result, Generator):
                 result = self._exhaust(job, result)
+        except CancelledError:
+            pass
         except BoostvizError as error:
             problem = str(error)
         except BaseException as error:
@@ -112,33 +141,37 @@ class Worker:
             self._post(partial(self._finish, lane, job, result, problem))
 
     def _exhaust(self, job: _Job, steps: Generator[Any, None, Any]) -> Any:
-        while not job.cancelled:
+        while not job.cancelled.is_set():
             try:
                 value = next(steps)
             except StopIteration as end:
                 return end.value
-            with self._lock:
-                posted, job.unseen = bool(job.unseen), [value]
-            if not posted and not job.cancelled:
-                self._post(partial(self._report, job))
+            self._pass_on(job, value)
         steps.close()
         return None
 
-    def _report(self, job: _Job) -> None:
+    def _pass_on(self, job: _Job, value: Any) -> None:
+        with self._lock:
+            posted, job.unseen = bool(job.unseen), [value]
+        if not posted and not job.cancelled.is_set():
+            self._post(partial(self._deliver, job))
+
+    def _deliver(self, job: _Job) -> None:
         with self._lock:
             value = job.unseen.pop()
-        if job.on_yield and not job.cancelled:
+        if job.on_yield and not job.cancelled.is_set():
             job.on_yield(value)
 
     def _finish(self, lane: str, job: _Job, result: Any, problem: str | None) -> None:
         del self._running[lane]
         try:
-            if job.cancelled:
+            if job.cancelled.is_set():
                 return
             if problem is not None:
                 if job.on_error:
                     job.on_error(problem)
-                self.failed.emit(problem)
+                if job.notify:
+                    self.failed.emit(problem)
             elif job.on_done:
                 job.on_done(result)
         finally:

@@ -1,9 +1,11 @@
 """Small pieces that every section of the docks is built from."""
 
+import html
 from collections.abc import Callable
 from pathlib import Path
+from typing import Any, TypeVar
 
-from qtpy.QtCore import Qt
+from qtpy.QtCore import QSignalBlocker, Qt
 from qtpy.QtWidgets import (
     QBoxLayout,
     QCheckBox,
@@ -14,17 +16,20 @@ from qtpy.QtWidgets import (
     QLayout,
     QMenu,
     QPushButton,
+    QSizePolicy,
+    QSlider,
     QVBoxLayout,
     QWidget,
 )
 
 Slot = Callable[[], object]
+Widget = TypeVar("Widget", bound=QWidget)
 
 
 def button(text: str, tip: str, slot: Slot | None = None) -> QPushButton:
     """A button that leaves the keyboard with the viewer, so that the shortcuts keep working."""
     widget = QPushButton(text)
-    widget.setToolTip(tip)
+    widget.setToolTip(as_tip(tip))
     widget.setFocusPolicy(Qt.FocusPolicy.TabFocus)
     if slot:
         widget.clicked.connect(lambda: slot())
@@ -41,7 +46,7 @@ def toggle(text: str, tip: str, slot: Callable[[bool], object]) -> QPushButton:
 
 def switch(text: str, tip: str, slot: Callable[[bool], object]) -> QCheckBox:
     widget = QCheckBox(text)
-    widget.setToolTip(tip)
+    widget.setToolTip(as_tip(tip))
     widget.setFocusPolicy(Qt.FocusPolicy.TabFocus)
     widget.clicked.connect(lambda: slot(widget.isChecked()))
     return widget
@@ -52,7 +57,7 @@ def choice(options: dict[str, str], tip: str, slot: Callable[[str], object]) -> 
     widget = QComboBox()
     for value, title in options.items():
         widget.addItem(title, value)
-    widget.setToolTip(tip)
+    widget.setToolTip(as_tip(tip))
     widget.setFocusPolicy(Qt.FocusPolicy.TabFocus)
     widget.activated.connect(lambda: slot(widget.currentData()))
     return widget
@@ -89,6 +94,55 @@ def label(text: str = "", wrap: bool = False) -> QLabel:
     widget.setTextFormat(Qt.TextFormat.PlainText)
     widget.setWordWrap(wrap)
     return widget
+
+
+def heading(text: str) -> QLabel:
+    return in_role(label(text), "heading")
+
+
+def in_role(widget: Widget, role: str) -> Widget:
+    """Have the dock's style sheet dress a widget."""
+    widget.setProperty("role", role)
+    return widget
+
+
+class Line(QLabel):
+    """One line of plain text that is cut to fit, with the whole of it as the tooltip."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.full_text = ""
+        self.setTextFormat(Qt.TextFormat.PlainText)
+        self.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
+
+    def show_text(self, text: str) -> None:
+        self.full_text = text
+        self.setToolTip(as_tip(text))
+        self.setText(self.fontMetrics().elidedText(text, Qt.TextElideMode.ElideRight, self.width()))
+
+    def resizeEvent(self, event: Any) -> None:
+        self.show_text(self.full_text)
+
+
+def as_tip(text: str) -> str:
+    """Qt wraps a tooltip only if it is HTML, so make it that, with the text staying text."""
+    return f"<p>{html.escape(text)}</p>" if text else ""
+
+
+def slider(tip: str, slot: Callable[[int], object], most: int = 100) -> QSlider:
+    """Move it with `set_quietly`, and `slot` hears only of the user's moves."""
+    widget = QSlider(Qt.Orientation.Horizontal)
+    widget.setRange(0, most)
+    widget.setToolTip(as_tip(tip))
+    widget.setFocusPolicy(Qt.FocusPolicy.TabFocus)
+    widget.valueChanged.connect(slot)
+    return widget
+
+
+def set_quietly(widget: Any, value: float) -> None:
+    """Set a slider or a spin box without its slot hearing."""
+    with QSignalBlocker(widget):
+        widget.setValue(value)
 
 
 def row(*parts: QWidget | QLayout | None, grow: QWidget | None = None) -> QBoxLayout:

@@ -1,0 +1,40 @@
+"""Opening napari with the dock."""
+
+from pathlib import Path
+
+import napari
+
+from boostviz.data.samples import sample_folder
+from boostviz.errors import BoostvizError
+from napari_boostviz.widgets.dock import Dock
+
+
+def launch(path: Path | None = None, sample: str | None = None) -> None:
+    """Open a file, folder, project or sample, and return when the window closes."""
+    if path and not path.exists():
+        raise BoostvizError(f"{path}: no such file or folder. Check the path.")
+    if sample:
+        sample_folder(sample)  # refuses an unknown name before any window opens
+    open_window(path, sample)
+    napari.run()
+
+
+def open_window(path: Path | None = None, sample: str | None = None) -> Dock:
+    dock = show_dock(napari.Viewer(title="boostviz"))
+    dock.bench.window.showMaximized()
+    if path:
+        dock.bench.files.open([path])
+    elif sample:
+        dock.bench.files.open_sample(sample)
+    return dock
+
+
+def show_dock(viewer: napari.Viewer) -> Dock:
+    frame, dock = viewer.window.add_plugin_dock_widget("boostviz", "Detector")
+    frame.show()
+    return dock
+
+
+def download_berkeley(viewer: napari.Viewer) -> None:
+    """The menu entry."""
+    show_dock(viewer).bench.files.download_berkeley()

@@ -1,0 +1,92 @@
+"""The image under everything else, and which part of it is on screen."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import napari
+import numpy as np
+
+from boostviz.data.image import Image
+from boostviz.window import Window
+from napari_boostviz.layers.adoption import Adoption
+from napari_boostviz.layers.overlays import Overlays
+from napari_boostviz.state.session import Session
+
+_SETTLE_SECONDS = 0.15
+_OBJECTS_ACROSS = 12  # on screen, at most, after going to a place
+
+
+def picture_arguments(levels: Sequence[Any], image: Image) -> tuple[Any, dict[str, Any]]:
+    """The data and the arguments of an image layer."""
+    arguments = {"rgb": image.channels > 1, "contrast_limits": image.value_range}
+    return levels[0] if len(levels) == 1 else list(levels), {
+        **arguments,
+        "multiscale": len(levels) > 1,
+    }
+
+
+class BaseImage:
+    """Shows the current item: in a layer of its own, or in the user's if it came from one."""
+
+    def __init__(self, session: Session, overlays: Overlays, adoption: Adoption) -> None:
+        self._session, self._overlays, self._adoption = session, overlays, adoption
+        self._viewer: napari.Viewer = overlays.viewer
+        self._shown: object = None
+        session.images.current_changed.connect(self._show)
+        session.place_requested.connect(self._centre)
+        camera = self._viewer.scene.camera.events
+        for event in (camera.center, camera.zoom, self._viewer.canvas.events.size):
+            event.connect(self._follow_camera)
+
+    def _show(self) -> None:
+        images, overlays = self._session.images, self._overlays
+        item = images.current
+        layer = self._adoption.reveal(item)
+        # Another plane of the same stack keeps the view, and the layers that lie on it.
+        if layer is not None and layer is overlays.anchor:
+            return
+        overlays.anchor = None
+        self._session.window = None
+        overlays.clear()
+        if item is not None and layer is None and images.picture:
+            data, arguments = picture_arguments(images.picture, item.image)
+            layer = overlays.show_base(item.name, data, **arguments)
+        overlays.anchor = layer
+        if item is not None and layer is not None:
+            stack = item if item.frame is None else item.stack
+            # The first layer of the user's own stays as they were looking at it.
+            if stack != self._shown and not (item.borrowed and self._shown is None):
+                self._fit(item.image.shape)
+            self._shown = stack
+        self._measure()
+
+    def _fit(self, shape: tuple[int, int]) -> None:
+        """napari's own reset would take in hidden layers too."""
+        corners = [self._overlays.to_world((r, c)) for r in (0, shape[0]) for c in (0, shape[1])]
+        camera = self._viewer.scene.camera
+        camera.center = (0, *np.mean(corners, axis=0))
+        camera.zoom = 0.97 * np.min(self._viewer.canvas.size / np.ptp(corners, axis=0))
+
+    def _centre(self, point: Sequence[float]) -> None:
+        camera, centre = self._viewer.scene.camera, self._overlays.to_world(point)
+        across = np.add(point, (0, _OBJECTS_ACROSS * self._session.size))
+        span = np.linalg.norm(self._overlays.to_world(across) - centre)
+        camera.center = (0, *centre)
+        camera.zoom = max(camera.zoom, min(self._viewer.canvas.size) / span)
+        self._measure()
+
+    def _follow_camera(self) -> None:
+        self._session.worker.later("camera", _SETTLE_SECONDS, self._measure)
+
+    def _measure(self) -> None:
+        item, camera = self._session.images.current, self._viewer.scene.camera
+        if item is None or self._overlays.anchor is None:
+            return self._session.look_at(None)
+        reach = np.divide(self._viewer.canvas.size, 2 * camera.zoom)
+        signs = (-1, -1), (-1, 1), (1, -1), (1, 1)
+        corners = [self._overlays.to_image(camera.center[-2:] + reach * sign) for sign in signs]
+        ends = np.floor(np.min(corners, axis=0)), np.ceil(np.max(corners, axis=0)) + 1
+        window = Window(*map(int, np.concatenate(ends))).overlap(Window.whole(item.image.shape))
+        if window.area or self._session.window is None:
+            self._session.look_at(window if window.area else None)
+        return None

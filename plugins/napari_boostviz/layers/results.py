@@ -1,0 +1,127 @@
+"""The layers that show a round, and the detections that the user may correct."""
+
+from typing import Any
+
+import numpy as np
+
+from boostviz.inspection.colours import FOUND, OUTCOME_COLOURS
+from boostviz.inspection.counts import CorrectedPoints
+from boostviz.window import Window
+from napari_boostviz.layers import style
+from napari_boostviz.layers.overlays import Overlays
+from napari_boostviz.layers.points import EditablePoints, Edits
+from napari_boostviz.state.preview import PARTS, Frame
+from napari_boostviz.state.session import Session
+
+PREVIEWED = "previewed area"
+
+_IMAGE_STYLES: dict[str, dict[str, Any]] = {
+    "confidence": {"colormap": style.CONFIDENCE, "contrast_limits": (0, 1), "opacity": 0.8},
+    "strength": {"colormap": style.CONFIDENCE, "contrast_limits": (0, 1), "gamma": 0.6},
+    "weights": {"colormap": style.SIGNED, "contrast_limits": (-1, 1)},
+    "orientation": {"rgb": True},
+}
+_LABEL_STYLES: dict[str, dict[str, Any]] = {
+    "weak hypothesis": {
+        "colormap": style.label_colours(style.OBJECT, style.BACKGROUND),
+        "opacity": 0.45,
+    },
+    "matches": {"colormap": style.label_colours(*OUTCOME_COLOURS.values()), "opacity": 1},
+}
+_EDGE = 0.002  # of the contrast limits that make a threshold of a colour map
+
+
+class ResultLayers:
+    def __init__(self, session: Session, overlays: Overlays) -> None:
+        self._session, self._overlays = session, overlays
+        self.detections = EditablePoints(overlays, "detections", self._correct)
+        self._names = {name for parts in PARTS.values() for name in parts}
+        self._due: list[str] = []
+        session.preview.drawn.connect(self._draw)
+        overlays.deleted.connect(self._hide)
+
+    @property
+    def drawing(self) -> bool:
+        return bool(self._due)
+
+    def edit(self, mode: str) -> None:
+        """Hand the detections to napari's own tools: "add", or "select" to move and delete."""
+        if self.detections.layer is None:
+            self._draw()
+        elif layer := self.detections.layer:
+            self._overlays.viewer.layers.selection.active = layer
+            layer.visible, layer.mode = True, mode
+
+    def _draw(self) -> None:
+        frame, overlays = self._session.preview.frame, self._overlays
+        shown = self._session.preview.shown
+        wanted = [name for name in frame.layers if name in shown] if frame else []
+        wanted += [self.detections.name] * bool(frame and frame.points is not None)
+        wanted += [PREVIEWED] * bool(frame and not frame.whole)
+        overlays.remove(*{*self._names, self.detections.name, PREVIEWED}.difference(wanted))
+        idle = not self._due
+        # Layers that the last frame did not reach go first.
+        self._due = sorted(wanted, key=lambda name: name not in self._due)
+        if idle:
+            self._draw_next()
+
+    def _draw_next(self) -> None:
+        """One layer for each turn of the event loop, so that the brush never waits for them all."""
+        frame = self._session.preview.frame
+        if frame is None or self._overlays.anchor is None or not self._due:
+            self._due = []
+            return
+        name = self._due.pop(0)
+        if self._due:
+            self._overlays.later(self._draw_next)
+        if frame.item is self._session.images.current:
+            self._draw_layer(name, frame)
+
+    def _draw_layer(self, name: str, frame: Frame) -> None:
+        overlays, data = self._overlays, frame.layers.get(name)
+        if name == PREVIEWED:
+            overlays.show_outline(name, frame.window, FOUND)
+        elif name == self.detections.name and frame.points is not None:
+            self._draw_points(frame, frame.points)
+        elif data is None:
+            return
+        elif name == "drawn points":
+            overlays.show_points(name, data, size=2, face_color=style.CORRECTED, border_width=0)
+        elif name in _LABEL_STYLES:
+            overlays.show_labels(name, data, **_LABEL_STYLES[name]).editable = False
+        elif name == "boundaries":
+            limits = frame.model.threshold, frame.model.threshold + _EDGE
+            overlays.show_image(name, data, colormap=style.LINES, contrast_limits=limits)
+        else:
+            overlays.show_image(name, data, **_IMAGE_STYLES[name])
+
+    def _draw_points(self, frame: Frame, points: CorrectedPoints) -> None:
+        own = points.origin != "detected"
+        self.detections.show(
+            points.points,
+            size=frame.size,
+            face_color="transparent",
+            border_color=np.where(own[:, None], style.CORRECTED_RGBA, style.FOUND_RGBA)
+            if own.any()
+            else FOUND,
+            border_width=0.07,
+            features={"confidence": points.confidence, "origin": points.origin},
+        )
+
+    def _correct(self, edits: Edits) -> None:
+        item, shown = self._session.images.current, self.detections.shown
+        if item is None:
+            return
+        corrections, whole = item.corrections, Window.whole(item.image.shape)
+        for point in edits.added[whole.holds(edits.added)]:
+            corrections = corrections.add(point)
+        for index in edits.removed:
+            corrections = corrections.delete(shown[index])
+        for index, place in edits.moved.items():
+            if whole.holds(place[None])[0]:
+                corrections = corrections.move(shown[index], place)
+        self._session.images.annotate(item, corrections=corrections)
+
+    def _hide(self, name: str) -> None:
+        if name in self._names:
+            self._session.preview.set_shown(name, False)

@@ -1,0 +1,169 @@
+"""The brushes, and the keys."""
+
+from collections.abc import Iterator
+from functools import partial
+from typing import Any, Literal
+
+import numpy as np
+from psygnal import Signal
+
+from boostviz.data.annotations import Label
+from boostviz.data.editing import without_points
+from napari_boostviz.layers.marks import MarkLayers
+from napari_boostviz.layers.overlays import Overlays
+from napari_boostviz.state.session import Session
+
+Tool = Literal["object", "background", "third", "erase"]  # the third: confusers, or regions
+
+# Beside napari's own E, and free on every layer that the plugin makes.
+KEYS: dict[Tool, str] = {"object": "Q", "background": "W", "third": "R", "erase": "E"}
+
+_LABELS: dict[Tool, Label] = {
+    "object": Label.OBJECT,
+    "background": Label.BACKGROUND,
+    "third": Label.CONFUSER,
+}
+_LINE_BRUSH, _GROUND_BRUSH = 3, 16
+_MOST_REGIONS = 255
+
+
+class Tools:
+    """Picking a tool sets napari's own layer and mode, and `current` is read back from them."""
+
+    changed = Signal()
+
+    def __init__(self, session: Session, overlays: Overlays, marks: MarkLayers) -> None:
+        self.clicking = False  # objects and confusers are marked with points, not paint
+        self._session, self._overlays, self._marks = session, overlays, marks
+        self._viewer = overlays.viewer
+        self._watched: Any = None
+        self._picked: Tool | None = None
+        self._brushes: dict[tuple[str, Tool], int] = {}  # sizes that the user chose
+        self._picking = False
+        for tool, key in KEYS.items():
+            self._viewer.bind_key(key, partial(self._press, tool), overwrite=True)
+        for key, step in {"Left": -1, "Right": 1, ",": -1, ".": 1}.items():
+            self._viewer.bind_key(key, partial(self._step, key, step), overwrite=True)
+        for key, step in {"PageUp": -1, "PageDown": 1}.items():
+            self._viewer.bind_key(key, partial(self._turn, step), overwrite=True)
+        self._viewer.layers.selection.events.active.connect(self._watch)
+        self._viewer.mouse_drag_callbacks.append(self._follow_stroke)
+        session.images.current_changed.connect(self._pick_again)
+        session.task_changed.connect(self._put_down)
+
+    @property
+    def current(self) -> Tool | None:
+        layer, marks = self._viewer.layers.selection.active, self._marks
+        if layer is None:
+            return None
+        if layer is marks.points.layer and layer.mode == "add":
+            return "object" if marks.point_label == Label.OBJECT else "third"
+        if layer not in (marks.paint.layer, marks.regions.layer) or layer.mode == "pan_zoom":
+            return None
+        if layer.mode == "erase" or layer.selected_label == 0:
+            return "erase"
+        if layer is marks.regions.layer:
+            return "third"
+        return next(
+            (tool for tool, label in _LABELS.items() if label == layer.selected_label), None
+        )
+
+    def pick(self, tool: Tool | None) -> None:
+        """Take up a tool, or with None put it down so that dragging moves the image."""
+        marks, objects = self._marks, self._session.task == "objects"
+        active = self._viewer.layers.selection.active
+        self._picked = tool
+        if tool is None:
+            if active is not None:
+                active.mode = "pan_zoom"
+            return self.changed.emit()
+        points = objects and self.clicking and tool in ("object", "third")
+        erasing_regions = tool == "erase" and active is not None and active is marks.regions.layer
+        regions = not objects and (tool == "third" or erasing_regions)
+        marks.draw(points=points, regions=regions)
+        layer = (marks.points if points else marks.regions if regions else marks.paint).layer
+        if layer is None:
+            self._session.failed.emit("There is no image to mark. Open one first.")
+            return self.changed.emit()
+        self._picking = True
+        self._viewer.layers.selection.active = layer
+        layer.visible = True
+        if points:
+            marks.point_label, layer.mode = _LABELS[tool], "add"
+        else:
+            if tool != "erase":
+                fresh = min(int(layer.data.max()) + 1, _MOST_REGIONS) if regions else 0
+                layer.selected_label = fresh or int(_LABELS[tool])
+            layer.brush_size = self._brushes.get((self._session.task, tool)) or self._brush(tool)
+            layer.mode = "erase" if tool == "erase" else "paint"
+        self._picking = False
+        return self.changed.emit()
+
+    def set_clicking(self, clicking: bool) -> None:
+        self.clicking = clicking
+        self.pick("third" if self.current == "third" else "object")
+
+    def _brush(self, tool: Tool) -> int:
+        if self._session.task == "boundaries":
+            return _LINE_BRUSH if tool == "object" else _GROUND_BRUSH
+        share = 0.6 if tool in ("background", "erase") else 0.35
+        return max(2, round(share * self._session.size))
+
+    def _press(self, tool: Tool, _viewer: Any) -> None:
+        self.pick(tool)
+
+    def _turn(self, step: int, _viewer: Any) -> None:
+        self._session.images.step(step)
+
+    def _step(self, key: str, step: int, _viewer: Any) -> None:
+        dims, runs = self._viewer.dims, self._session.runs
+        if dims.ndim > 2 and key in ("Left", "Right"):  # a stack's slider keeps napari's keys
+            dims.set_current_step(dims.last_used, dims.current_step[dims.last_used] + step)
+        else:
+            runs.choose_round(runs.round + step)
+
+    def _put_down(self) -> None:
+        self.pick(None)
+
+    def _pick_again(self) -> None:
+        if self._picked and self._marks.paint.layer is not None:
+            self.pick(self._picked)
+
+    def _watch(self) -> None:
+        layer = self._watched = self._viewer.layers.selection.active
+        if layer is not None and self._overlays.owns(layer):
+            for name in ("mode", "selected_label", "brush_size"):
+                if name in layer.events.emitters:
+                    layer.events[name].connect(self._follow_layer)
+        self.changed.emit()
+
+    def _follow_layer(self, event: Any) -> None:
+        layer, marks = event.source, self._marks
+        if self._picking or layer is not self._viewer.layers.selection.active:
+            return
+        highest = Label.CONFUSER if self._session.task == "objects" else Label.BACKGROUND
+        if layer is marks.paint.layer and layer.selected_label > highest:
+            layer.selected_label = int(highest)  # napari's controls offer labels that mean nothing
+        tool = self._picked = self.current
+        if tool and event.type == "brush_size":
+            self._brushes[self._session.task, tool] = layer.brush_size
+        self.changed.emit()
+
+    def _follow_stroke(self, _viewer: Any, event: Any) -> Iterator[None]:
+        """The eraser takes points too, and the size circle goes to the object marked last."""
+        tool, item = self.current, self._session.images.current
+        if item is None or event.button != 1 or self._session.task != "objects":
+            return
+        places = []
+        while True:
+            places.append(self._overlays.to_image(event.position))
+            if tool == "erase":
+                radius = self._marks.paint.layer.brush_size / 2 if self._marks.paint.layer else 0
+                left = without_points(item.objects, places[-1], radius)
+                if left is not item.objects:
+                    self._session.images.annotate(item, objects=left)
+            if event.type == "mouse_release":
+                break
+            yield
+        if tool == "object":
+            self._marks.show_size(np.mean(places, axis=0))

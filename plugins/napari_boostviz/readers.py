@@ -1,0 +1,123 @@
+"""What napari opens through the plugin: images, annotations, data sets, projects and samples.
+
+An image alone is an ordinary layer. Anything more is previewed in stand-in layers, which the
+dock replaces with its own.
+"""
+
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from boostviz.data.annotation_files import ANNOTATION_SUFFIXES, load_annotation, task_of
+from boostviz.data.annotations import Annotation, BoundaryAnnotation
+from boostviz.data.image import Image
+from boostviz.data.image_files import load_planes
+from boostviz.data.layouts import Pairing
+from boostviz.data.project_folder import is_project, load_project
+from boostviz.data.samples import sample_folder
+from boostviz.errors import BoostvizError
+from boostviz.inspection.display import pyramid
+from boostviz.inspection.rounds import complete
+from napari_boostviz.layers import style
+from napari_boostviz.layers.adoption import PATH_KEY, SAMPLE_KEY
+from napari_boostviz.layers.base_image import picture_arguments
+from napari_boostviz.state.files import MODEL_SUFFIX
+from napari_boostviz.state.sources import is_folder, pairings_of
+
+LayerData = tuple[Any, dict[str, Any], str]
+
+_NO_LAYERS: list[Any] = [(None,)]  # napari's way to say that a reader worked and made none
+
+
+def get_reader(path: str | list[str]) -> Callable[[Any], list[LayerData]] | None:
+    known = (*ANNOTATION_SUFFIXES, MODEL_SUFFIX)
+    paths = _as_paths(path)
+    return read if all(one.is_dir() or one.suffix.lower() in known for one in paths) else None
+
+
+def read(path: str | list[str]) -> list[LayerData]:
+    return [layer for one in _as_paths(path) for layer in _read(one)] or _NO_LAYERS
+
+
+def read_sample(name: str) -> list[LayerData]:
+    _with_dock(lambda _: None)
+    return _stand_ins(pairings_of(sample_folder(name))[0], {SAMPLE_KEY: name})
+
+
+read_cars, read_trees = partial(read_sample, "cars"), partial(read_sample, "trees")
+read_boundaries = partial(read_sample, "boundaries")
+
+
+def _as_paths(path: str | list[str]) -> list[Path]:
+    return [Path(one) for one in (path if isinstance(path, list) else [path])]
+
+
+def _read(path: Path) -> list[LayerData]:
+    if path.suffix.lower() == MODEL_SUFFIX or is_project(path):
+        if is_project(path):
+            load_project(path)  # so that napari reports a damaged one as it would any file
+        _with_dock(lambda bench: bench.files.open([path]))
+        return []
+    pairing = pairings_of(path)[0]
+    if is_folder(path):
+        _with_dock(lambda _: None)
+    elif not pairing.annotations:
+        return [_image_layer(load_planes(path))]
+    return _stand_ins(pairing, {PATH_KEY: str(path)})
+
+
+def _with_dock(then: Callable[[Any], object]) -> None:
+    """Show the dock as soon as napari has added the layers, if there is a window."""
+    import napari
+    from qtpy.QtCore import QTimer
+
+    from napari_boostviz.launch import show_dock
+
+    def show() -> None:
+        if napari.current_viewer() is viewer:
+            then(show_dock(viewer).bench)
+
+    if viewer := napari.current_viewer():
+        QTimer.singleShot(0, show)
+
+
+def _stand_ins(pairing: Pairing, metadata: dict[str, str]) -> list[LayerData]:
+    planes = load_planes(pairing.image)
+    layers = [_image_layer(planes)]
+    if pairing.annotations and len(planes) == 1:
+        task = task_of(pairing.annotations[0])
+        files = [file for file in pairing.annotations if task_of(file) == task]
+        try:
+            layers += _annotation_layers(load_annotation(files, planes[0], task=task))
+        except BoostvizError:
+            if task == "boundaries":  # a mask of objects may yet make sense with its whole set
+                raise
+    return [(data, {**style, "metadata": dict(metadata)}, kind) for data, style, kind in layers]
+
+
+def _image_layer(planes: list[Image]) -> LayerData:
+    data, arguments = picture_arguments(complete(pyramid(planes)), planes[0])
+    return data, {"name": planes[0].name, **arguments}, "image"
+
+
+def _annotation_layers(annotation: Annotation) -> list[LayerData]:
+    if isinstance(annotation, BoundaryAnnotation):
+        shared = {"name": "consensus", "colormap": style.TRUTH, "contrast_limits": (0, 1)}
+        own = {"visible": False, "colormap": style.label_colours(style.CORRECTED), "opacity": 1}
+        return [
+            (annotation.consensus, shared, "image"),
+            *(
+                (lines.astype(np.uint8), {"name": f"annotator {number}", **own}, "labels")
+                for number, lines in enumerate(annotation.boundaries, 1)
+            ),
+        ]
+    layers: list[LayerData] = []
+    if isinstance(annotation.mask, np.ndarray):
+        colours = style.label_colours(*style.LABEL_COLOURS.values())
+        layers.append((annotation.mask, {"name": "mask", "colormap": colours}, "labels"))
+    if len(annotation.points):
+        layers.append((annotation.points, {"name": "points", "face_color": style.OBJECT}, "points"))
+    return layers

@@ -1,0 +1,169 @@
+"""Opening images, data sets, projects and unsaved work."""
+
+from collections.abc import Callable, Sequence
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from psygnal import Signal
+
+import boostviz
+from boostviz.boosting.loop import Progress
+from boostviz.data.autosave import Keeper, Recovery, recoverable
+from boostviz.data.bsds500 import download_bsds500
+from boostviz.data.project import Project
+from boostviz.data.project_folder import is_project
+from boostviz.errors import BoostvizError
+from boostviz.presets import preset
+from boostviz.settings import Settings
+from napari_boostviz.state.images import Item
+from napari_boostviz.state.keeping import Keeping
+from napari_boostviz.state.run import Run
+from napari_boostviz.state.session import Session
+from napari_boostviz.state.sources import Opened, Reading, is_folder, read_paths, read_sample
+
+MODEL_SUFFIX = ".boostviz"
+
+_OPENING = "opening"
+
+
+class Files:
+    """Brings files into a session, and knows what there is to offer the user about them."""
+
+    changed = Signal()
+
+    def __init__(self, session: Session) -> None:
+        self.recoveries: list[Recovery] = []
+        self.mixed_classes: tuple[Path, list[str]] | None = None  # a data set that has several
+        self._session = session
+        self.keeping = Keeping(session)
+        session.worker.run("recovery", recoverable, self._offer)
+
+    def open(self, paths: Sequence[Path], reading: Reading | None = None) -> None:
+        """Open a project, a model, a data set, or images to add to those that are open."""
+        first = paths[0]
+        if first.suffix.lower() == MODEL_SUFFIX and not first.is_dir():
+            self._session.load_model(first)
+        elif is_project(first):
+            self._turn_to(lambda keeper: keeper.open(first))
+        else:
+
+            def take(opened: Opened) -> None:
+                self._take(opened, afresh=is_folder(first) and opened.task is not None)
+                if len(opened.classes) > 1 and reading is None:
+                    self.mixed_classes = first, opened.classes
+                    self.changed.emit()
+
+            self._session.perform(_OPENING, lambda: read_paths(paths, reading or Reading()), take)
+
+    def open_sample(self, name: str) -> None:
+        self._session.perform(_OPENING, lambda: read_sample(name), lambda o: self._take(o, True))
+
+    def download_berkeley(self) -> None:
+        def report(done: int, total: int) -> None:
+            self._session.worker.report(Progress("Downloading BSDS500", done / total))
+
+        download = partial(download_bsds500, progress=report)
+        self._session.perform("downloading BSDS500", download, lambda path: self.open([path]))
+
+    def start_afresh(self) -> None:
+        """Close all images and runs. Work that is in no project stays recoverable."""
+        self._let_go(Keeper())
+        self._session.images.replace([])
+        self._session.runs.reset()
+        self._session.use_settings(preset(self._session.task))
+
+    def recover(self, recovery: Recovery) -> None:
+        self._turn_to(lambda keeper: keeper.recover(recovery))
+
+    def discard(self, recovery: Recovery) -> None:
+        def discard() -> list[Recovery]:
+            recovery.discard()
+            return recoverable()
+
+        self._session.worker.run("recovery", discard, self._offer)
+
+    def dismiss(self) -> None:
+        """Stop offering recovery, or a choice of classes."""
+        if self.mixed_classes:
+            self.mixed_classes = None
+        else:
+            self.recoveries = []
+        self.changed.emit()
+
+    def relink(self, item: Item, path: Path) -> None:
+        """Point a missing image at its file. Others that moved with it are found too."""
+        items = list(self._session.images.items)
+
+        def find() -> Project:
+            entries = tuple(one.entry() for one in items)
+            return Project(entries=entries).relink(entries[items.index(item)], path)
+
+        def found(project: Project) -> None:
+            for one, entry in zip(items, project.entries, strict=True):
+                if one.missing:
+                    one.relink(entry)
+            self._session.images.changed.emit()
+            self._session.images.open(item)
+
+        self._session.perform("relinking", find, found)
+
+    def _take(self, opened: Opened, afresh: bool) -> None:
+        session = self._session
+        if afresh:
+            self._let_go(Keeper())
+            session.images.replace([])
+        if opened.task and (afresh or not any(item.touched for item in session.images.items)):
+            session.use_settings(preset(opened.task, **opened.settings))
+        elif opened.task:
+            session.set_task(opened.task)
+        known = {(item.path, item.frame): item for item in session.images.items}
+        items = [known.get((item.path, item.frame), item) for item in opened.items]
+        session.images.add([item for item in items if (item.path, item.frame) not in known])
+        session.images.open(items[0])
+        if opened.problems:
+            more = f" So were {len(opened.problems) - 1} more." * (len(opened.problems) > 1)
+            session.failed.emit(f"{opened.problems[0]} It was left out.{more}")
+
+    def _turn_to(self, read: Callable[[Keeper], Project]) -> None:
+        session, keeper = self._session, Keeper()
+        self.keeping.flush()  # it may be this very project
+
+        def load() -> tuple[Project, Settings, dict[Run, Any], list[str]]:
+            project, runs, problems = read(keeper), {}, []
+            for kept in project.runs:
+                try:
+                    model = boostviz.load_model(Path(str(kept.model)))
+                    runs[Run(kept.name, latest=model, final=model)] = kept.model
+                except BoostvizError as error:
+                    problems.append(str(error))
+            fields = dict(project.settings)
+            return (
+                project,
+                preset(project.task, fields.pop("preset", "default"), **fields),
+                runs,
+                problems,
+            )
+
+        def take(loaded: tuple[Project, Settings, dict[Run, Any], list[str]]) -> None:
+            project, settings, runs, problems = loaded
+            self._let_go(keeper)
+            session.images.replace([])
+            session.use_settings(settings)
+            session.runs.reset(list(runs), project.task)
+            session.images.replace([Item(entry) for entry in project.entries])
+            self.keeping.resume(runs)
+            for problem in problems[:1]:
+                session.failed.emit(problem)
+
+        session.perform(_OPENING, load, take)
+
+    def _let_go(self, keeper: Keeper) -> None:
+        self.keeping.hand_over(keeper)
+        self.mixed_classes = None
+        self._session.worker.run("recovery", recoverable, self._offer)
+        self.changed.emit()
+
+    def _offer(self, recoveries: list[Recovery]) -> None:
+        self.recoveries = recoveries
+        self.changed.emit()

@@ -1,0 +1,82 @@
+"""A strip at the top of the dock for what needs the user's decision."""
+
+from functools import partial
+
+from qtpy.QtWidgets import QFrame
+
+from napari_boostviz.state.images import Item
+from napari_boostviz.widgets.common import Slot, ask_files, button, column, in_role, label, row
+from napari_boostviz.widgets.importing import reopen_with_classes
+from napari_boostviz.workbench import Workbench
+
+_NAMES_SHOWN = 3
+
+
+class Banner(QFrame):
+    """Shows the most pressing of: missing images, mixed classes, a lingering sample, recovery."""
+
+    def __init__(self, bench: Workbench) -> None:
+        super().__init__()
+        self._bench = bench
+        self._slots: list[Slot] = []
+        self._sample_wanted = False
+        self.text = label(wrap=True)
+        self.buttons = [button("", "", partial(self._press, index)) for index in range(3)]
+        layout = column(self.text, row(None, *self.buttons))
+        layout.setContentsMargins(6, 4, 6, 4)
+        in_role(self, "banner").setLayout(layout)
+        bench.files.changed.connect(self._update)
+        bench.session.images.changed.connect(self._update)
+        self._update()
+
+    def _update(self) -> None:
+        text, actions = self._notice()
+        self.text.setText(text)
+        self._slots = list(actions.values())
+        for widget, title in zip(self.buttons, [*actions, "", "", ""], strict=False):
+            widget.setText(title)
+            widget.setVisible(bool(title))
+        self.setHidden(not text)
+
+    def _notice(self) -> tuple[str, dict[str, Slot]]:
+        files, images = self._bench.files, self._bench.session.images
+        samples = [item for item in images.items if item.sample]
+        if missing := [item for item in images.items if item.missing]:
+            names = _some([item.path.name if item.path else item.name for item in missing])
+            return f"Missing from the project: {names}. The marks are kept.", {
+                "Find it…": lambda: self._relink(missing[0])
+            }
+        if mixed := files.mixed_classes:
+            return f"All of these count as the object: {_some(mixed[1])}.", {
+                "Pick classes…": lambda: reopen_with_classes(self, self._bench, mixed[0]),
+                "Keep all": files.dismiss,
+            }
+        if 0 < len(samples) < len(images.items) and not self._sample_wanted:
+            return "Train still learns from the sample's marks too.", {
+                "Close the sample": lambda: images.remove(samples),
+                "Keep it": self._keep_sample,
+            }
+        if files.recoveries:
+            last = files.recoveries[0]
+            return f"Unsaved work from {last.saved_at:%d %b, %H:%M}: {_some(last.image_names)}.", {
+                "Recover": lambda: files.recover(last),
+                "Delete it": lambda: files.discard(last),
+                "Later": files.dismiss,
+            }
+        return "", {}
+
+    def _press(self, index: int) -> None:
+        self._slots[index]()
+
+    def _keep_sample(self) -> None:
+        self._sample_wanted = True
+        self._update()
+
+    def _relink(self, item: Item) -> None:
+        if paths := ask_files(self, f"Where is {item.name} now?"):
+            self._bench.files.relink(item, paths[0])
+
+
+def _some(names: list[str] | tuple[str, ...]) -> str:
+    rest = len(names) - _NAMES_SHOWN
+    return ", ".join(names[:_NAMES_SHOWN]) + (f" and {rest} more" if rest > 0 else "")

@@ -1,0 +1,52 @@
+"""The dock, which reads from top to bottom as the job goes."""
+
+import napari
+from qtpy.QtCore import QSize, Qt
+from qtpy.QtWidgets import QFrame, QScrollArea, QSizePolicy, QWidget
+
+from napari_boostviz.widgets.annotate import AnnotateSection
+from napari_boostviz.widgets.banner import Banner
+from napari_boostviz.widgets.common import column
+from napari_boostviz.widgets.export import ExportSection
+from napari_boostviz.widgets.images import ImagesSection
+from napari_boostviz.widgets.inspect import InspectSection
+from napari_boostviz.widgets.train import TrainSection
+from napari_boostviz.workbench import workbench_of
+
+_WIDTH = 360
+_STYLE = """
+QPushButton { padding: 3px 6px; }
+QLabel[role="heading"] { font-weight: bold; }
+QLabel[role="result"] { font-weight: bold; font-size: 12pt; }
+QPushButton[role="main"]:enabled { background-color: #0072b2; color: white; font-weight: bold; }
+QPushButton[role="main"]:hover { background-color: #1a86c6; }
+QFrame[role="banner"] { border: 1px solid #e69f00; border-radius: 3px; }
+"""
+
+
+class Dock(QScrollArea):
+    def __init__(self, napari_viewer: napari.Viewer) -> None:
+        super().__init__()
+        self.bench = bench = workbench_of(napari_viewer)
+        self.banner = Banner(bench)
+        self.images = ImagesSection(bench)
+        self.annotate = AnnotateSection(bench)
+        self.train = TrainSection(bench.session)
+        self.inspect = InspectSection(bench)
+        self.export = ExportSection(bench)
+        sections = self.banner, self.images, self.annotate, self.train, self.inspect, self.export
+        layout = column(*sections, None)
+        layout.setContentsMargins(6, 2, 6, 2)
+        layout.setSpacing(8)
+        page = QWidget()
+        page.setLayout(layout)
+        self.setWidget(page)
+        self.setWidgetResizable(True)
+        self.setFrameShape(QFrame.Shape.NoFrame)
+        self.setFocusPolicy(Qt.FocusPolicy.NoFocus)  # or it would take the arrow keys
+        self.setSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Expanding)
+        self.setMinimumWidth(_WIDTH)
+        self.setStyleSheet(_STYLE)
+
+    def sizeHint(self) -> QSize:
+        return QSize(_WIDTH, 600)

@@ -1,0 +1,131 @@
+"""Step 1: what to look for, and in which images."""
+
+from functools import partial
+from typing import cast
+
+from qtpy.QtWidgets import QComboBox, QWidget
+
+from boostviz.data.image_files import IMAGE_FORMATS
+from boostviz.data.project import Role
+from boostviz.data.samples import SAMPLES
+from boostviz.settings import Task
+from napari_boostviz.state.files import MODEL_SUFFIX
+from napari_boostviz.widgets import importing
+from napari_boostviz.widgets.common import (
+    Slot,
+    ask_files,
+    ask_folder,
+    button,
+    choice,
+    choose,
+    column,
+    heading,
+    menu_button,
+    row,
+)
+from napari_boostviz.workbench import Workbench
+
+_IMAGES = f"Images ({' '.join(f'*{suffix}' for suffix in IMAGE_FORMATS)});;All files (*)"
+
+
+class ImagesSection(QWidget):
+    def __init__(self, bench: Workbench) -> None:
+        super().__init__()
+        self._bench, session = bench, bench.session
+        self._images = images = session.images
+        self.task = choice(
+            {"objects": "Find objects", "boundaries": "Find boundaries"},
+            "Count objects such as cars or cells, or trace the boundaries between things.",
+            lambda task: session.set_task(cast(Task, task)),
+        )
+        self.open = menu_button("Open", "Images, data sets, projects and models.", self._entries)
+        self.previous = button("◀", "The previous image (Page Up).", partial(images.step, -1))
+        self.next = button("▶", "The next image (Page Down).", partial(images.step, 1))
+        self.names = choice({}, "The image on screen.", self._open_chosen)
+        self.names.setSizeAdjustPolicy(
+            QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon
+        )
+        self.role = choice(
+            {"train": "train", "validate": "validate", "test": "test"},
+            "What this image's marks are for: learning (train), tuning the threshold and the "
+            "number of rounds (validate), or neither, so that you can judge the result (test).",
+            self._set_role,
+        )
+        self.setLayout(
+            column(
+                row(heading("1  Images"), None, self.task, self.open),
+                row(self.previous, self.names, self.next, self.role, grow=self.names),
+            )
+        )
+        images.changed.connect(self._list)
+        images.current_changed.connect(self._update)
+        session.task_changed.connect(self._update)
+        self._list()
+
+    def _entries(self) -> dict[str, Slot | None]:
+        bench, files, item = self._bench, self._bench.files, self._images.current
+        samples = {
+            f"Sample: {s.title}": partial(files.open_sample, key) for key, s in SAMPLES.items()
+        }
+
+        def given_image(slot: Slot) -> Slot | None:
+            return slot if item else None
+
+        return {
+            "Images…": partial(self._open_files, "Open images", _IMAGES),
+            "Folder, data set or project…": self._open_folder,
+            "Data set, picking its classes…": partial(importing.reopen_with_classes, self, bench),
+            "-annotations": None,
+            "Annotations for this image…": given_image(partial(importing.import_file, self, bench)),
+            "Selected layer as annotations": given_image(
+                partial(importing.import_layer, self, bench)
+            ),
+            "Selected layers as channels": bench.adoption.join_selected,
+            "-models": None,
+            "Saved model…": partial(self._open_files, "Open a model", f"Model (*{MODEL_SUFFIX})"),
+            "Ready-made boundary model": bench.session.load_shipped_model,
+            "-samples": None,
+            **samples,
+            "Download the Berkeley data set": files.download_berkeley,
+            "-closing": None,
+            "Close this image": given_image(lambda: self._images.remove([item] if item else [])),
+            "Close everything": files.start_afresh,
+        }
+
+    def _open_files(self, title: str, kinds: str) -> None:
+        if paths := ask_files(self, title, kinds):
+            self._bench.files.open(paths)
+
+    def _open_folder(self) -> None:
+        if path := ask_folder(self, "Open a folder of images, a data set or a project"):
+            self._bench.files.open([path])
+
+    def _open_chosen(self, _value: str) -> None:
+        self._images.open(self._images.items[self.names.currentIndex()])
+
+    def _set_role(self, role: str) -> None:
+        if self._images.current:
+            self._images.set_role(self._images.current, cast(Role, role))
+
+    def _list(self) -> None:
+        items = self._images.items
+        self.names.clear()
+        self.names.addItems(
+            [
+                f"{number}/{len(items)}  {item.name}{' (missing)' * item.missing}"
+                for number, item in enumerate(items, 1)
+            ]
+            or ["No image yet: press Open"]
+        )
+        self._update()
+
+    def _update(self) -> None:
+        items, item = self._images.items, self._images.current
+        choose(self.task, self._bench.session.task)
+        self.names.setEnabled(bool(items))
+        self.role.setEnabled(item is not None)
+        for step in (self.previous, self.next):
+            step.setEnabled(len(items) > 1)
+        if item in items:
+            self.names.setCurrentIndex(items.index(item))
+            choose(self.role, item.role)

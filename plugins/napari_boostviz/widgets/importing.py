@@ -1,0 +1,160 @@
+"""Bringing in annotations from files and from other layers, and asking how to read them."""
+
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from napari.layers import Labels, Points, Shapes
+from qtpy.QtCore import Qt
+from qtpy.QtWidgets import QDialog, QDialogButtonBox, QListWidget, QWidget
+
+from boostviz.data.annotation_files import (
+    MARK_FORMATS,
+    list_classes,
+    load_annotation,
+    task_of,
+)
+from boostviz.data.annotations import Annotation, ObjectAnnotation
+from boostviz.data.boundary_masks import boundary_annotation
+from boostviz.data.editing import merged
+from boostviz.data.marks import annotation_from_points, annotation_from_shapes
+from boostviz.data.mask_files import StoredMask
+from boostviz.data.object_masks import mask_annotation
+from boostviz.data.reading import check_shape
+from napari_boostviz.state.images import Item
+from napari_boostviz.state.session import Session
+from napari_boostviz.state.sources import Reading, classes_in, pairings_of
+from napari_boostviz.widgets.common import ask_files, ask_folder, choice, column, label
+from napari_boostviz.workbench import Workbench
+
+_LANE = "reading annotations"
+_MASK_KINDS = {
+    "": "Tell by itself what a mask's values mean",
+    "labels": "1 object, 2 background, 3 confuser",
+    "objects": "Everything but 0 is object",
+    "instances": "Each object has a value of its own",
+    "markup": "Black background, grey objects, white confusers",
+    "dots": "One pixel for each object",
+}
+
+
+class ReadingDialog(QDialog):
+    """Which classes are the object, and what a mask's values mean."""
+
+    def __init__(
+        self,
+        parent: QWidget,
+        classes: Sequence[str],
+        masks: bool,
+        then: Callable[[Reading], object],
+    ) -> None:
+        super().__init__(parent)
+        self.setWindowTitle("How to read the annotations")
+        self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+        self.classes = QListWidget()
+        self.classes.addItems(classes)
+        self.classes.setSelectionMode(QListWidget.SelectionMode.MultiSelection)
+        self.kind = choice(
+            _MASK_KINDS, "What the values in a mask image stand for.", lambda _: None
+        )
+        buttons = QDialogButtonBox(
+            QDialogButtonBox.StandardButton.Ok | QDialogButtonBox.StandardButton.Cancel
+        )
+        buttons.accepted.connect(self.accept)
+        buttons.rejected.connect(self.reject)
+        question = label("Pick those that count as the object, or none for the usual reading.")
+        layout = column(*[question, self.classes] * bool(classes), *[self.kind] * masks, buttons)
+        layout.setContentsMargins(10, 10, 10, 10)
+        self.setLayout(layout)
+        self.accepted.connect(lambda: then(self._reading()))
+        self.open()
+
+    def _reading(self) -> Reading:
+        picked = tuple(entry.text() for entry in self.classes.selectedItems())
+        return Reading(picked, self.kind.currentData() or None)
+
+
+def reopen_with_classes(parent: QWidget, bench: Workbench, path: Path | None = None) -> None:
+    def ask(classes: list[str]) -> None:
+        ReadingDialog(parent, classes, True, lambda reading: bench.files.open([chosen], reading))
+
+    if chosen := path or ask_folder(parent, "Open a data set"):
+        bench.session.perform(_LANE, lambda: classes_in(pairings_of(chosen)), ask)
+
+
+def import_file(parent: QWidget, bench: Workbench) -> None:
+    session, item = bench.session, bench.session.images.current
+    paths = ask_files(parent, "Open annotations for this image")
+    if item is None or not paths:
+        return
+    masks = paths[0].suffix.lower() not in MARK_FORMATS
+
+    def read(reading: Reading) -> None:
+        task = session.task if masks and task_of(paths[0]) == "objects" else None
+        _add(session, item, lambda: load_annotation(paths, item.image, task=task, **vars(reading)))
+
+    def ask(classes: list[str]) -> None:
+        if len(classes) > 1 and (session.task == "objects" or not masks):
+            ReadingDialog(parent, classes, masks, read)
+        else:
+            read(Reading())
+
+    session.perform(_LANE, lambda: list_classes(paths[0], item.image), ask)
+
+
+def import_layer(parent: QWidget, bench: Workbench) -> None:
+    """A layer's marks are not complete until the user says so, like paint."""
+    session, item = bench.session, bench.session.images.current
+    layer = bench.viewer.layers.selection.active
+    if (
+        item is None
+        or not isinstance(layer, Labels | Points | Shapes)
+        or bench.overlays.owns(layer)
+    ):
+        session.failed.emit("Select a Labels, Points or Shapes layer of your own first.")
+        return
+    image, name, dims = item.image, layer.name, bench.viewer.dims
+    plane = np.rint(layer.world_to_data(dims.point)[:-2]).astype(int)
+
+    def on_image(points: np.ndarray) -> np.ndarray:
+        here = points[(np.rint(points[:, :-2]) == plane).all(axis=1)]
+        return np.reshape([bench.overlays.to_image(layer.data_to_world(p)) for p in here], (-1, 2))
+
+    if isinstance(layer, Points):
+        points = on_image(layer.data)
+        _add(session, item, lambda: annotation_from_points(points, image, name=name))
+    elif isinstance(layer, Shapes):
+        placed = zip(map(on_image, layer.data), layer.shape_type, strict=True)
+        here = [(shape, kind) for shape, kind in placed if len(shape)]
+        shapes, kinds = [shape for shape, _ in here], [kind for _, kind in here]
+        _add(session, item, lambda: annotation_from_shapes(shapes, kinds, image, name=name))
+    else:
+        data: Any = layer.data[0] if layer.multiscale else layer.data
+
+        def read(reading: Reading) -> Annotation:
+            check_shape(name, data.shape[-2:], image.shape, str(image))
+            stored = StoredMask(Path(name), np.array(data[tuple(plane)]))
+            if session.task == "boundaries":
+                return boundary_annotation(stored)
+            found = mask_annotation(stored, kind=reading.mask_kind)
+            return ObjectAnnotation(
+                found.mask, found.points, found.confuser_points, size=found.size
+            )
+
+        if session.task == "boundaries":
+            _add(session, item, lambda: read(Reading()))
+        else:
+            ReadingDialog(parent, [], True, lambda how: _add(session, item, lambda: read(how)))
+
+
+def _add(session: Session, item: Item, read: Callable[[], Annotation]) -> None:
+    def take(annotation: Annotation) -> None:
+        if isinstance(annotation, ObjectAnnotation):
+            session.set_task("objects")
+            session.images.annotate(item, objects=merged(item.objects, annotation))
+        else:
+            session.set_task("boundaries")
+            session.images.annotate(item, boundaries=annotation)
+
+    session.perform(_LANE, read, take)

@@ -1,0 +1,172 @@
+"""Step 4: stepping through the rounds, and turning confidence into a count."""
+
+from functools import partial
+from typing import Any
+
+from qtpy.QtCore import QSignalBlocker, Qt
+from qtpy.QtWidgets import QGridLayout, QWidget
+
+from boostviz.objects.locators import Locator
+from boostviz.objects.model import ObjectModel
+from napari_boostviz.state.preview import PARTS, Frame
+from napari_boostviz.widgets.common import (
+    Line,
+    button,
+    choice,
+    choose,
+    column,
+    heading,
+    in_role,
+    label,
+    row,
+    set_quietly,
+    slider,
+    toggle,
+)
+from napari_boostviz.widgets.curve import RoundCurve
+from napari_boostviz.workbench import Workbench
+
+_INSPECTOR = "Inspector (boostviz)"
+_PARTS_IN_A_ROW = 4
+_PERCENT = 100
+
+
+class InspectSection(QWidget):
+    def __init__(self, bench: Workbench) -> None:
+        super().__init__()
+        self._bench, session = bench, bench.session
+        self._runs = runs = session.runs
+        self.count = in_role(label(), "result")
+        self.inspector = button(
+            "Inspector…",
+            "A second dock: the timeline, each round in detail, needles, why a pixel scored as "
+            "it did, accuracy, and a review of likely mistakes.",
+            self._open_inspector,
+        )
+        self.curve = RoundCurve(session, compact=True)
+        self.round = slider("The round on show. Keys: ← and →.", runs.choose_round)
+        self.round_text, self.description = label(), Line()
+        self.parts: dict[str, Any] = {}
+        self._grid = QGridLayout()
+        self._grid.setSpacing(4)
+        self.threshold = slider(
+            "The least confidence that counts. Lower it to find more, and more false alarms.",
+            lambda value: runs.set_readout(threshold=value / _PERCENT),
+        )
+        self.threshold_text = label()
+        fields = Locator.model_fields
+        self.locator = choice(
+            {"llm": "LLM", "kde": "KDE", "cc": "CC"},
+            f"How confidence becomes points. {fields['kind'].description}",
+            lambda kind: self._change_locator(kind=kind),
+        )
+        self.locator_width = slider(
+            f"The locator's width. {fields['width'].description}",
+            lambda value: self._change_locator(width=value / _PERCENT),
+        )
+        self.width_text = label()
+        self.reset = button("↺", "Go back to the tuned threshold and locator.", runs.set_readout)
+        self.add = button(
+            "Add point", "Click on objects that were missed.", partial(bench.results.edit, "add")
+        )
+        self.select = button(
+            "Move, delete",
+            "Drag a detection to move it, or select it and press Delete. Counts include these "
+            "corrections; to teach the model too, paint.",
+            partial(bench.results.edit, "select"),
+        )
+        self.zone = button("Count in region", "Drag out a region to count in.", bench.zones.edit)
+        self.for_objects, self.body = QWidget(), QWidget()
+        self.for_objects.setLayout(
+            column(
+                row(self.locator, self.locator_width, self.width_text, grow=self.locator_width),
+                row(self.add, self.select, self.zone),
+            )
+        )
+        threshold = label("threshold"), self.threshold, self.threshold_text, self.reset
+        self.body.setLayout(
+            column(
+                self.curve,
+                row(label("round"), self.round, self.round_text, grow=self.round),
+                self.description,
+                self._grid,
+                row(*threshold, grow=self.threshold),
+                self.for_objects,
+            )
+        )
+        self.setLayout(
+            column(row(heading("4  Inspect"), None, self.count, None, self.inspector), self.body)
+        )
+        session.task_changed.connect(self._list_parts)
+        session.preview.shown_changed.connect(self._show_parts)
+        session.preview.drawn.connect(self._show_frame)
+        runs.model_changed.connect(self._show_model)
+        self._list_parts()
+        self._show_model()
+        self._show_frame()
+
+    def _open_inspector(self) -> None:
+        from napari_boostviz.inspector.dock import Inspector
+
+        bench, window = self._bench, self._bench.viewer.window
+        if _INSPECTOR in window.dock_widgets:
+            window.dock_widgets[_INSPECTOR].parent().show()
+            return
+        # The side docks keep their full height.
+        bench.window.setCorner(Qt.Corner.BottomRightCorner, Qt.DockWidgetArea.RightDockWidgetArea)
+        inspector = Inspector(bench.session, bench.overlays)
+        window.add_dock_widget(inspector, name=_INSPECTOR, area="bottom")
+
+    def _change_locator(self, **changes: object) -> None:
+        if isinstance(model := self._runs.model, ObjectModel):
+            self._runs.set_readout(locator=model.locator.model_copy(update=changes))
+
+    def _list_parts(self) -> None:
+        session = self._bench.session
+        for widget in self.parts.values():
+            widget.setParent(None)
+        self.parts = {
+            name: toggle(part.title, part.tip, partial(session.preview.set_shown, name))
+            for name, part in PARTS[session.task].items()
+        }
+        for index, widget in enumerate(self.parts.values()):
+            self._grid.addWidget(widget, *divmod(index, _PARTS_IN_A_ROW))
+        self.for_objects.setVisible(session.task == "objects")
+        self._show_parts()
+
+    def _show_parts(self) -> None:
+        for name, widget in self.parts.items():
+            widget.setChecked(name in self._bench.session.preview.shown)
+
+    def _show_model(self) -> None:
+        run, model = self._runs.current, self._runs.model
+        self.body.setEnabled(model is not None)
+        self.inspector.setEnabled(model is not None)
+        self.reset.setEnabled(bool(run and run.readout))
+        rounds = len(run.rounds) if run else 0
+        with QSignalBlocker(self.round):
+            self.round.setRange(min(1, rounds), rounds)
+            self.round.setValue(self._runs.round)
+        self.round_text.setText(f"{self._runs.round} of {rounds}" if rounds else "")
+        if model is None:
+            return
+        set_quietly(self.threshold, round(_PERCENT * model.threshold))
+        self.threshold_text.setText(f"{model.threshold:.2f}")
+        if isinstance(model, ObjectModel):
+            choose(self.locator, model.locator.kind)
+            set_quietly(self.locator_width, round(_PERCENT * model.locator.width))
+            self.width_text.setText(f"width {model.locator.width:.2f}")
+
+    def _show_frame(self) -> None:
+        frame = self._bench.session.preview.frame
+        self.description.show_text(frame.description if frame else "")
+        self.count.setText(_count_text(frame) if frame else "")
+
+
+def _count_text(frame: Frame) -> str:
+    if frame.points is None:
+        return ""
+    tally = frame.points.tally()
+    edits = tally["added"] + tally["moved"] + tally["deleted"]
+    text = f"{tally['count']:,} {'found' if frame.whole else 'in frame'}"
+    return f"{text}, {edits} edited" if edits else text

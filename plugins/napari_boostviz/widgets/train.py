@@ -1,0 +1,150 @@
+"""Step 3: starting and steering training, and the one line that says what is going on."""
+
+from qtpy.QtWidgets import QProgressBar, QWidget
+
+from boostviz.boosting.loop import Progress
+from boostviz.presets import PRESETS
+from napari_boostviz.state.run import Run
+from napari_boostviz.state.session import Session
+from napari_boostviz.widgets.common import (
+    Line,
+    button,
+    choice,
+    choose,
+    column,
+    heading,
+    in_role,
+    row,
+    switch,
+    toggle,
+)
+from napari_boostviz.widgets.form import SettingsForm
+
+_STEPS = 1000
+_PREPARING = "Preparing (slow the first time only). Paint meanwhile."
+
+
+class TrainSection(QWidget):
+    def __init__(self, session: Session) -> None:
+        super().__init__()
+        self._session, self._runs = session, session.runs
+        runs = session.runs
+        self.preset = choice(
+            {},
+            "default is the most accurate and fast the quickest. beamer and f3boost are the "
+            "methods of the two papers.",
+            session.set_preset,
+        )
+        self.form = SettingsForm(session)
+        self.unfold = toggle(
+            "Settings", "Show or hide the preset's settings.", self.form.setVisible
+        )
+        self.start = in_role(
+            button("Train", "Learn afresh from the marks on all training images.", session.train),
+            "main",
+        )
+        self.pause = button("Pause", "Pause training, or resume it.", self._pause)
+        self.stop = button("Stop", "End training, and keep the rounds so far.", runs.stop)
+        self.more = button("More", "Train half as many rounds again.", self._train_more)
+        self.live = switch("live", "Train again just after each stroke.", session.set_live)
+        self.status, self.bar = Line(), QProgressBar()
+        self.bar.setRange(0, _STEPS)
+        self.bar.setTextVisible(False)
+        self.bar.setFixedHeight(4)
+        self.setLayout(
+            column(
+                row(heading("3  Train"), None, self.live, self.preset, self.unfold),
+                self.form,
+                row(self.start, self.pause, self.stop, self.more, grow=self.start),
+                self.bar,
+                self.status,
+            )
+        )
+        self.form.hide()
+        session.settings_changed.connect(self._show_settings)
+        for signal in (runs.state_changed, runs.changed):
+            signal.connect(self._show_state)
+        for signal in (session.preparing_changed, session.images.current_changed):
+            signal.connect(self._rest)
+        runs.rounds_changed.connect(self._show_round)
+        runs.progressed.connect(self._show_step)
+        runs.finished.connect(self._rest)
+        runs.failed.connect(self._say)
+        session.progressed.connect(self._show_progress)
+        session.said.connect(self._say)
+        self._show_settings()
+        self._show_state()
+
+    def _pause(self) -> None:
+        self._runs.resume() if self._runs.state == "paused" else self._runs.pause()
+
+    def _train_more(self) -> None:
+        if run := self._runs.current:
+            self._runs.train_more(max(1, len(run.rounds) // 2))
+
+    def _show_settings(self) -> None:
+        session = self._session
+        names = list(PRESETS[session.task])
+        if names != [self.preset.itemData(index) for index in range(self.preset.count())]:
+            self.preset.clear()
+            for name in names:
+                self.preset.addItem(name, name)
+        choose(self.preset, session.settings.preset)
+        self.live.setChecked(session.live)
+
+    def _show_state(self) -> None:
+        state, run = self._runs.state, self._runs.current
+        self.pause.setText("Resume" if state == "paused" else "Pause")
+        for widget in (self.pause, self.stop):
+            widget.setEnabled(state in ("training", "paused"))
+        self.more.setEnabled(state == "idle" and run is not None and run.training is not None)
+        if state == "training":
+            self._show_progress(Progress(_PREPARING if self._session.preparing else "Starting"))
+        elif state == "tuning":
+            self._show_progress(Progress("Tuning the threshold and the number of rounds", 1))
+        elif state == "paused":
+            self.status.show_text("Paused")
+        else:
+            self._rest()
+
+    def _show_round(self) -> None:
+        run = self._runs.current
+        if self._runs.state == "training" and run and run.training and run is self._runs.active:
+            done, planned = len(run.rounds), run.training.planned
+            self._show_progress(Progress(f"Round {done} of {planned}", done / max(planned, 1)))
+
+    def _show_step(self, progress: Progress) -> None:
+        """Once there are rounds, they measure progress better than the steps within one."""
+        if not (self._runs.active and self._runs.active.rounds or self._session.preparing):
+            self._show_progress(progress)
+
+    def _show_progress(self, progress: Progress) -> None:
+        self.status.show_text(progress.message)
+        self.bar.setValue(round(_STEPS * (progress.fraction or 0)))
+
+    def _say(self, news: str) -> None:
+        self._show_progress(Progress(news)) if news else self._rest()
+
+    def _rest(self) -> None:
+        session, run = self._session, self._runs.current
+        if self._runs.state != "idle":
+            return
+        if session.preparing:
+            news = _PREPARING
+        elif run and run.final:
+            news = _verdict(run)
+        elif session.images.current is None:
+            news = "Open an image or a sample to begin."
+        elif session.images.current.sample:
+            news = "The sample is marked already: press Train."
+        else:
+            news = "Mark a few, and some background. Then press Train."
+        self._show_progress(Progress(news))
+
+
+def _verdict(run: Run) -> str:
+    assert run.final is not None
+    held_out, kept = run.final.held_out, f"Kept {len(run.final.rounds)} rounds."
+    if held_out is None:
+        return f"{kept} Too few marks to measure accuracy." if run.training else f"{run.name}."
+    return f"{kept} {held_out.name} {held_out.score:.2f} on held-out marks."

@@ -1,0 +1,102 @@
+"""One session, with its layers, for each napari window."""
+
+import atexit
+import inspect
+from collections import deque
+from collections.abc import Callable
+from typing import Any
+
+import napari
+from napari.utils.notifications import show_error
+from qtpy.QtCore import QEvent, QObject, QTimer, Signal
+
+from napari_boostviz.layers.adoption import Adoption
+from napari_boostviz.layers.base_image import BaseImage
+from napari_boostviz.layers.marks import MarkLayers
+from napari_boostviz.layers.overlays import Overlays
+from napari_boostviz.layers.results import ResultLayers
+from napari_boostviz.layers.tools import Tools
+from napari_boostviz.layers.zones import ZoneLayer
+from napari_boostviz.state.batch import Batch
+from napari_boostviz.state.files import Files
+from napari_boostviz.state.session import Session
+
+_OPEN: dict[int, "Workbench"] = {}
+
+
+class Relay(QObject):
+    """Runs callables from any thread on the GUI thread, in order."""
+
+    _posted = Signal()
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.closed = False
+        self.pending: deque[Callable[[], object]] = deque()
+        # Qt delivers all queued signals at one go. A timer lets input and drawing in between.
+        self._timer = QTimer(self)
+        self._timer.setSingleShot(True)
+        self._timer.setInterval(0)
+        self._timer.timeout.connect(self._call_next)
+        self._posted.connect(self._timer.start)
+
+    def post(self, call: Callable[[], object]) -> None:
+        self.pending.append(call)
+        self._posted.emit()
+
+    def _call_next(self) -> None:
+        if self.pending and not self.closed:
+            call = self.pending.popleft()
+            if self.pending:
+                self._timer.start()
+            call()
+
+
+class Workbench(QObject):
+    """It lasts as long as the window, so closing the dock loses nothing."""
+
+    def __init__(self, viewer: napari.Viewer) -> None:
+        super().__init__()
+        self.viewer = viewer
+        self.window = viewer.window.main_menu.window()
+        self.relay = Relay()
+        self.session = session = Session(self.relay.post)
+        self.files = Files(session)
+        self.batch = Batch(session.worker)
+        # In this order, as each lays its layers on those of the one before.
+        self.overlays = overlays = Overlays(viewer, self.relay.post)
+        self.adoption = Adoption(session, self.files, overlays)
+        self.base = BaseImage(session, overlays, self.adoption)
+        self.marks = MarkLayers(session, overlays)
+        self.zones = ZoneLayer(session, overlays)
+        self.results = ResultLayers(session, overlays)
+        self.tools = Tools(session, overlays, self.marks)
+        session.failed.connect(self._notify)
+        session.prepare()
+        self.window.installEventFilter(self)
+        self.window.destroyed.connect(self.close)
+        atexit.register(self.close)
+
+    def eventFilter(self, _window: Any, event: Any) -> bool:
+        if event.type() == QEvent.Type.Close:
+            # napari may yet ask a user who closes the window whether they mean it.
+            self.files.keeping.flush() if event.spontaneous() else self.close()
+        return False
+
+    def _notify(self, problem: str) -> None:
+        show_error(problem)
+
+    def close(self) -> None:
+        if _OPEN.pop(id(self.viewer), None):
+            atexit.unregister(self.close)
+            self.relay.closed = True
+            self.files.keeping.close()
+            self.session.worker.close()
+
+
+def workbench_of(viewer: napari.Viewer) -> Workbench:
+    # napari hands plugins a proxy, which would give a new proxy of a layer at every look.
+    viewer = inspect.unwrap(viewer)  # type: ignore[arg-type]
+    if id(viewer) not in _OPEN:
+        _OPEN[id(viewer)] = Workbench(viewer)
+    return _OPEN[id(viewer)]

@@ -1,0 +1,58 @@
+import pytest
+
+napari = pytest.importorskip("napari")
+
+from napari_boostviz.state.session import Session  # noqa: E402
+from napari_boostviz.workbench import Relay  # noqa: E402
+from tests.plugin.driver import Driver  # noqa: E402
+
+
+@pytest.fixture(scope="session", autouse=True)
+def private_autosaves(tmp_path_factory):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("BOOSTVIZ_AUTOSAVE", str(tmp_path_factory.mktemp("autosave")))
+        yield
+
+
+@pytest.fixture
+def session(qapp):
+    """The state without a viewer. `problems` lists what would have been notifications."""
+    relay = Relay()
+    session = Session(relay.post)
+    session.problems = []
+    session.failed.connect(session.problems.append)
+    yield session
+    relay.closed = True
+    session.worker.close()
+
+
+@pytest.fixture(scope="session")
+def shared_window(qapp, private_autosaves):
+    """One window serves every test, as opening one takes seconds without a graphics card."""
+    napari.settings.get_settings(path=None)
+    driver = Driver(napari.Viewer())
+    yield driver
+    driver.viewer.close()
+
+
+@pytest.fixture
+def bench(shared_window, qtbot, tmp_path, monkeypatch):
+    """A `Driver` of an empty window. A notification that the test does not clear fails it."""
+    driver, session = shared_window, shared_window.session
+    monkeypatch.setenv("BOOSTVIZ_AUTOSAVE", str(tmp_path / "autosave"))
+    driver.problems = []
+    monkeypatch.setattr("napari_boostviz.workbench.show_error", driver.problems.append)
+    shown = set(session.preview.shown)
+    yield driver
+    session.set_live(False)
+    driver.bench.tools.clicking = False
+    driver.bench.tools.pick(None)
+    for name, widget in list(driver.viewer.window.dock_widgets.items()):
+        if widget is not driver.dock and "boostviz" in name:
+            driver.viewer.window.remove_dock_widget(widget)
+    session.set_task("objects")
+    driver.files.start_afresh()
+    driver.viewer.layers.clear()
+    session.preview.shown = shown
+    driver.settle()
+    assert driver.problems == []
