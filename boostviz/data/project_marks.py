@@ -53,7 +53,8 @@ class Marks:
 
     def check_fit(self, image: Image) -> None:
         masks = [part.mask for part in (self.objects, self.boundary_paint) if part]
-        for mask in (*masks, self.regions, self.boundaries and self.boundaries.boundaries):
+        lines = self.boundaries.boundaries if self.boundaries else None
+        for mask in (*masks, self.regions, lines):
             if mask is not None:
                 check_shape("The project's paint", mask.shape[-2:], image.shape, str(image))
 

@@ -1,0 +1,1 @@
+"""The `boostviz` command. Each command imports the engine when it runs, so help is instant."""

@@ -1,0 +1,70 @@
+"""The commands, and the one place where an error becomes a line and an exit code."""
+
+import logging
+import sys
+from collections.abc import Sequence
+from typing import Annotated
+
+import typer
+
+from boostviz.cli import detect, evaluate, export, fetch, gui, info, project
+from boostviz.cli.terminal import say
+from boostviz.errors import BoostvizError
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        print(version("boostviz"))
+        raise typer.Exit
+
+
+def _root(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, help="Print the version.")
+    ] = False,
+) -> None:
+    """Count objects and find boundaries with boosted detectors that show their work."""
+
+
+def build_app(with_training: bool = True) -> typer.Typer:
+    """Training's options are made from the presets, which take a moment to import."""
+    app = typer.Typer(rich_markup_mode=None, add_completion=False, pretty_exceptions_enable=False)
+    app.callback()(_root)
+    for command in (gui.gui, detect.detect, info.info, fetch.sample, fetch.download):
+        app.command()(command)
+    training = typer.Typer(help="Train a detector of objects or of boundaries.")
+    if with_training:
+        from boostviz.cli.train import add_commands
+
+        add_commands(training)
+    groups = {"evaluate": evaluate.app, "export": export.app, "project": project.app}
+    for name, group in {"train": training, **groups}.items():
+        app.add_typer(group, name=name)
+    return app
+
+
+class _Notes(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        say(f"Note: {record.getMessage()}")
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    words = list(sys.argv[1:] if arguments is None else arguments) or ["--help"]
+    logger, notes = logging.getLogger("boostviz"), _Notes(logging.WARNING)
+    logger.addHandler(notes)
+    # Its remarks on a damaged file would come on top of the one line that reports it.
+    logging.getLogger("tifffile").setLevel(logging.CRITICAL)
+    try:
+        app = build_app(with_training="train" in words)
+        return app(words, prog_name="boostviz", standalone_mode=False) or 0
+    except BoostvizError as error:
+        say(f"Error: {error}")
+        return 1
+    except typer.TyperException as error:
+        command = getattr(getattr(error, "ctx", None), "command_path", "boostviz")
+        say(f"Error: {error.format_message()} See '{command} --help'.")
+        return 2
+    finally:
+        logger.removeHandler(notes)

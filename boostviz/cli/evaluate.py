@@ -1,0 +1,114 @@
+"""`boostviz evaluate`."""
+
+import json
+from pathlib import Path
+from typing import Annotated, Literal
+
+import typer
+
+from boostviz.cli import inputs
+from boostviz.cli.terminal import print_facts, progress
+
+app = typer.Typer(help="Score anyone's results against the truth.")
+
+AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON object.")]
+Plot = Annotated[
+    Path | None, typer.Option(help="Draw precision against recall in this .png, .svg or .pdf.")
+]
+PerImage = Annotated[Path | None, typer.Option(help="Write each image's figures to this CSV file.")]
+
+
+@app.command()
+def objects(
+    points_folder: Annotated[Path, typer.Argument(help="One NAME.csv for each image.")],
+    truth_folder: Annotated[
+        Path,
+        typer.Argument(help="Points or masks by name, a data set, or a project's test images."),
+    ],
+    radius: Annotated[float, typer.Option(help="How far off, in pixels, a hit may be.")],
+    criterion: Annotated[
+        Literal["nearest", "cueing"],
+        typer.Option(help="One point for each object, or any point on it."),
+    ] = "nearest",
+    classes: inputs.Classes = None,
+    as_json: AsJson = False,
+    plot: Plot = None,
+    per_image: PerImage = None,
+) -> None:
+    """F1, precision, recall, count error, AP and AROC of detected points."""
+    from boostviz.cli.truth import object_cases
+    from boostviz.data.tables import write_table
+    from boostviz.objects.scoring import evaluate_objects, score_curve
+
+    cases = object_cases(points_folder, truth_folder, radius, classes)
+    _, found, truths, outlines = zip(*cases, strict=True)
+    figures = evaluate_objects(found, truths, radius, criterion, outlines)
+    if plot:
+        curve = score_curve(found, truths, radius, criterion, outlines)
+        _draw(plot, points_folder, (curve.recall, curve.precision))
+    if per_image:
+        rows = []
+        for case in cases:
+            own = evaluate_objects([case.found], [case.truth], radius, criterion, [case.outline])
+            rows.append([case.name, len(case.truth), len(case.found), *own.values()])
+        write_table(per_image, ["image", "objects", "detections", *figures], rows)
+    _print({**figures, "images": len(cases)}, as_json)
+
+
+@app.command()
+def boundaries(
+    maps_folder: Annotated[Path, typer.Argument(help="8- or 16-bit PNG maps, or ucm2 .mat files.")],
+    truth_folder: Annotated[Path, typer.Argument(help=".mat, .seg or PNG ground truth, by name.")],
+    thresholds: Annotated[int, typer.Option(help="How many thresholds to score at.")] = 99,
+    tolerance: Annotated[
+        float | None,
+        typer.Option(help="The matching distance in pixels; by default 0.0075 of the diagonal."),
+    ] = None,
+    suppress: Annotated[
+        bool, typer.Option("--suppress", help="Keep only the crests of maps that are not thin.")
+    ] = False,
+    as_json: AsJson = False,
+    plot: Plot = None,
+    per_image: PerImage = None,
+) -> None:
+    """ODS, OIS and AP of boundary maps, as the Berkeley benchmark gives them."""
+    from boostviz.boundaries.map_files import load_boundary_map
+    from boostviz.boundaries.scoring import BoundaryScores, Curve, score_image
+    from boostviz.cli.truth import BoundaryCase, boundary_cases
+    from boostviz.data.tables import write_table
+    from boostviz.threads import parallel_map
+
+    cases, begun = boundary_cases(maps_folder, truth_folder), []
+    with progress() as show:
+
+        def score(case: BoundaryCase) -> Curve:
+            begun.append(case)
+            show(f"Image {len(begun)} of {len(cases)}", len(begun) / len(cases))
+            pair = load_boundary_map(case.map), case.load_truth()
+            return score_image(
+                *pair, thresholds, tolerance=tolerance, suppress_first=suppress, name=case.map.name
+            )
+
+        scores = BoundaryScores(parallel_map(score, cases))
+    curve = scores.curve
+    if plot:
+        _draw(plot, maps_folder, (curve.recall, curve.precision))
+    if per_image:
+        rows = [[Path(image.name).stem, *image.best, image.tolerance] for image in scores.images]
+        write_table(per_image, ["image", *curve.best._fields, "tolerance_px"], rows)
+    figures = {"ods": scores.ods, "ois": scores.ois, "ap": scores.ap}
+    figures |= {name: getattr(curve.best, name) for name in ("threshold", "recall", "precision")}
+    _print({**figures, "tolerance_px": curve.tolerance, "images": len(cases)}, as_json)
+
+
+def _draw(path: Path, folder: Path, curve: tuple) -> None:
+    from boostviz.inspection.figures import boundary_pr_figure, save_figure
+
+    save_figure(boundary_pr_figure({folder.resolve().name: curve}), path)
+
+
+def _print(figures: dict[str, float], as_json: bool) -> None:
+    if as_json:
+        print(json.dumps(figures))
+    else:
+        print_facts(figures)

@@ -1,0 +1,80 @@
+"""`boostviz export`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from boostviz.cli import inputs
+from boostviz.cli.terminal import follow, say
+from boostviz.errors import BoostvizError
+
+app = typer.Typer(help="Write a model's needles, report, animation or script.")
+
+Output = Annotated[Path, typer.Option("--output", "-o", help="The file to write.")]
+
+
+@app.command()
+def needles(model: inputs.ModelPath, output: Output) -> None:
+    """Draw where the model looks, as .png, .svg or .pdf."""
+    from boostviz.inspection.figures import save_figure
+    from boostviz.inspection.needle_figure import needle_figure
+
+    save_figure(needle_figure(inputs.open_model(model)), output)
+    say(f"Wrote {output}.")
+
+
+@app.command()
+def report(
+    model: inputs.ModelPath, data: inputs.Data, output: Output, split: inputs.Splits = None
+) -> None:
+    """Write one HTML page of the data, settings, curves, needles, results and counts."""
+    from boostviz.data.dataset import Example
+    from boostviz.inspection.report import report_steps
+
+    detector, project = inputs.open_model(model), inputs.open_project(data)
+    examples = [] if project else inputs.open_examples(data, detector.task, splits=split)
+    corrections, others = {}, []
+    for entry in project.entries if project else ():
+        if not entry.missing:
+            image, marks = entry.load_image(), entry.load_marks()
+            marks.check_fit(image)
+            corrections[image] = marks.corrections
+            if annotation := marks.annotation(detector.task):
+                examples.append(Example(image, annotation))
+            else:
+                others.append(image)
+    follow(report_steps(output, detector, examples, corrections, others))
+    say(f"Wrote {output}.")
+
+
+@app.command()
+def animation(
+    model: inputs.ModelPath,
+    data: inputs.Data,
+    output: Output,
+    split: inputs.Splits = None,
+    image: Annotated[str | None, typer.Option(help="Its name; by default the first.")] = None,
+) -> None:
+    """Write a GIF of the weights and the result on one image, round by round."""
+    from boostviz.inspection.animation import animation_steps
+
+    detector = inputs.open_model(model)
+    examples = inputs.open_examples(data, detector.task, splits=split)
+    chosen = [example for example in examples if image in (None, example.image.name)]
+    if not chosen:
+        raise BoostvizError(f"{data}: has no image {image}. Try {examples[0].image.name}.")
+    follow(animation_steps(output, detector, chosen[0]))
+    say(f"Wrote {output}.")
+
+
+@app.command()
+def script(model: inputs.ModelPath, data: inputs.Data, output: Output) -> None:
+    """Write the Python script that trains this model again."""
+    from boostviz.inspection.script import write_script
+
+    detector = inputs.open_model(model)
+    if not data.exists():
+        raise BoostvizError(f"{data}: no such folder. Give the data that the model learned from.")
+    write_script(output, detector.settings, data, kept=detector)
+    say(f"Wrote {output}.")

@@ -1,0 +1,99 @@
+"""`boostviz project`."""
+
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Literal
+
+import typer
+
+from boostviz.cli import inputs
+from boostviz.cli.terminal import say
+from boostviz.errors import BoostvizError
+
+if TYPE_CHECKING:
+    from boostviz.data.project import Entry, Project
+
+app = typer.Typer(help="Make a project, set its roles, or relink its images.")
+
+Folder = Annotated[Path, typer.Argument(help="The project's folder.")]
+
+
+@app.command()
+def create(
+    project: Folder,
+    data: Annotated[Path, typer.Argument(help="The data set to train on.")],
+    val: Annotated[Path | None, typer.Option(help="A data set to tune on.")] = None,
+    test: Annotated[Path | None, typer.Option(help="A data set to score on.")] = None,
+    split: inputs.Splits = None,
+    labels: inputs.Labels = None,
+    classes: inputs.Classes = None,
+    mask_kind: inputs.MaskKinds = None,
+) -> None:
+    """Copy a data set's annotations into a new project. The images stay where they are."""
+    from boostviz.data.annotations import BoundaryAnnotation
+    from boostviz.data.project import Entry, Marks, Project, Role
+    from boostviz.data.project_folder import ProjectFolder
+
+    sources: dict[Role, Path | None] = {"train": data, "validate": val, "test": test}
+    choices = {"labels": labels, "classes": classes, "mask_kind": mask_kind}
+    made = Project()
+    for role, source in sources.items():
+        task, splits = (None, split) if role == "train" else (made.task, None)
+        examples = inputs.open_examples(source, task, splits=splits, **choices) if source else []
+        for example in examples:
+            known = example.annotation
+            if isinstance(known, BoundaryAnnotation):
+                marks, made = Marks(boundaries=known), replace(made, task="boundaries")
+            else:
+                marks = Marks(objects=known)
+            made = replace(made, entries=(*made.entries, Entry(example.image, None, role, marks)))
+    ProjectFolder(project).save(made)
+    say(f"Wrote {project}: {len(made.entries)} image(s) with their {made.task}.")
+
+
+@app.command()
+def role(
+    project: Folder,
+    role: Annotated[Literal["train", "validate", "test"], typer.Argument(help="The new role.")],
+    names: Annotated[list[str], typer.Argument(help="The images' names or paths.")],
+) -> None:
+    """Say what images are used for."""
+    from boostviz.data.project_folder import ProjectFolder
+
+    folder = ProjectFolder(project)
+    opened = folder.open()
+    chosen = {entry for name in names for entry in _named(opened, name)}
+    entries = (replace(entry, role=role) if entry in chosen else entry for entry in opened.entries)
+    folder.save(replace(opened, entries=tuple(entries)))
+    say(f"{len(chosen)} image(s) now have the role {role}.")
+
+
+@app.command()
+def relink(
+    project: Folder,
+    name: Annotated[str, typer.Argument(help="The image's name or old path.")],
+    image: Annotated[Path, typer.Argument(help="Where its file is now.")],
+) -> None:
+    """Point at an image that has moved. Others that moved with it are found too."""
+    from boostviz.data.project_folder import ProjectFolder
+
+    folder = ProjectFolder(project)
+    opened = folder.open()
+    relinked = opened.relink(_named(opened, name)[0], image)
+    folder.save(relinked)
+    say(f"Relinked {name}. {len(relinked.missing)} image(s) are still missing.")
+
+
+def _named(project: "Project", name: str) -> "list[Entry]":
+    """The planes of one file."""
+    path = Path(name).resolve()
+    found = [
+        entry
+        for entry in project.entries
+        if entry.path and (name in (entry.name, entry.path.name) or entry.path.resolve() == path)
+    ]
+    if not found:
+        raise BoostvizError(f"{name}: the project has no such image. Give its file's name.")
+    if len({entry.path for entry in found}) > 1:
+        raise BoostvizError(f"{name}: several images have this name. Give the path of one.")
+    return found

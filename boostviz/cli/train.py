@@ -1,0 +1,161 @@
+"""`boostviz train`."""
+
+import inspect
+import tempfile
+from collections.abc import Callable
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from boostviz.cli import inputs
+from boostviz.cli.info import summary
+from boostviz.cli.setting_options import setting_parameters
+from boostviz.cli.terminal import follow, say
+from boostviz.errors import BoostvizError
+from boostviz.objects.beamer.settings import BeamerSettings
+from boostviz.objects.settings import ObjectSettings
+from boostviz.presets import preset
+from boostviz.settings import Settings, Task
+
+if TYPE_CHECKING:
+    from boostviz.boosting.loop import Steps
+    from boostviz.learning.model import Model
+    from boostviz.learning.training import Training
+
+Output = Annotated[Path, typer.Option("--output", "-o", help="The model file to write.")]
+Validation = Annotated[
+    Path | None,
+    typer.Option(help="Data to tune on. By default a part of DATA is held out for that."),
+]
+
+
+def objects(
+    data: inputs.Data,
+    output: Output,
+    val: Validation = None,
+    split: inputs.Splits = None,
+    labels: inputs.Labels = None,
+    classes: inputs.Classes = None,
+    mask_kind: inputs.MaskKinds = None,
+    search: Annotated[
+        bool, typer.Option("--search", help="beamer: also try other grammars and post-filters.")
+    ] = False,
+    **given: Any,
+) -> None:
+    """Train a detector that puts a point on each object."""
+    choices = {"labels": labels, "classes": classes, "mask_kind": mask_kind}
+    _train("objects", data, output, val, split, choices, given, search)
+
+
+def boundaries(
+    data: inputs.Data,
+    output: Output,
+    val: Validation = None,
+    split: inputs.Splits = None,
+    **given: Any,
+) -> None:
+    """Train a detector of boundaries."""
+    _train("boundaries", data, output, val, split, {}, given)
+
+
+def add_commands(group: typer.Typer) -> None:
+    commands: dict[Task, Callable[..., None]] = {"objects": objects, "boundaries": boundaries}
+    for task, command in commands.items():
+        group.command(task)(_with_settings(command, task))
+
+
+def _with_settings(command: Callable[..., None], task: Task) -> Callable[..., None]:
+    """The command with the task's settings in place of its `**given`."""
+
+    def run(**arguments: Any) -> None:
+        command(**arguments)
+
+    *own, _ = inspect.signature(command).parameters.values()
+    parameters = [*own, *setting_parameters(task)]
+    run.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
+    run.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
+    run.__doc__ = command.__doc__
+    return run
+
+
+def choose_settings(task: Task, saved: dict[str, Any], given: dict[str, Any]) -> Settings:
+    """The preset, changed by a project's settings and then by the options."""
+    given = {name: value for name, value in given.items() if value not in (None, [], ())}
+    saved_preset = str(saved.get("preset", "default"))
+    start = preset(task, given.pop("preset", saved_preset))
+    fields = type(start).model_fields
+    if unknown := [name for name in given if name not in fields]:
+        option = f"--{unknown[0].replace('_', '-')}"
+        raise BoostvizError(f"Preset {start.preset} has no {option}. See --help for those that do.")
+    if start.preset != saved_preset:  # only what describes the objects suits another preset
+        described = ObjectSettings.model_fields.keys() - Settings.model_fields.keys()
+        saved = {name: value for name, value in saved.items() if name in described}
+    return start.changed(**{name: saved[name] for name in saved.keys() & fields.keys()} | given)
+
+
+def _train(
+    task: Task,
+    data: Path,
+    output: Path,
+    val: Path | None,
+    splits: list[str] | None,
+    choices: dict[str, Any],
+    given: dict[str, Any],
+    search: bool = False,
+) -> None:
+    from boostviz.api import start_training
+
+    project = inputs.open_project(data)
+    saved = project.settings if project and project.task == task else {}
+    settings = choose_settings(task, saved, given)
+    if search and not isinstance(settings, BeamerSettings):
+        raise BoostvizError("--search compares BEAMER's variants. Add --preset beamer.")
+    if project:
+        examples = inputs.project_examples(project, data, task, "train", splits=splits, **choices)
+    else:
+        examples = inputs.open_examples(data, task, splits=splits, **choices)
+    if val:
+        validation = inputs.open_examples(val, task, "validate", **choices)
+    else:
+        validation = project.examples("validate", task) if project else []
+    _check_writable(output)
+    model: Model
+    if search and isinstance(settings, BeamerSettings):
+        from boostviz.objects.beamer.search import search_steps
+
+        model = follow(search_steps(examples, settings, validation or None))[0]
+    else:
+        model = follow(_steps(start_training(examples, settings, validation or None)))
+    model.save(output)
+    say(f"Wrote {output}: {summary(model)}.")
+
+
+def _check_writable(output: Path) -> None:
+    """Fail now, and not after the training."""
+    if output.is_dir():
+        raise BoostvizError(f"{output}: is a folder. Name a file, such as model.boostviz.")
+    try:
+        output.parent.mkdir(parents=True, exist_ok=True)
+        tempfile.TemporaryFile(dir=output.parent).close()
+    except OSError as error:
+        raise BoostvizError(
+            f"{output}: cannot be written ({error.strerror}). Choose another folder."
+        ) from error
+
+
+def _steps(training: "Training") -> "Steps[Model]":
+    from boostviz.boosting.loop import Progress
+
+    score = ""
+    for event in training:
+        done = len(training.rounds)
+        if isinstance(event, Progress):
+            if not done:
+                yield Progress(event.message)
+            continue
+        if event.validation is not None:
+            score = f", held-out {training.score_name} {event.validation:.3f}"
+        yield Progress(f"Round {done} of {training.planned}{score}", done / training.planned)
+    yield Progress("Tuning the read-out", 1)
+    return training.finish()
