@@ -45,11 +45,6 @@ class Corrections:
         start = self.moved[own][0, 0] if own.any() else old
         return replace(self, moved=_with(self.moved[~own], np.array([start, new])))
 
-    def forget(self, point: ArrayLike) -> Self:
-        """Take back the addition or deletion of a point."""
-        added, deleted = (rows[~_same(rows, point)] for rows in (self.added, self.deleted))
-        return replace(self, added=added, deleted=deleted)
-
 
 def _same(points: np.ndarray, point: ArrayLike) -> np.ndarray:
     return np.linalg.norm(points - np.asarray(point), axis=1) < _SAME_POINT

@@ -22,3 +22,9 @@ OUTCOME_SYMBOLS = {Outcome.HIT: "o", Outcome.MISS: "s", Outcome.FALSE_ALARM: "x"
 # Red for and blue against, as in Figure 1 of the F³-boost paper.
 POSITIVE, NEGATIVE, NEUTRAL = "#e8412c", "#2f8be6", "#9a9a9a"
 SERIES = ("#56b4e9", "#e69f00", "#009e73", "#cc79a7", "#d55e00", "#0072b2")
+FOUND = "#00e5ff"  # a result that no annotation judges
+
+
+def rgb(colour: str) -> tuple[int, ...]:
+    """The red, green and blue of "#rrggbb", each from 0 to 255."""
+    return tuple(bytes.fromhex(colour[1:]))

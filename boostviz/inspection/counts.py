@@ -2,7 +2,8 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from pathlib import Path
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -31,6 +32,11 @@ class CorrectedPoints:
         """The count, and how it came about."""
         kinds = {kind: int(np.sum(self.origin == kind)) for kind in ("detected", "added", "moved")}
         return {"count": len(self), **kinds, "deleted": self.deleted}
+
+    def save(self, path: str | Path, image: Image | None = None, **options: Any) -> None:
+        """As `Detections.save`, with an `origin` column that tells the user's points apart."""
+        columns = {"origin": self.origin.tolist(), **options.pop("columns", {})}
+        Detections(self.points, self.confidence).save(path, image, columns=columns, **options)
 
 
 def apply_corrections(

@@ -26,6 +26,11 @@ class Judged(NamedTuple):
         return self.points[self.outcome == outcome]
 
 
+def tally(outcomes: np.ndarray) -> list[int]:
+    """How many there are of each `Outcome`, indexed by it."""
+    return np.bincount(outcomes.ravel(), minlength=max(Outcome) + 1).tolist()
+
+
 def read_marks(model: ObjectModel, annotation: ObjectAnnotation) -> Marks:
     """The annotation as the model's training reads it."""
     return Marks.of(annotation, model.size, model.settings.confusers == "ignore")

@@ -6,6 +6,7 @@ from functools import cached_property
 from typing import Any, TypeVar, cast
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from boostviz.boosting.loop import Progress, Round, Steps
 from boostviz.boosting.losses import measure
@@ -189,6 +190,11 @@ class RoundView:
         thinned, window = self.boundary_map.thinned, self.scene.window
         outcomes = boundary_outcomes(thinned, window, annotation, self.model.threshold)
         return place(self.scene, outcomes)
+
+    def holds(self, point: ArrayLike) -> bool:
+        """Whether an image point lies in the window that is viewed."""
+        on_grid = self.scene.grid.to_grid(np.array([point], float))
+        return bool(self.scene.window.holds(on_grid)[0])
 
     def winning(self, values: np.ndarray) -> np.ndarray:
         """(h, w, bag) values at each pixel's best orientation."""

@@ -1,0 +1,109 @@
+"""Small colour pictures of an image, with results drawn on them."""
+
+import cv2
+import numpy as np
+from numpy.typing import ArrayLike
+
+from boostviz.data.image import Image
+from boostviz.features.resample import Grid
+from boostviz.inspection.colours import NEGATIVE, POSITIVE, rgb
+from boostviz.inspection.placed import Placed
+from boostviz.window import Window
+
+_FRACTION_BITS = 4  # OpenCV draws at sixteenths of a pixel
+_SYMBOLS = {
+    "o": [[(np.sin(turn), np.cos(turn)) for turn in np.linspace(0, 2 * np.pi, 17)]],
+    "s": [[(-1, -1), (-1, 1), (1, 1), (1, -1), (-1, -1)]],
+    "x": [[(-0.8, -0.8), (0.8, 0.8)], [(-0.8, 0.8), (0.8, -0.8)]],
+}
+
+
+def around(point: ArrayLike, side: float, shape: tuple[int, ...]) -> Window:
+    """A square window on a point, moved and cut as needed to lie within `shape`."""
+    sides = np.minimum(max(1, round(side)), shape[:2])
+    corner = np.clip(np.rint(np.add(point, 0.5) - sides / 2), 0, shape[:2] - sides).astype(int)
+    return Window(*corner.tolist(), *(corner + sides).tolist())
+
+
+def picture(image: Image, window: Window, side: int) -> Placed:
+    """Uint8 (h, w, 3): the window, scaled until its longer side is about `side`."""
+    grid = Grid(image.shape, side / max(window.shape))
+    covered = grid.cover(window)
+    bands = np.nan_to_num(grid.read(image, covered))
+    bands = bands[:3] if len(bands) >= 3 else np.repeat(bands.mean(axis=0, keepdims=True), 3, 0)
+    colours = np.ascontiguousarray(_bytes(bands).transpose(1, 2, 0))
+    corner = grid.to_image(np.array(covered.origin))
+    return Placed(colours, tuple(grid.spacing.tolist()), tuple(corner.tolist()))
+
+
+def stretched(values: np.ndarray) -> np.ndarray:
+    """Uint8 (h, w, 3): grey, from the least value to the greatest."""
+    values = np.nan_to_num(values.astype(np.float32))
+    grey = _bytes((values - values.min()) / (np.ptp(values) or 1))
+    return np.repeat(grey[..., None], 3, axis=2)
+
+
+def value_limits(values: np.ndarray, tail: float) -> tuple[float, float]:
+    """Contrast limits that leave out about this share of the values at each end."""
+    sample = values[:: 1 + len(values) // 400, :: 1 + values.shape[1] // 400]
+    low, high = np.quantile(np.nan_to_num(sample), [tail, 1 - tail])
+    return float(low), max(float(high), float(low) + 1e-6 * (1 + abs(float(low))))
+
+
+def excerpt(placed: Placed, point: np.ndarray, side: float) -> np.ndarray:
+    """`stretched` of a square of `side` elements around an image point."""
+    window = around((point - placed.offset) / placed.scale, side, placed.values.shape)
+    return stretched(placed.values[window.slices])
+
+
+def tint(canvas: Placed, cover: Placed, colour: str) -> None:
+    """Lay a colour over the canvas, as opaque at each place as `cover` says, from 0 to 1."""
+    down, across = np.divide(canvas.scale, cover.scale)
+    top, left = np.subtract(canvas.offset, cover.offset) / cover.scale
+    values = cover.values.astype(np.float32)
+    if down >= 1.5:  # thin lines would fall between the samples
+        values = cv2.dilate(values, np.ones((round(down), round(across)), np.uint8))
+    to_cover, size = np.array([[across, 0, left], [0, down, top]]), canvas.values.shape[1::-1]
+    alpha = cv2.warpAffine(values, to_cover, size, flags=cv2.WARP_INVERSE_MAP | cv2.INTER_NEAREST)
+    rows, columns = np.nonzero(alpha > 1 / 255)
+    under = canvas.values[rows, columns].astype(np.float32)
+    canvas.values[rows, columns] = under + alpha[rows, columns, None] * (rgb(colour) - under)
+
+
+def tint_pixels(canvas: Placed, pixels: np.ndarray, colour: str) -> None:
+    """Colour these (n, 2) pixels of the image."""
+    if len(pixels):
+        corner = pixels.min(axis=0)
+        cover = np.zeros(np.ptp(pixels, axis=0) + 1, np.float32)
+        cover[tuple((pixels - corner).T)] = 0.9
+        tint(canvas, Placed(cover, offset=tuple(corner)), colour)
+
+
+def tint_signed(canvas: Placed, signed: Placed) -> None:
+    """Red where values are positive and blue where negative, fully so at 1 and -1."""
+    for sign, colour in ((1, POSITIVE), (-1, NEGATIVE)):
+        tint(canvas, signed._replace(values=np.clip(sign * signed.values, 0, 1)), colour)
+
+
+def mark_points(
+    canvas: Placed, points: np.ndarray, radius: float, colour: str, symbol: str = "o"
+) -> None:
+    """Draw a symbol round each (n, 2) point. The radius is in image pixels."""
+    draw_lines(canvas, symbol_lines(points, max(radius, 3 * canvas.scale[0]), symbol), colour)
+
+
+def symbol_lines(points: np.ndarray, radius: float, symbol: str) -> np.ndarray:
+    """(lines, corners, 2): the polylines of a circle "o", a square "s" or an "x" on each point."""
+    strokes = radius * np.array(_SYMBOLS[symbol])
+    return (points[:, None, None] + strokes).reshape(-1, *strokes.shape[1:])
+
+
+def draw_lines(canvas: Placed, lines: np.ndarray, colour: str) -> None:
+    """Draw (n, corners, 2) polylines, given in image pixels."""
+    corners = ((lines - canvas.offset) / canvas.scale)[..., ::-1] * 2**_FRACTION_BITS
+    fixed = list(np.ascontiguousarray(np.rint(corners), np.int32))
+    cv2.polylines(canvas.values, fixed, False, rgb(colour), 1, cv2.LINE_AA, _FRACTION_BITS)
+
+
+def _bytes(values: np.ndarray) -> np.ndarray:
+    return (np.clip(values, 0, 1) * 255 + 0.5).astype(np.uint8)

@@ -1,0 +1,65 @@
+"""The Python script that repeats a run."""
+
+from pathlib import Path
+
+from boostviz.data.atomic import atomic_write
+from boostviz.data.project_folder import is_project
+from boostviz.learning.model import Model
+from boostviz.objects.model import ObjectModel
+from boostviz.settings import Settings
+
+
+def write_script(
+    path: str | Path, settings: Settings, data_path: str | Path, kept: Model | None = None
+) -> None:
+    """Write a script that trains on a project or a data folder and saves the model beside itself.
+
+    With `kept`, it ends on that model's round, threshold and locator rather than tuning its own.
+    """
+    with atomic_write(path) as temporary:
+        temporary.write_text(script_text(settings, data_path, kept), encoding="utf-8")
+
+
+def script_text(settings: Settings, data_path: str | Path, kept: Model | None = None) -> str:
+    # Every value goes in through repr, so that no name or path can become code.
+    data = repr(str(Path(data_path).resolve()))
+    imports = ["from pathlib import Path", "", "import boostviz"]
+    if is_project(Path(data_path)):
+        imports.append("from boostviz.data.project_folder import load_project")
+        loading = [
+            f"project = load_project({data})",
+            'examples, validation = project.examples("train"), project.examples("validate")',
+        ]
+    else:
+        loading = [f"examples, validation = boostviz.load_dataset({data}, {settings.task!r}), None"]
+    fields = settings.model_dump(mode="json")
+    choosing = [
+        "settings = boostviz.preset(",
+        f"    {settings.task!r},",
+        f"    {fields.pop('preset')!r},",
+        *(f"    {name}={value!r}," for name, value in fields.items()),
+        ")",
+        "training = boostviz.start_training(examples, settings, validation)",
+    ]
+    finishing = ["model = training.finish()"]
+    if kept is not None:
+        imports.insert(0, "from dataclasses import replace")
+        choosing.append(f"training.extend({len(kept.rounds)})")
+        finishing = [
+            f"model = training.finish({len(kept.rounds)})",
+            "# The read-out that was kept. Leave it out to use the one just tuned.",
+            f"model = replace(model, threshold={float(kept.threshold)!r})",
+        ]
+        if isinstance(kept, ObjectModel):
+            imports.append("from boostviz.objects.locators import Locator")
+            locator = f"Locator(kind={kept.locator.kind!r}, width={kept.locator.width!r})"
+            finishing.append(f"model = model.with_readout({locator})")
+    training = [
+        "for step in training:",
+        "    if isinstance(step, boostviz.Round) and step.number % 10 == 0:",
+        '        print(f"Round {step.number}: training loss {step.loss:.4f}")',
+    ]
+    title = ['"""Repeat a boostviz run. The same labels and seed give the same model."""']
+    saving = ['model.save(Path(__file__).with_suffix(".boostviz"))']
+    parts = title, imports, loading, choosing, training, finishing + saving
+    return "\n\n".join("\n".join(lines) for lines in parts) + "\n"
