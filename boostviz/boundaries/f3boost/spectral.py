@@ -16,6 +16,7 @@ EIGENVECTORS = 16
 
 _RAY_LENGTH = 5
 _CONTOUR_SCALE = 0.045
+_FAINTEST = 0.02  # below this, ripples would cut blank ground into basins
 _LEAST_AFFINITY = 1e-5  # keeps the graph in one piece
 _DENSE_BASINS = 200
 
@@ -30,7 +31,7 @@ def spectral_cues(contours: np.ndarray) -> list[np.ndarray]:
 
     `contours` is float32 (h, w): a local boundary strength from 0 to 1, not thinned.
     """
-    contours = np.ascontiguousarray(contours)
+    contours = np.maximum(contours, np.float32(_FAINTEST), order="C")
     basins = basins_of(contours)
     values, vectors = normalised_cuts(contours, basins)
     if len(values) == 0:

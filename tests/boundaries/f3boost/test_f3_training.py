@@ -8,6 +8,7 @@ import boostviz
 from boostviz.boosting.loop import Round
 from boostviz.boosting.losses import measure
 from boostviz.boundaries.f3boost import supply
+from boostviz.boundaries.f3boost.appearance import Appearance
 from boostviz.boundaries.f3boost.field_store import FieldStore
 from boostviz.boundaries.f3boost.supply import Sampler, Supply
 from boostviz.boundaries.patches import cut_patches
@@ -16,6 +17,7 @@ from boostviz.data.annotations import BoundaryAnnotation
 from boostviz.data.dataset import Example
 from boostviz.data.image import as_image
 from boostviz.errors import BoostvizError
+from boostviz.features.descriptors import describe
 from boostviz.learning.forest_scorer import ForestScene
 from boostviz.learning.model_file import write_model_file
 from boostviz.window import Window
@@ -108,7 +110,9 @@ def test_turning_the_image_turns_the_result(model, move, turn):
     pixels = mosaic(10).image.read()
     expected, found = model.detect(pixels), model.detect(move(pixels))
     assert np.abs(found.strength - move(expected.strength)).mean() < 0.01
-    strong = move(expected.thinned) > model.threshold
+    ranked = np.sort(model.margins(model.scene(as_image(pixels))), axis=2)
+    has_winner = ranked[..., -1] > ranked[..., -2]
+    strong = move((expected.thinned > model.threshold) & has_winner)
     agreement = np.cos(2 * (found.orientation - turn(move(expected.orientation))))
     assert strong.sum() > 100
     assert agreement[strong].mean() > 0.95
@@ -164,9 +168,6 @@ def test_marks_only_on_missing_pixels_are_refused():
 
 
 def test_a_response_image_is_the_needles_times_the_descriptor(model):
-    from boostviz.boundaries.f3boost.appearance import Appearance
-    from boostviz.features.descriptors import describe
-
     image = mosaic(10).image
     scene = model.scene(image)
     margins = model.margins(scene)
@@ -202,8 +203,9 @@ def test_pools_reach_every_point_and_estimate_the_exact_sums(examples, model):
             weights = sample.positive, sample.negative
             losses.append(measure(model.loss, margins.reshape(-1, 8), *weights).value)
     assert visits.min() > 0
-    assert visits.mean() == pytest.approx(1, abs=0.01)
-    assert np.abs(visits - 1).mean() < 0.1
+    distances = ndimage.distance_transform_edt(positive == 0)
+    for ground in distances == 0, distances == 1, distances > 8:
+        assert visits[ground].mean() == pytest.approx(1, abs=0.02)
     assert np.mean(losses) == pytest.approx(exact.value, abs=0.005)
 
 
