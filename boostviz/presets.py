@@ -1,7 +1,9 @@
 """The presets of each task."""
 
+from boostviz.boundaries import settings as boundaries
 from boostviz.boundaries.f3boost.settings import F3Settings
 from boostviz.errors import BoostvizError
+from boostviz.objects.beamer.settings import BeamerSettings
 from boostviz.objects.settings import ObjectTreeSettings
 from boostviz.settings import Settings, Task
 
@@ -9,8 +11,11 @@ PRESETS: dict[Task, dict[str, Settings]] = {
     "objects": {
         "default": ObjectTreeSettings(),
         "fast": ObjectTreeSettings(preset="fast", rounds=100),
+        "beamer": BeamerSettings(),
     },
     "boundaries": {
+        "default": boundaries.DEFAULT,
+        "fast": boundaries.FAST,
         "f3boost": F3Settings(),
     },
 }

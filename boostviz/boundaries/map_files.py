@@ -1,0 +1,32 @@
+"""Boundary maps as files: 8- or 16-bit PNG, and the Berkeley `ucm2` matrices."""
+
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+from boostviz.data.atomic import atomic_write
+from boostviz.data.formats.mat import read_variables
+from boostviz.data.image_files import load_image
+from boostviz.data.reading import reading
+from boostviz.errors import BoostvizError
+
+
+def load_boundary_map(path: str | Path) -> np.ndarray:
+    """Anyone's boundary map, as float64 (H, W) strengths from 0 to 1."""
+    path = Path(path)
+    if path.suffix.lower() == ".mat":
+        with reading(path, "a ucm2 boundary map"):
+            return read_variables(path)["ucm2"][2::2, 2::2].astype(np.float64)
+    stored = load_image(path).read_stored()
+    if (stored != stored[..., :1]).any():
+        raise BoostvizError(f"{path} is in colour; a boundary map has one grey band.")
+    white = np.iinfo(stored.dtype).max if stored.dtype.kind in "ui" else 1
+    return stored[..., 0].astype(np.float64) / white
+
+
+def save_boundary_map(path: str | Path, strength: np.ndarray) -> None:
+    """Write strengths from 0 to 1 as a 16-bit PNG."""
+    _, encoded = cv2.imencode(".png", np.rint(strength * 65535).astype(np.uint16))
+    with atomic_write(Path(path)) as temporary:
+        temporary.write_bytes(encoded.tobytes())

@@ -1,0 +1,94 @@
+"""A trained boundary detector."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, ClassVar, NamedTuple
+
+import numpy as np
+
+from boostviz.boosting.losses import bag_logit, sigmoid
+from boostviz.boundaries import suppression
+from boostviz.boundaries.settings import BoundarySettings
+from boostviz.data.image import Image, as_image
+from boostviz.errors import BoostvizError
+from boostviz.learning.forest import Forest
+from boostviz.learning.forest_scorer import ForestScene, ForestScorer
+from boostviz.learning.model import Model
+from boostviz.learning.scene import Scene
+from boostviz.threads import parallel_map, thread_count
+from boostviz.window import Window
+
+
+class BoundaryMap(NamedTuple):
+    """Three float32 (h, w) images."""
+
+    strength: np.ndarray  # 0 to 1
+    orientation: np.ndarray  # along the boundary, 0 to pi from +x towards +y
+    thinned: np.ndarray  # the strength where it survives non-maximum suppression, else 0
+
+
+@dataclass(frozen=True, eq=False, kw_only=True, repr=False)
+class BoundaryModel(Model):
+    """A preset adds its `loss` and its `targets`, and may change the read-out."""
+
+    settings: BoundarySettings
+    scorer: ForestScorer
+
+    tile_side: ClassVar[int] = 1024
+    readout_reach: ClassVar[int] = suppression.REACH
+
+    @cached_property
+    def forest(self) -> Forest:
+        return Forest.of(self.scorer.table, self.rounds)
+
+    def check_channels(self, image: Image) -> Image:
+        """A colour model also takes a grey image, as one with no colour in it."""
+        image = image.with_channels(self.channels)
+        return image if (self.channels, image.channels) == (3, 1) else super().check_channels(image)
+
+    def confidence(self, scene: Scene, margins: np.ndarray) -> np.ndarray:
+        confidence = np.zeros(scene.shape, np.float32)
+        confidence[scene.valid] = sigmoid(bag_logit(margins[scene.valid]))
+        return confidence
+
+    def map_of(self, scene: Scene, margins: np.ndarray) -> BoundaryMap:
+        """Strength, the winning orientation, and the strength's crests across it."""
+        strength = self.confidence(scene, margins)
+        orientation = np.mod(scene.angles(margins), np.float32(np.pi))  # type: ignore[arg-type]
+        return BoundaryMap(strength, orientation, suppression.suppress(strength, orientation))
+
+    def margins(self, scene: ForestScene) -> np.ndarray:
+        """Float32 (h, w, bag), as `detect` computes them. A preset may reject pixels early."""
+        return np.float32(self.scorer.bias) + scene.respond(self.rounds)
+
+    def detect(
+        self, image: Any, *, threshold: float | None = None, window: Window | None = None
+    ) -> BoundaryMap:
+        """The boundaries of an image, or of a window of it.
+
+        `thinned` holds every strength, for scoring at all thresholds, unless `threshold` is
+        given. The model's own choice is its attribute of that name.
+        """
+        image = self.check_channels(as_image(image))
+        if threshold is not None and not 0 <= threshold <= 1:
+            raise BoostvizError(f"A threshold of {threshold} is out of range; use 0 to 1.")
+        whole = Window.whole(image.shape)
+        wanted = whole if window is None else window.overlap(whole)
+        result = BoundaryMap(*np.empty((3, *wanted.shape), np.float32))
+
+        def detect_tile(tile: Window) -> None:
+            context = tile.grown(self.readout_reach).overlap(whole)
+            scene = self.scorer.scene(image, self.grid(image), context)
+            for part, out in zip(self.map_of(scene, self.margins(scene)), result, strict=True):
+                out[tile.within(wanted).slices] = part[tile.within(context).slices]
+
+        tiles = wanted.tiles(self.tile_side)
+        # Few tiles each use every thread in turn; many take a thread each.
+        if len(tiles) < 2 * thread_count():
+            for tile in tiles:
+                detect_tile(tile)
+        else:
+            parallel_map(detect_tile, tiles)
+        if threshold:
+            result.thinned[result.thinned < threshold] = 0
+        return result

@@ -1,0 +1,1 @@
+"""The `default` and `fast` presets: trees that judge ridge pixels, each in its own frame."""

@@ -1,0 +1,43 @@
+"""Settings of the boundary presets."""
+
+from pydantic import Field
+
+from boostviz.settings import TreeSettings
+
+MAX_FIRST_STAGE_ROUNDS = 1_000
+
+
+class BoundarySettings(TreeSettings):
+    """What every boundary preset needs to know."""
+
+    task = "boundaries"
+
+
+class RidgeSettings(BoundarySettings):
+    """The `default` and `fast` boundary presets, which score only ridge pixels."""
+
+    first_stage_rounds: int = Field(
+        150,
+        ge=0,
+        le=MAX_FIRST_STAGE_ROUNDS,
+        description="Rounds of a first model whose boundaries the shown rounds can read. It is "
+        "left out at 0, and with less than about eight fully marked photographs.",
+    )
+    points: int = Field(
+        1_500_000,
+        ge=1_000,
+        le=10_000_000,
+        description="The most ridge pixels kept for training. Each needs about 1 kB of memory.",
+    )
+
+
+DEFAULT = RidgeSettings(rounds=600, depth=5, learning_rate=0.05, draws=30_000, features_per_tree=80)
+FAST = RidgeSettings(
+    preset="fast",
+    rounds=120,
+    depth=5,
+    learning_rate=0.2,
+    draws=60_000,
+    features_per_tree=160,
+    first_stage_rounds=0,
+)

@@ -1,0 +1,5 @@
+"""The boundary model that comes with boostviz; berkeley.md gives its terms and how it was made."""
+
+from pathlib import Path
+
+SHIPPED_MODEL = Path(__file__).with_name("berkeley.boostviz")
