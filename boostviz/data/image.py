@@ -71,9 +71,11 @@ class Image:
         """False if `read` never gives NaN."""
         if self._may_lack_data is None:
             whole = Window.whole(self.shape)
-            window = whole if whole.area <= survey.SMALL_AREA else Window(0, 0, 1, 1)
-            missing = self._missing(self._bands(window), self._survey()[1])
-            self._may_lack_data = missing is not None and (window != whole or bool(missing.any()))
+            alpha = self._survey()[1]
+            may = self._missing(self._bands(Window(0, 0, 1, 1)), alpha) is not None
+            if may and whole.area <= survey.SMALL_AREA:
+                may = bool(np.any(self._missing(self._bands(whole), alpha)))
+            self._may_lack_data = may
         return self._may_lack_data
 
     @property
@@ -140,7 +142,7 @@ class Image:
             raise BoostvizError(f"{self}: holds {bands.dtype} values. Convert it to real numbers.")
         return bands.astype(np.uint8) * np.uint8(255) if bands.dtype.kind == "b" else bands
 
-    def _missing(self, bands: np.ndarray, alpha: bool) -> np.ndarray | None:
+    def _missing(self, bands: np.ndarray, alpha: bool) -> Any:
         """Which pixels have no data, or None if such an image cannot have any."""
         planes = np.moveaxis(bands, -1, 0)  # band by band is many times faster than along axis -1
         data = self.pixels.shape[2] - alpha

@@ -40,7 +40,7 @@ def table(tmp_path):
         "index,axis-0,axis-1\n0,7,1200.5\n1,40.25,3\n",
         " \tLabel\tArea\tX\tY\n1\ta.tif:1\t0\t1200.500\t7\n"
         "2\ta.tif:2\t0\t3\t40.250\n3\tMean\t0\t601\t23\n",
-        "row,col\n7,1200.5\n40.25,3\n",
+        "row,col\n[px],[px]\n7,1200.5\n40.25,3\n",
         "xmin,ymin,xmax,ymax\n1196,5,1206,10\n2,40,5,41.5\n",
         "file;x;y\ncafé.png;1 200,5;7\nother.png;1;1\ncafé.png;3;40,25\n".encode("cp1252"),
         "x\ty\n1200.5\t7\n3\t40.25\n".encode("utf-16"),

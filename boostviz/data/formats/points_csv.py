@@ -147,7 +147,9 @@ def load_frames(path: str | Path) -> dict[int | None, Detections]:
     with reading(path, "a table of points"):
         sheet, keys, values = _open(path)
         column = sheet.column("confidence", "score", "probability", "conf")
-        scores = np.ones(len(values)) if column is None else sheet.numbers([column])[:, 0]
+        scores = np.ones(len(values))
+        if column is not None and any(sheet.texts(column)):
+            scores = sheet.numbers([column])[:, 0]
         frames, found = _frames(sheet, keys), defaultdict(list)
         for row, mark in _marks(sheet, keys, values):
             if mark.centre and mark.is_object:

@@ -17,6 +17,7 @@ _DELIMITERS = ",;\t| "
 _HEADER_LINES = 100
 _SUMMARIES = {"total", "totals", "sum", "mean", "average", "sd", "min", "max"}
 _PIXEL_UNIT = re.compile(r"[\W_]+(in )?(px|pix|pixels?)\W*$")
+_UNITS_CELL = re.compile(r"\W*(px|pix|pixels?)?\W*", re.IGNORECASE)
 _PADDING = re.compile(r"^'|(?<=\d)[\s'\u2019](?=\d{3}(?!\d))")
 _GROUPED = {mark: re.compile(rf"[-+]?[1-9]\d{{0,2}}(\{mark}\d{{3}})+") for mark in ".,"}
 
@@ -124,7 +125,7 @@ def _body(sheet: Sheet, rows: Iterator[tuple[int, list[str]]], columns: Sequence
         is_summary = any(cell.casefold().rstrip(":") in _SUMMARIES for cell in row[:2])
         if not filled or row == sheet.titles or is_summary:
             continue
-        is_note = len(filled) == 1 and re.match(r"[^\W\d]{2}", filled[0]) is not None
+        is_note = len(filled) == 1 and re.match(r"[^\d\s]{2}", filled[0]) is not None
         if is_note or filled[0].startswith("# "):
             continue
         if any(row[width:]):
@@ -133,7 +134,8 @@ def _body(sheet: Sheet, rows: Iterator[tuple[int, list[str]]], columns: Sequence
                 "With decimal commas, separate the columns by semicolons."
             )
         row += [""] * (width - len(row))
-        if any(row[column] for column in columns):
+        is_units = not sheet.rows and all(_UNITS_CELL.fullmatch(row[c]) for c in columns)
+        if any(row[column] for column in columns) and not is_units:
             sheet.rows.append(row)
             sheet.lines.append(line)
     return sheet

@@ -30,16 +30,27 @@ class _Layout(NamedTuple):
 
 
 @lru_cache(maxsize=16)
-def _layout(version: Version, number: int) -> _Layout:
+def _layouts(version: Version) -> list[_Layout]:
     with tifffile.TiffFile(version[0]) as file:
-        series = file.series[number]
-        keyframe = series.keyframe
-        _ = keyframe.decode  # made on first use, which needs the open file
-        if series.dataoffset is not None:
-            return _Layout(keyframe, series.dataoffset, [])
-        pages: list[Any] = list(series.pages)
-        places = [_Page(p.parent.filehandle.path, p.dataoffsets, p.databytecounts) for p in pages]
-        return _Layout(keyframe, None, places)
+        return [_layout(series) for series in file.series]
+
+
+def _layout(series: Any) -> _Layout:
+    keyframe = series.keyframe
+    _ = keyframe.decode  # made on first use, which needs the open file
+    if series.dataoffset is not None:
+        return _Layout(keyframe, series.dataoffset, [])
+    pages = [
+        _Page(p.parent.filehandle.path, p.dataoffsets, p.databytecounts) for p in _pages(series)
+    ]
+    return _Layout(keyframe, None, pages)
+
+
+def _pages(series: Any) -> list[Any]:
+    pages = list(series.pages)
+    if any(page is None for page in pages):  # tifffile would fill them with zeros
+        raise ValueError("some of its planes are missing")
+    return pages
 
 
 @dataclass(frozen=True)
@@ -52,9 +63,10 @@ class TiffArray:
     dtype: np.dtype
 
     def __getitem__(self, key: tuple[Any, ...]) -> np.ndarray:
-        if math.prod(self.shape) * self.dtype.itemsize <= _WHOLE_BYTES:
+        # Finding a later series means parsing all before it, so their layouts are kept instead.
+        if self.number == 0 and math.prod(self.shape) * self.dtype.itemsize <= _WHOLE_BYTES:
             return remembered(self, self._decode_whole)[key]
-        keyframe, start, pages = _layout(self.version, self.number)
+        keyframe, start, pages = _layouts(self.version)[self.number]
         if start is not None:
             return self._mapped(self.version[0], start, self.shape, keyframe, key)
         leading = len(self.shape) - keyframe.ndim
@@ -65,9 +77,7 @@ class TiffArray:
     def _decode_whole(self) -> np.ndarray:
         with tifffile.TiffFile(self.version[0]) as file:
             series = file.series[self.number]
-            check_fits(self.version[0], math.prod(series.keyframe.chunks))
-            if any(page is None for page in series.pages):
-                raise ValueError("some of its planes are missing")
+            check_fits(self.version[0], math.prod(_pages(series)[0].chunks))
             return series.asarray(maxworkers=1).reshape(self.shape)
 
     def _mapped(
