@@ -111,7 +111,8 @@ class ReadTable:
         period = np.array([entry.period for entry in self.channels])[channel]
         turned = _nearest(angle / period * directions) + handedness * direction
         plane = self.first_planes[channel] + turned % directions
-        return np.stack([plane, _nearest(rows), _nearest(columns)], axis=-1).astype(np.int32)
+        # Each of the three is contiguous, as `offsets` combines them for every size of tile.
+        return np.moveaxis(np.array([plane, _nearest(rows), _nearest(columns)], np.int32), 0, -1)
 
     def angle(self, poses: np.ndarray) -> np.ndarray:
         return poses % self.turns * (2 * np.pi / self.turns)
@@ -151,4 +152,4 @@ def _nearest(values: np.ndarray) -> np.ndarray:
 @lru_cache(maxsize=32)
 def _offsets(table: ReadTable, height: int, width: int) -> np.ndarray:
     plane, rows, columns = np.moveaxis(table.placements, -1, 0)
-    return np.ascontiguousarray((plane * height + rows) * width + columns)
+    return (plane * height + rows) * width + columns

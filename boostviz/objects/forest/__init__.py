@@ -1,0 +1,1 @@
+"""The `default` and `fast` object presets: trees over turned log-polar reads."""

@@ -1,0 +1,28 @@
+"""Fast confidence: a quarter of the pixels are scored, and most of those by a few trees only."""
+
+import cv2
+import numpy as np
+
+from boostviz.boosting.losses import bag_logit, sigmoid
+from boostviz.learning.forest import Forest
+from boostviz.learning.forest_scorer import ForestScene
+from boostviz.objects.forest.tune import K
+
+_BETWEEN = np.array([0.5, 1, 0.5], np.float32)
+
+
+def floors(bias: float, trees: int) -> np.ndarray:
+    """The margin below which a pixel is given up, after each tree."""
+    a, b, c = K.get("floor", (2.0, 0.1, 4))
+    return bias - np.minimum(a + b * np.arange(trees), c)
+
+
+def cascade_confidence(forest: Forest, bias: float, scene: ForestScene) -> np.ndarray:
+    """Exact on the grid's even rows and columns, unless rejected, and interpolated between."""
+    top, left = scene.window.top % 2, scene.window.left % 2
+    rows, columns = np.nonzero(scene.valid[top::2, left::2])
+    rows, columns = 2 * rows + top, 2 * columns + left
+    margins = forest.bag_margins(scene.field, rows, columns, bias, floors(bias, len(forest.leaves)))
+    confidence = np.zeros(scene.shape, np.float32)
+    confidence[rows, columns] = sigmoid(bag_logit(margins))
+    return cv2.sepFilter2D(confidence, -1, _BETWEEN, _BETWEEN) * scene.valid

@@ -1,0 +1,156 @@
+"""The channels and poses that object trees read.
+
+Brightness is a logarithm, and most channels are divided by the local contrast, so that shadow
+and exposure change little. Whatever is smooth is computed at half resolution.
+"""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import cached_property
+
+import cv2
+import numpy as np
+
+from boostviz.data.image import Image
+from boostviz.features.channels import extra_channel, pack_planes, to_bytes
+from boostviz.features.filters import blur, blur_reach, double, halve
+from boostviz.features.reads import Channel, Field
+from boostviz.features.resample import Grid
+from boostviz.learning.model_file import Stored
+from boostviz.objects.forest import channel_kernels as kernels
+from boostviz.objects.forest.tune import K
+from boostviz.window import Window
+
+MOST_COLOURS = 6  # further bands are averaged in neighbouring groups
+DIRECTIONS = 8
+
+_DARKEST, _FAINTEST_CONTRAST, _FAINTEST_EDGE = 0.03, 0.02, 0.02
+# Deviations of the blurs: in pixels, then in the pixels of the half resolution.
+_FINE, _SMOOTH = 0.8, 1.1
+_COARSE, _CONTRAST, _SURROUND, _STEERING = 1.05, 1.7, 2.3, 2.6
+_REACH = 2 * blur_reach(_STEERING) + 2
+
+_PLAIN = (
+    *("brightness", "relief", "relief, smooth", "blob", "edges", "edges, smooth"),
+    *("brightness, coarse", "edges, coarse", "contrast"),
+)
+
+
+def _edge_mixes(strength_gain: float, direction_gain: float) -> np.ndarray:
+    """From the edge harmonics: the strength, then the edges that run in each direction."""
+    angle = np.arange(DIRECTIONS) * np.pi / DIRECTIONS
+    waves = [np.cos(2 * angle), np.sin(2 * angle), np.cos(4 * angle), np.sin(4 * angle)]
+    lobes = np.column_stack([np.ones(DIRECTIONS), *waves]) * (1, -1.33, -1.33, 0.6, 0.6)
+    directions = np.column_stack([direction_gain * lobes, np.full(DIRECTIONS, 12)])
+    return np.vstack([(strength_gain, 0, 0, 0, 0, 0), directions]).astype(np.float32)
+
+
+_FINE_EDGES, _COARSE_EDGES = _edge_mixes(70, 30), _edge_mixes(100, 45)
+# From brightness as it is, smooth, coarse and of the surround, and the edge strength.
+_RELIEF = np.array(
+    [(16, 0, 0, -16, 0, 128), (0, 24, 0, -24, 0, 128), (0, 48, -48, 0, 0, 128), (0,) * 4 + (50, 0)],
+    np.float32,
+)
+
+
+@dataclass(frozen=True)
+class ObjectChannels:
+    bands: int
+    extra: tuple[str, ...] = ()
+    retone: Callable[[np.ndarray], np.ndarray] | None = None  # alters log brightness in training
+    turns: int = 32
+
+    @cached_property
+    def channels(self) -> tuple[Channel, ...]:
+        colours = range(1, min(self.bands, MOST_COLOURS) + 1) if self.bands > 1 else ()
+        return (
+            *map(Channel, _PLAIN),
+            Channel("edge direction", DIRECTIONS),
+            Channel("edge direction, coarse", DIRECTIONS),
+            *(Channel(f"colour {band}{scale}") for band in colours for scale in ("", ", coarse")),
+            *map(Channel, self.extra),
+        )
+
+    def store(self) -> Stored:
+        return {}
+
+    def field(self, image: Image, grid: Grid, window: Window, pad: int) -> Field:
+        reach = max([_REACH, *(extra_channel(name).reach for name in self.extra)])
+        top, left, bottom, right = window.grown(pad + reach)
+        # Even corners put every tile's half resolution on the same lattice.
+        outer = Window(top & ~1, left & ~1, bottom + bottom % 2, right + right % 2)
+        outer = outer.overlap(grid.whole)
+        pixels, valid = grid.read_filled(image, outer)
+        planes, poses = self._compute(pixels)
+        planes += [to_bytes(_extra_plane(name, pixels)) for name in self.extra]
+        inner = window.within(outer).slices
+        packed = pack_planes(planes, len(planes), outer, window, pad)
+        return Field(packed, pad, poses[inner][..., None].copy(), valid[inner])
+
+    def _compute(self, pixels: np.ndarray) -> tuple[list[np.ndarray], np.ndarray]:
+        framed = self._framed_logs(pixels)
+        logs = framed[:, 1:-1, 1:-1]
+        edges = np.empty((5, *logs.shape[1:]), np.float32)
+        kernels.edge_harmonics(framed, edges)
+        light = logs.mean(axis=0)
+        small_light, small_edges = halve(light), halve(edges)
+        coarse_light = blur(small_light, _COARSE)
+        contrast = blur(small_edges[0], _CONTRAST) + np.float32(_FAINTEST_CONTRAST)
+        small_gain = 1 / contrast
+        gain, *slow = double(np.stack([small_gain, coarse_light, blur(small_light, _SURROUND)]))
+        relief = _mixed(np.stack([light, blur(light, _SMOOTH), *slow, edges[0]]), _RELIEF, gain)
+        fine = _mixed(blur(edges, _FINE), _FINE_EDGES, gain)
+        coarse = _mixed(blur(small_edges, _COARSE), _COARSE_EDGES, small_gain)
+        planes = [
+            to_bytes(light, 64, 230),
+            *relief,
+            fine[0],
+            _enlarged(to_bytes(coarse_light, 64, 230)),
+            _enlarged(coarse[0]),
+            _enlarged(to_bytes(np.log(contrast), 80, 315)),
+            *fine[1:],
+            *map(_enlarged, coarse[1:]),
+            *_colours(logs, light),
+        ]
+        # Faint edges count almost as much as strong ones, or a shadow would steer its car.
+        votes = blur(small_edges[1:] / (small_edges[0] + np.float32(_FAINTEST_EDGE)), _STEERING)
+        poses = np.empty(small_light.shape, np.uint8)
+        kernels.steer(votes, _framed(coarse_light), self.turns, poses)
+        return planes, _enlarged(poses, cv2.INTER_NEAREST)
+
+    def _framed_logs(self, pixels: np.ndarray) -> np.ndarray:
+        """Log brightness of each band, made even in size and given a frame of one pixel."""
+        if len(pixels) > MOST_COLOURS:
+            pixels = np.stack([part.mean(axis=0) for part in np.array_split(pixels, MOST_COLOURS)])
+        odd = pixels.shape[1] % 2, pixels.shape[2] % 2
+        logs = np.stack([_framed(band, *odd) for band in pixels])
+        np.clip(logs, 0, 1e6, out=logs)
+        logs += np.float32(_DARKEST)
+        np.log(logs, out=logs)
+        return self.retone(logs) if self.retone else logs
+
+
+def _colours(logs: np.ndarray, light: np.ndarray) -> Iterator[np.ndarray]:
+    for band in logs if len(logs) > 1 else ():
+        colour = band - light
+        yield to_bytes(colour, 256, 128)
+        yield _enlarged(to_bytes(blur(halve(colour), _COARSE), 256, 128))
+
+
+def _extra_plane(name: str, pixels: np.ndarray) -> np.ndarray:
+    plane = np.asarray(extra_channel(name).compute(pixels), np.float32)
+    return plane.reshape(pixels.shape[1:])
+
+
+def _mixed(planes: np.ndarray, mixes: np.ndarray, gain: np.ndarray) -> np.ndarray:
+    mixed = np.empty((len(mixes), *gain.shape), np.uint8)
+    kernels.mix_to_bytes(planes, mixes, gain, mixed)
+    return mixed
+
+
+def _framed(plane: np.ndarray, more_rows: int = 0, more_columns: int = 0) -> np.ndarray:
+    return cv2.copyMakeBorder(plane, 1, 1 + more_rows, 1, 1 + more_columns, cv2.BORDER_REPLICATE)
+
+
+def _enlarged(plane: np.ndarray, method: int = cv2.INTER_LINEAR_EXACT) -> np.ndarray:
+    return cv2.resize(plane, None, fx=2, fy=2, interpolation=method)

@@ -1,0 +1,164 @@
+"""The pool of object trees: centres, and negatives drawn by how much they mislead."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from boostviz.boosting.loop import Progress, Round, Steps
+from boostviz.boosting.losses import bag_logit, sigmoid
+from boostviz.boosting.sampling import systematic
+from boostviz.boosting.trees import FeaturePool
+from boostviz.features.reads import Field
+from boostviz.learning.cache import FeatureCache
+from boostviz.learning.forest import Forest, gather_features
+from boostviz.learning.forest_scorer import ForestScorer
+from boostviz.objects.forest.cascade import floors
+from boostviz.objects.forest.channels import ObjectChannels
+from boostviz.objects.forest.targets import Role, count_roles, role_weights, roles
+from boostviz.objects.forest.tune import K
+from boostviz.objects.forest.views import Tile
+from boostviz.threads import parallel_map
+
+# The pool is drawn anew after these many rounds, and then at a steady pace.
+_EARLY_REDRAWS, _REDRAW_EVERY = (8, 24, 60, 120), 100
+# These bound the time and memory of one redraw, however much is labelled.
+_MOST_PIXELS, _MOST_SCANNED = 14_000_000, 2_000_000
+_FEWEST_NEGATIVES, _MOST_NEGATIVES, _NEGATIVES_PER_CENTRE = 10_000, 40_000, 8
+_CENTRES_PER_NEGATIVE = 0.7
+# The first rounds learn the obvious, which a small pool shows as well and sooner.
+_FIRST_POOL_SHARE = 0.2
+_TILES_PER_STEP = 32
+
+
+class _Candidates(NamedTuple):
+    pixel: np.ndarray  # index into the flattened tile
+    weight: np.ndarray
+    is_centre: np.ndarray
+    confidence: np.ndarray
+
+
+@dataclass(eq=False)
+class Supply:
+    tiles: list[Tile]
+    maker: ObjectChannels
+    scorer: ForestScorer
+    cache: FeatureCache
+    number: int = 0  # of the round that was last supplied
+    _pool: FeaturePool | None = None
+
+    def __call__(self, rounds: Sequence[Round], rng: np.random.Generator) -> Steps[FeaturePool]:
+        done = len(rounds)
+        due = done in _EARLY_REDRAWS or (done > _REDRAW_EVERY and done % _REDRAW_EVERY == 0)
+        if self._pool is None or due or done != self.number:
+            self._pool = None
+            self._pool = yield from self._draw(rounds, rng)
+        self.number = done + 1
+        return self._pool
+
+    def _field(self, tile: Tile) -> Field:
+        maker = replace(self.maker, retone=tile.view.retone)
+        where = tile.entry.image, tile.grid, tile.window, self.scorer.table.reach
+        return self.cache.get((maker, *where), lambda: maker.field(*where))
+
+    def _roles(self, tile: Tile) -> np.ndarray:
+        where = tile.entry.marks, tile.grid, tile.window
+        return self.cache.get(where, lambda: roles(*where) * self._field(tile).valid)
+
+    def _draw(self, rounds: Sequence[Round], rng: np.random.Generator) -> Steps[FeaturePool]:
+        forest, share = Forest.of(self.scorer.table, rounds), 1 if rounds else _FIRST_POOL_SHARE
+        tiles = self._within_budget(share, rng)
+        counts = sum((yield from _each(lambda tile: count_roles(self._roles(tile)), tiles)))
+        weights = role_weights(counts)
+        stride = int(counts[Role.FLANK :].sum() // (_MOST_SCANNED * share**2)) + 1
+        starts = rng.integers(stride, size=len(tiles))
+        found = yield from _each(
+            lambda job: self._scan(forest, weights, stride, *job),
+            list(zip(tiles, starts, strict=True)),
+        )
+        candidates = _Candidates(*map(np.concatenate, zip(*found, strict=True)))
+        wanted = _NEGATIVES_PER_CENTRE * counts[Role.CENTRE]
+        room = int(share * np.clip(wanted, _FEWEST_NEGATIVES, K.get("pool", _MOST_NEGATIVES)))
+        chosen, weight = _choose(candidates, room, rng)
+        ends = np.searchsorted(chosen, np.cumsum([0, *(len(part.pixel) for part in found)]))
+        pixel, is_centre = candidates.pixel[chosen], candidates.is_centre[chosen]
+        bag = self._field(tiles[0]).poses.shape[2]
+        pool = FeaturePool(
+            margins=np.empty((len(chosen), bag), np.float32),
+            positive=weight * is_centre,
+            negative=weight * ~is_centre,
+            places=np.empty((len(chosen), 3), np.int32),
+            features=np.empty((len(self.scorer.table), len(chosen) * bag), np.uint8),
+        )
+        parts = map(slice, ends[:-1].tolist(), ends[1:].tolist())
+        yield from _each(
+            lambda job: self._fill(pool, forest, pixel, *job), list(zip(tiles, parts, strict=True))
+        )
+        return pool
+
+    def _within_budget(self, share: float, rng: np.random.Generator) -> list[Tile]:
+        """All tiles, or a random choice of them that favours confusers and then objects."""
+        area = sum(tile.window.area for tile in self.tiles)
+        if area <= share * _MOST_PIXELS:
+            return self.tiles
+        appeal = [
+            1 + 10 * t.holds_any(t.entry.marks.centres) + 100 * t.holds_any(t.entry.marks.confusers)
+            for t in self.tiles
+        ]
+        count = int(len(self.tiles) * share * _MOST_PIXELS / area)
+        return [self.tiles[index] for index in systematic(np.array(appeal), count, rng)[0]]
+
+    def _scan(
+        self, forest: Forest, weights: np.ndarray, stride: int, tile: Tile, start: int
+    ) -> _Candidates:
+        """Score every centre and confuser of a tile, and every `stride`th other negative."""
+        role = self._roles(tile).ravel()
+        is_rare = (role == Role.CENTRE.value) | (role == Role.CONFUSER.value)
+        looked_at = is_rare.copy()
+        looked_at[start::stride] = role[start::stride] != Role.UNUSED.value
+        pixel = np.flatnonzero(looked_at)
+        rows, columns = np.divmod(pixel, tile.window.shape[1])
+        bias = self.scorer.bias
+        lowest = floors(bias, len(forest.leaves))
+        margins = forest.bag_margins(self._field(tile), rows, columns, bias, lowest)
+        weight = weights[role[pixel]] * np.where(is_rare[pixel], np.float32(1), np.float32(stride))
+        return _Candidates(pixel, weight, role[pixel] == Role.CENTRE, sigmoid(bag_logit(margins)))
+
+    def _fill(
+        self, pool: FeaturePool, forest: Forest, pixels: np.ndarray, tile: Tile, part: slice
+    ) -> None:
+        field, bag = self._field(tile), pool.margins.shape[1]
+        rows, columns = np.divmod(pixels[part], tile.window.shape[1])
+        positions = np.repeat(field.positions(rows, columns), bag)
+        poses = field.poses[rows, columns].ravel()
+        gather_features(forest.table, field, positions, poses, pool.features, part.start * bag)
+        pool.margins[part] = forest.bag_margins(field, rows, columns, self.scorer.bias)
+        places = tile.grid.to_image(np.column_stack([rows, columns]) + tile.window.origin)
+        pool.places[part, 0], pool.places[part, 1:] = tile.entry.example, np.rint(places)
+
+
+def _choose(
+    candidates: _Candidates, negatives: int, rng: np.random.Generator
+) -> tuple[np.ndarray, np.ndarray]:
+    """Ascending indices of the candidates that go into the pool, and their weights there."""
+    weight = candidates.weight * ~candidates.is_centre
+    # The pool must serve many rounds, so it leans less on today's errors than filtering does,
+    # and keeps a tenth of its room for negatives that look easy.
+    need = weight * candidates.confidence**0.7
+    need += weight * (0.1 * need.sum() / max(weight.sum(), 1) + 1e-20)
+    draws = (
+        systematic(need, negatives, rng),
+        systematic(candidates.is_centre, int(_CENTRES_PER_NEGATIVE * negatives), rng),
+    )
+    chosen, importance = map(np.concatenate, zip(*draws, strict=True))
+    order = chosen.argsort()
+    return chosen[order], (candidates.weight[chosen] * importance)[order]
+
+
+def _each(function: Callable[[Any], Any], jobs: list[Any]) -> Steps[list[Any]]:
+    results = []
+    for start in range(0, len(jobs), _TILES_PER_STEP):
+        yield Progress("Looking for hard examples", start / len(jobs))
+        results += parallel_map(function, jobs[start : start + _TILES_PER_STEP])
+    return results

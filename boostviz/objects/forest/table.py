@@ -1,0 +1,59 @@
+"""Where object trees may look: rings of points around the pixel, and random pairs of points."""
+
+from collections.abc import Iterator
+from functools import lru_cache
+
+import numpy as np
+
+from boostviz.features.reads import Mix, Read, ReadTable
+from boostviz.objects.forest.channels import ObjectChannels
+from boostviz.objects.forest.tune import K
+
+Feature = tuple[Mix, Read, Read]
+
+# Radius in working pixels, and points on the ring.
+_RINGS = ((0, 1), (2.2, 4), (4.4, 8), (6.6, 8), (9.5, 12), (13.9, 12))
+_RING_SHARE = 0.4
+_PAIRS = 1_500
+_SPREAD, _FURTHEST = 5.2, 11.2
+_MIRRORS = ((1, -1), (-1, 1), (-1, -1))
+_SYMMETRIC_MIXES = (Mix.CONTRAST, Mix.MINIMUM, Mix.MAXIMUM, Mix.MEAN)
+
+
+@lru_cache(maxsize=8)
+def object_table(maker: ObjectChannels, seed: int) -> ReadTable:
+    rng = np.random.default_rng(seed)
+    features = [*_ring_features(maker, rng), *_pair_features(maker, rng)]
+    return ReadTable.of(maker.channels, maker.turns, features)
+
+
+def _ring_features(maker: ObjectChannels, rng: np.random.Generator) -> Iterator[Feature]:
+    points = [radius * np.exp(2j * np.pi * k / n) for radius, n in _RINGS for k in range(n)]
+    for index, channel in enumerate(maker.channels):
+        for direction in range(0, channel.directions, 2):
+            for point in points:
+                if point == 0 or rng.random() < _RING_SHARE:
+                    read = Read(point.real, point.imag, index, direction)
+                    yield Mix.VALUE, read, read
+
+
+def _pair_features(maker: ObjectChannels, rng: np.random.Generator) -> Iterator[Feature]:
+    """Mostly mirrored pairs, which give the same answer when the object is flipped."""
+    odds = np.array([_appeal(channel.name) for channel in maker.channels])
+    for index in rng.choice(len(odds), _PAIRS, p=odds / odds.sum()).tolist():
+        directions = maker.channels[index].directions
+        direction = (0, 0, 4, 4, 2, 6)[rng.integers(6)] % directions
+        first, second = np.clip(rng.normal(0, _SPREAD, (2, 2)), -_FURTHEST, _FURTHEST)
+        if rng.random() < 0.7:
+            mirror = _MIRRORS[rng.integers(3)]
+            mix, second = _SYMMETRIC_MIXES[rng.integers(4)], first * mirror
+            turned = direction * mirror[0] * mirror[1] % directions
+        else:
+            mix = Mix.DIFFERENCE if rng.random() < 2 / 3 else Mix.CONTRAST
+            second, turned = second * (rng.random() < 0.7), direction
+        yield mix, Read(first[0], first[1], index, direction), Read(second[0], second[1], index, turned)
+
+
+def _appeal(channel: str) -> float:
+    kinds = {"brightness": 3.0, "edge direction": 2.0, "colour": 0.4}
+    return next((odds for kind, odds in kinds.items() if channel.startswith(kind)), 1.0)
