@@ -23,6 +23,7 @@ if TYPE_CHECKING:
 MAX_PNG_AREA = 2**26  # a larger boundary map is written as a tiled TIFF
 WORKING_TILE = 1536  # in the model's own pixels
 _LARGEST_TILE = 4096
+_OWN_HEADERS = (b"x,y,confidence", b"x,y,confidence,frame")
 
 
 def _plane_name(job: Job, image: Image) -> str:
@@ -42,7 +43,7 @@ class PointProduct:
         for path in (out / "points" / f"{job.name}.csv" for job in jobs):
             if path.is_file():
                 with path.open("rb") as file:
-                    if not file.read(64).startswith(b"x,y,confidence"):
+                    if file.readline(64).strip() not in _OWN_HEADERS:
                         raise BoostvizError(
                             f"{path}: holds points that detection did not write, and would be "
                             "overwritten. Choose another output folder."

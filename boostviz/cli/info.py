@@ -44,5 +44,5 @@ def info(
     facts |= {"rounds": len(model.rounds), "channels": model.channels, **tuned}
     print_facts({**facts, "threshold": model.threshold, "accuracy": _accuracy(model)})
     for entry in model.rounds if rounds else ():
-        print(printable(f"{entry.number:5}  loss {entry.loss:<9.4g} {model.describe(entry)}"))
+        print(printable(f"{entry.number:<5} loss {entry.loss:<9.4g} {model.describe(entry)}"))
     return None

@@ -45,6 +45,8 @@ def object_cases(
         raise BoostvizError(f"--radius is {radius}. Give a positive number of pixels.")
     files = _result_files(results, "points", _TABLES)
     known = _object_truth(truth, classes)
+    if is_project(truth):  # its other images may well have been run too
+        files = {name: path for name, path in files.items() if name in known} or files
     _check_names(files, known, truth, "count as having no detections")
     cases = []
     for name, planes in known.items():
@@ -118,6 +120,7 @@ def boundary_cases(results: Path, truth: Path) -> list[BoundaryCase]:
         known = {
             example.image.name: partial(getattr, example, "annotation") for example in examples
         }
+        files = {name: path for name, path in files.items() if name in known} or files
     else:
         known = {name: partial(load_boundaries, at) for name, at in boundary_files(truth).items()}
     _check_names(files, known, truth, "are not scored")

@@ -1,0 +1,202 @@
+import csv
+import json
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+import rasterio
+import tifffile
+from rasterio.transform import from_origin
+
+from boostviz import BoostvizError
+from boostviz.batch import products
+from boostviz.batch.jobs import list_jobs
+from boostviz.batch.run import BatchOptions, BatchProgress, Outcome, run_batch
+from boostviz.boundaries.map_files import load_boundary_map
+from boostviz.data.annotation_files import load_frames, load_points
+from tests.quick_models import discs, quick_model, write_scene
+
+
+@pytest.fixture
+def model():
+    return quick_model("objects")
+
+
+@pytest.fixture
+def folder(tmp_path):
+    for seed in range(3):
+        write_scene(tmp_path / "dé part" / f"{seed}.png", 10 + seed)
+    (tmp_path / "dé part" / "Thumbs.db").write_bytes(b"not an image")
+    return tmp_path / "dé part"
+
+
+@pytest.fixture
+def out(tmp_path):
+    return tmp_path / "out"
+
+
+def run(model, inputs, out, **options):
+    events = run_batch(model, inputs, out, BatchOptions(**options))
+    return [event for event in events if isinstance(event, Outcome)]
+
+
+def table(path):
+    return list(csv.reader(path.read_text(encoding="utf-8").splitlines()))
+
+
+def results(out):
+    return sorted(path.relative_to(out).as_posix() for path in out.glob("[!.]*/*"))
+
+
+def write_geotiff(path, pixels):
+    place = {"crs": "EPSG:32611", "transform": from_origin(400_000, 3_700_000, 0.5, 0.5)}
+    with rasterio.open(path, "w", "GTiff", *pixels.shape[::-1], 1, dtype="uint8", **place) as file:
+        file.write(pixels, 1)
+    return path
+
+
+def test_a_folder_gives_points_and_counts(model, folder, out):
+    events = list(run_batch(model, [folder], out))
+    done = [event.done for event in events if isinstance(event, BatchProgress)]
+    assert done == sorted(done) and (done[0], done[-1]) == (0, 3)
+    assert table(out / "counts.csv") == [["image", "count"], *([n, "13"] for n in "012")]
+    wanted = model.detect(folder / "1.png")
+    np.testing.assert_allclose(load_points(out / "points/1.csv").points, wanted.points, atol=1e-3)
+
+
+@pytest.mark.parametrize("threads", ["1", "3"])
+def test_tiles_give_the_whole_images_points(model, tmp_path, out, monkeypatch, threads):
+    monkeypatch.setenv("BOOSTVIZ_THREADS", threads)
+    monkeypatch.setattr(products, "WORKING_TILE", 90)
+    path = write_scene(tmp_path / "wide.png", 5, (250, 330))
+    run(model, [path], out, threshold=0.02)
+    model.detect(path, threshold=0.02).save(tmp_path / "whole.csv")
+    assert table(out / "points/wide.csv") == table(tmp_path / "whole.csv")
+
+
+def test_bad_files_are_reported_and_the_rest_go_on(model, folder, out):
+    run(model, [folder], out)
+    (folder / "0.png").write_bytes((folder / "0.png").read_bytes()[:3_000])
+    (folder / "1 empty.tif").touch()
+    tifffile.imwrite(folder / "1 bands.tif", np.stack([discs(k)[0] for k in range(3)], axis=-1))
+    errors = {o.name: o.error for o in run(model, [folder, folder / "gone.png"], out) if o.error}
+    causes = {"0": "cut short", "1 empty": "empty", "1 bands": "3 channel", "gone": "no such"}
+    assert errors.keys() == causes.keys()
+    assert all(name in errors[name] and cause in errors[name] for name, cause in causes.items())
+    assert results(out) == ["points/1.csv", "points/2.csv"]
+    assert len(table(out / "counts.csv")) == 3 and len(table(out / "failed.csv")) == 5
+    run(model, [folder / "1.png"], out)
+    assert not (out / "failed.csv").exists()
+
+
+def test_a_file_that_fails_late_leaves_nothing(model, folder, out):
+    (outcome,) = run(model, [folder / "0.png"], out, formats=("coco", "geojson"))
+    assert "no place on a map" in outcome.error and results(out) == []
+
+
+def test_a_cancelled_batch_resumes(model, folder, out):
+    events = run_batch(model, [folder], out)
+    next(event for event in events if isinstance(event, Outcome))
+    with pytest.raises(BoostvizError, match="another batch"):
+        run(model, [folder], out)
+    events.close()
+    assert results(out) == ["points/0.csv"] and not (out / "counts.csv").exists()
+    with (out / ".batch/finished.jsonl").open("a") as file:
+        file.write('\n{"name": "cut sh')
+    assert [outcome.resumed for outcome in run(model, [folder], out)] == [True, False, False]
+    assert [outcome.resumed for outcome in run(model, [folder], out)] == [True] * 3
+    assert [row[1] for row in table(out / "counts.csv")] == ["count", "13", "13", "13"]
+
+
+def test_resuming_notices_every_change(model, folder, out):
+    def redone(model, **options):
+        return [o.name for o in run(model, [folder], out, **options) if not o.resumed]
+
+    assert redone(model) == ["0", "1", "2"]
+    write_scene(folder / "0.png", 99)
+    (out / "points/2.csv").unlink()
+    assert redone(model) == ["0", "2"]
+    for options in ({"threshold": 0.1}, {"size": 14}, {"formats": ("coco",)}, {}):
+        assert len(redone(model, **options)) == 3
+    assert not list((out / "coco").iterdir())
+    assert len(redone(model.prefix(2))) == 3
+
+
+def test_namesakes_are_kept_apart(tmp_path):
+    names = ["may/raw/a.png", "june/raw/A.png", "may_a.png", "b.png", "b.tif", "b.png", "c.ome.tif"]
+    jobs = list_jobs([tmp_path / name for name in names], tmp_path / "out")
+    assert [job.name for job in jobs] == ["may_a_2", "june_A", "may_a", "b_png", "b_tif", "c"]
+
+
+def test_which_files_a_folder_stands_for(tmp_path):
+    for name in ("set/images/x/a.png", "set/masks/a.png", "flat/b.png", "flat/o/boundaries/b.png"):
+        write_scene(tmp_path / name, 0)
+    assert [job.source.parent.name for job in list_jobs([tmp_path / "set"], tmp_path)] == ["x"]
+    assert len(list_jobs([tmp_path / "flat"], tmp_path / "flat/o", recursive=True)) == 1
+    with pytest.raises(BoostvizError, match="--recursive"):
+        list_jobs([tmp_path], tmp_path)
+
+
+def test_a_stack_gets_a_frame_column(model, tmp_path, out):
+    planes = [discs(1)[0], np.full((120, 160), 70, np.uint8), discs(2)[0]]
+    tifffile.imwrite(
+        tmp_path / "=film.tif", np.stack(planes), imagej=True, metadata={"axes": "TYX"}
+    )
+    run(model, [tmp_path / "=film.tif"], out)
+    rows = [["'=film", frame, count] for frame, count in zip("012", ("13", "0", "13"), strict=True)]
+    assert table(out / "counts.csv") == [["image", "frame", "count"], *rows]
+    assert sorted(load_frames(out / "points/=film.csv")) == [0, 2]
+
+
+def test_map_formats(model, tmp_path, out):
+    pixels, centres, _ = discs(7)
+    source = write_geotiff(tmp_path / "map.tif", pixels)
+    run(model, [source], out, formats=("coco", "geojson", "geotiff"))
+    assert len(json.loads((out / "coco/map.json").read_text())["annotations"]) == 13
+    assert len(json.loads((out / "geojson/map.geojson").read_text())["features"]) == 13
+    with rasterio.open(out / "geotiff/map.tif") as mask, rasterio.open(source) as image:
+        assert mask.transform == image.transform and mask.read(1)[tuple(centres.T)].mean() > 0.8
+
+
+def test_a_huge_boundary_map_is_a_tiff_with_the_same_values(tmp_path, out, monkeypatch):
+    model = quick_model("boundaries")
+    monkeypatch.setattr(type(model), "tile_side", 100)
+    source = write_geotiff(tmp_path / "map.tif", discs(7)[0])
+    run(model, [source], out)
+    small = load_boundary_map(out / "boundaries/map.png")
+    np.testing.assert_allclose(small, model.detect(source).thinned, atol=1e-5)
+    monkeypatch.setattr(products, "MAX_PNG_AREA", 1_000)
+    run(model, [source], out, threshold=0)
+    assert results(out) == ["boundaries/map.tif"] and small.max() > 0.3
+    with rasterio.open(out / "boundaries/map.tif") as file:
+        assert file.crs == "EPSG:32611"
+        np.testing.assert_array_equal(file.read(1) / 65535, small)
+
+
+def test_annotations_are_never_overwritten(model, folder):
+    (folder / "points").mkdir()
+    (folder / "points/1.csv").write_text("x,y\n1,2\n")
+    with pytest.raises(BoostvizError, match="1.csv.*overwritten"):
+        run(model, [folder], folder)
+    assert (folder / "points/1.csv").read_text() == "x,y\n1,2\n"
+
+
+def test_bad_options_stop_the_batch_before_it_starts(model, folder, out):
+    for options in ({"threshold": 2}, {"size": 0}, {"size": float("nan")}):
+        with pytest.raises(BoostvizError):
+            run(model, [folder], out, **options)
+    assert not out.exists()
+    with pytest.raises(BoostvizError, match="cannot be written"):
+        run(model, [folder], folder / "0.png" / "out")
+
+
+def test_a_small_job_does_not_import_dask(model, folder, out, tmp_path):
+    model.save(tmp_path / "model")
+    code = "import sys, boostviz.cli.app as a; a.main(); print(*sys.modules)"
+    command = [sys.executable, "-c", code, "detect", tmp_path / "model", folder, "-o", out]
+    root, threads = Path(__file__).parents[2], os.environ | {"BOOSTVIZ_THREADS": "2"}
+    modules = subprocess.check_output(command, cwd=root, env=threads, text=True).split()
+    assert len(results(out)) == 3 and not {"dask", "napari", "qtpy", "matplotlib"} & set(modules)
