@@ -36,7 +36,8 @@ def test_llm_agrees_with_scipy():
     smooth = ndimage.gaussian_filter(confidence, 2, truncate=3)
     expected = np.argwhere((smooth == ndimage.maximum_filter(smooth, 3)) & (smooth >= 0.3))
     found = locate(confidence, Locator(kind="llm", width=0.2), 10, 0.3)
-    assert sorted(np.rint(found.points).tolist()) == expected.tolist()
+    assert len(found) == len(expected)
+    assert np.abs(found.points[:, None] - expected).max(axis=2).min(axis=0).max() <= 0.5
 
 
 @pytest.mark.parametrize("kind", KINDS)

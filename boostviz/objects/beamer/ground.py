@@ -1,0 +1,133 @@
+"""The labelled ground that a run and its twin share: patches of images, and one atlas of them."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+
+from boostviz.boosting.loop import Progress, Steps
+from boostviz.boosting.sampling import systematic
+from boostviz.features.resample import Grid
+from boostviz.learning.cache import FeatureCache
+from boostviz.objects.beamer.scorer import ProgramScene, ProgramScorer
+from boostviz.objects.beamer.targets import pixel_labels
+from boostviz.objects.method import Marked
+from boostviz.threads import parallel_map
+from boostviz.window import Window
+
+# Past either limit a weighted sample of the tiles stands for them all.
+MOST_PIXELS = 8_000_000
+MOST_PLANE_BYTES = 2**30
+RIM = 10  # pixels of context around each patch in the atlas
+
+_TILE = 320
+_BYTES_PER_VALUE = 20  # a float32 in the atlas and in a scene, with the context of both
+_TILES_AT_ONCE = 16
+# Programs have a direction, so ground smaller than this is also learned turned and mirrored.
+_TURNED_PIXELS = 1_600_000
+
+
+class Patch(NamedTuple):
+    """The labelled part of a tile, in one of the eight ways to lay it."""
+
+    marked: int  # its place in a run's list of marked images
+    grid: Grid
+    window: Window
+    importance: float
+    turn: int
+    scene: ProgramScene  # of the turned pixels
+
+
+@dataclass(frozen=True, eq=False)
+class Ground:
+    patches: list[Patch]
+    atlas: dict[str, np.ndarray]
+    corners: list[tuple[int, int]]  # of each patch's own pixels in the atlas
+
+
+def turned(array: np.ndarray, turn: int) -> np.ndarray:
+    """An (h, w) array in the `turn`th of its eight rotations and reflections."""
+    array = array.T if turn & 1 else array
+    return array[:: -1 if turn & 2 else 1, :: -1 if turn & 4 else 1]
+
+
+def gather_ground(
+    marked: Sequence[Marked], scale: float, scorer: ProgramScorer, cache: FeatureCache, seed: int
+) -> Steps[Ground]:
+    def cut(job: tuple[int, Grid, Window, float]) -> Patch | None:
+        index, grid, tile, importance = job
+        _, image, marks = marked[index]
+        left, top, width, height = cv2.boundingRect(pixel_labels(marks, grid, tile))
+        if not width:
+            return None
+        top, left = top + tile.top, left + tile.left
+        window = Window(top, left, top + height, left + width)
+        scene = cache.get((image, grid, window, scorer), lambda: scorer.scene(image, grid, window))
+        return Patch(index, grid, window, importance, 0, scene)
+
+    jobs, patches = _choose_tiles(marked, scale, len(scorer.planes.names), seed), []
+    for start in range(0, len(jobs), _TILES_AT_ONCE):
+        yield Progress("Reading the images", start / len(jobs))
+        patches += filter(None, parallel_map(cut, jobs[start : start + _TILES_AT_ONCE]))
+    area = sum(patch.window.grown(RIM).area for patch in patches)
+    held = sum(patch.scene.nbytes for patch in patches)
+    turns = max(1, min(8, _TURNED_PIXELS // area, MOST_PLANE_BYTES // (2 * held)))
+    patches += [_turn(patch, turn) for turn in range(1, turns) for patch in patches]
+    return _pack(patches)
+
+
+def _choose_tiles(
+    marked: Sequence[Marked], scale: float, planes: int, seed: int
+) -> list[tuple[int, Grid, Window, float]]:
+    """Each labelled tile or, past the limits, a sample that favours objects and confusers."""
+    tiles, interest = [], []
+    for index, (_, image, marks) in enumerate(marked):
+        grid = Grid(image.shape, scale)
+        points = np.vstack([marks.centres, marks.confusers])
+        for tile in marks.tiles(grid, _TILE):
+            tiles.append((index, grid, tile))
+            interest.append(1 + 8 * grid.source(tile).holds(points).any())
+    room = min(MOST_PIXELS, MOST_PLANE_BYTES // (_BYTES_PER_VALUE * planes))
+    count = max(2, room * len(tiles) // sum(tile.area for _, _, tile in tiles))
+    if count >= len(tiles):
+        return [(*tile, 1.0) for tile in tiles]
+    drawn, weights = systematic(np.array(interest), count, np.random.default_rng(seed))
+    return [(*tiles[k], weight) for k, weight in zip(drawn, weights.tolist(), strict=True)]
+
+
+def _turn(patch: Patch, turn: int) -> Patch:
+    """The patch's context becomes a small image of its own, which no stump sees beyond."""
+    scene = patch.scene
+    inside = np.zeros(scene.context.shape, np.uint8)
+    inside[scene.window.within(scene.context).slices] = 1
+    inside = np.ascontiguousarray(turned(inside, turn))
+    left, top, width, height = cv2.boundingRect(inside)
+    grid, window = (
+        Grid((len(inside), inside.shape[1])),
+        Window(top, left, top + height, left + width),
+    )
+    planes = {name: turned(plane, turn).copy() for name, plane in scene.planes.items()}
+    scene = ProgramScene(grid, window, turned(scene.valid, turn), planes, grid.whole)
+    return patch._replace(turn=turn, scene=scene)
+
+
+def _pack(patches: list[Patch]) -> Ground:
+    """Lay the patches on shelves, tallest first."""
+    framed = [patch.scene.window.grown(RIM) for patch in patches]
+    width = max(math.isqrt(sum(f.area for f in framed)), *(f.shape[1] for f in framed))
+    corners, top, left, bottom, right = [(0, 0)] * len(patches), 0, 0, 0, 0
+    for index in sorted(range(len(patches)), key=lambda k: -framed[k].shape[0]):
+        rows, columns = framed[index].shape
+        if left + columns > width:
+            top, left = bottom, 0
+        corners[index] = top, left
+        left += columns
+        bottom, right = max(bottom, top + rows), max(right, left)
+    atlas = {name: np.zeros((bottom, right), np.float32) for name in patches[0].scene.planes}
+    for patch, frame, (top, left) in zip(patches, framed, corners, strict=True):
+        for name, plane in atlas.items():
+            plane[top:, left:][Window.whole(frame.shape).slices] = patch.scene.plane(name, frame)
+    return Ground(patches, atlas, [(top + RIM, left + RIM) for top, left in corners])

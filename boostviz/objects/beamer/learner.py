@@ -1,0 +1,82 @@
+"""One round's search: a fresh pool of programs, narrowed down on ever larger samples."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+
+from boostviz.boosting.loop import Progress, Steps
+from boostviz.boosting.losses import Loss
+from boostviz.boosting.pool import Draw
+from boostviz.features.grammar.drawing import draw_program
+from boostviz.features.grammar.planes import PlaneSet
+from boostviz.features.grammar.rules import Grammar
+from boostviz.objects.beamer.fitting import Fit, fit_stump
+from boostviz.objects.beamer.pool import PixelPool
+from boostviz.objects.beamer.post_filters import PostFilter, Vote
+from boostviz.objects.beamer.stump import Stump, rated_confidence
+from boostviz.threads import parallel_map
+
+
+class _Heat(NamedTuple):
+    share: float  # of the round's programs, the best so far, that take part
+    crops: int
+    cell: int
+    rim: int
+    points: int
+    filters: tuple[str, ...]  # small crops cannot tell how large a region is
+
+
+_LOCAL = ("none", "erosion", "dilation", "median")
+_HEATS = (
+    _Heat(1, 200, 8, 10, 1_000, ("none",)),
+    _Heat(0.2, 384, 8, 10, 2_500, _LOCAL),
+    _Heat(0.04, 300, 20, 14, 6_000, (*_LOCAL, "region")),
+)
+_PROGRAMS_AT_ONCE = 16
+
+
+@dataclass
+class StumpLearner:
+    grammar: Grammar
+    planes: PlaneSet
+    programs: int
+    filters: Sequence[PostFilter]
+    loss: Loss
+    _latest: tuple[Stump, np.ndarray] | None = field(default=None, init=False)
+
+    def fit(self, pool: PixelPool, draw: Draw, rng: np.random.Generator) -> Steps[Stump]:
+        """The program, threshold and post-filter that together lower the loss most."""
+        drawn = (draw_program(self.grammar, self.planes, rng) for _ in range(self.programs))
+        programs, everything = list(dict.fromkeys(drawn)), pool.sheet(draw)
+        for number, heat in enumerate(_HEATS):
+            programs = programs[: max(1, round(heat.share * self.programs))]
+            sheet = everything.cropped(heat.crops, heat.cell, heat.rim, rng)
+            filters = [each for each in self.filters if each.kind in heat.filters] or [PostFilter()]
+            fit = partial(fit_stump, sheet=sheet.thinned(heat.points, rng), filters=filters)
+            fits: list[Fit] = []
+            for start in range(0, len(programs), _PROGRAMS_AT_ONCE):
+                yield Progress("Trying programs", (number + start / len(programs)) / len(_HEATS))
+                fits += parallel_map(fit, programs[start : start + _PROGRAMS_AT_ONCE])
+            fits.sort(key=lambda each: -each.gain)
+            programs = [each.stump.program for each in fits]
+        return self._rate(fits[0].stump, pool)
+
+    def respond(self, weak: Stump, pool: PixelPool) -> np.ndarray:
+        latest = self._latest
+        return weak.outputs[latest[1] if latest and latest[0] is weak else pool.votes(weak), None]
+
+    def _rate(self, stump: Stump, pool: PixelPool) -> Stump:
+        """Set the confidences on every training pixel, so that the loss cannot rise."""
+        votes, gradient = pool.votes(stump), pool.derivatives(self.loss)[0][:, 0]
+        totals = np.bincount(2 * votes + (gradient < 0), np.abs(gradient), 2 * len(Vote))
+        weights = totals.reshape(len(Vote), 2)
+        stump = replace(
+            stump,
+            for_object=max(0.0, rated_confidence(*weights[Vote.OBJECT])),
+            for_background=min(0.0, rated_confidence(*weights[Vote.BACKGROUND])),
+        )
+        self._latest = stump, votes
+        return stump

@@ -1,0 +1,114 @@
+"""Running BEAMER's stumps on a window of an image."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Self
+
+import cv2
+import numpy as np
+
+from boostviz.boosting.loop import Round
+from boostviz.data.image import Image
+from boostviz.features.grammar.planes import PlaneSet
+from boostviz.features.grammar.program import MAX_REACH, Program
+from boostviz.features.resample import Grid
+from boostviz.learning.model_file import Stored, require
+from boostviz.learning.scene import Scene
+from boostviz.objects.beamer.post_filters import MAX_FILTER_REACH, PostFilter
+from boostviz.objects.beamer.stump import Stump
+from boostviz.settings import MAX_ROUNDS
+from boostviz.threads import parallel_map
+from boostviz.window import Window
+
+_TILE_SIDE = 512
+
+
+@dataclass(frozen=True, eq=False)
+class ProgramScene(Scene):
+    """A window's planes, with all the context that any stump can ask for."""
+
+    planes: dict[str, np.ndarray]
+    context: Window  # what the planes cover, on the grid
+
+    @property
+    def nbytes(self) -> int:
+        return self.valid.nbytes + sum(plane.nbytes for plane in self.planes.values())
+
+    def respond(self, rounds: Sequence[Round]) -> np.ndarray:
+        response = np.zeros(self.shape, np.float32)
+
+        def add_rounds(tile: Window) -> None:
+            total = response[tile.within(self.window).slices]
+            for entry in rounds:
+                outputs = np.float32(entry.step) * entry.weak.outputs
+                total += outputs.take(self.votes(entry.weak, tile))
+
+        parallel_map(add_rounds, self.window.tiles(_TILE_SIDE))
+        response[~self.valid] = 0
+        return response[..., None]
+
+    def respond_at(self, rounds: Sequence[Round], row: int, column: int) -> np.ndarray:
+        top, left = self.window.top + row, self.window.left + column
+        pixel, parts = Window(top, left, top + 1, left + 1), np.zeros((len(rounds), 1), np.float32)
+        if self.valid[row, column]:
+            for entry, part in zip(rounds, parts, strict=True):
+                part[:] = np.float32(entry.step) * entry.weak.outputs[self.votes(entry.weak, pixel)]
+        return parts
+
+    def votes(self, stump: Stump, window: Window | None = None) -> np.ndarray:
+        """Uint8 `Vote`s over the scene, or over a window of the grid within it."""
+        window = window or self.window
+        outer = window.grown(stump.post_filter.reach).overlap(self.grid.whole)
+        votes = stump.post_filter.apply(stump.choose(self.feature(stump.program, outer)))
+        return votes[window.within(outer).slices]
+
+    def unfiltered_votes(self, stump: Stump) -> np.ndarray:
+        return self.votes(replace(stump, post_filter=PostFilter()))
+
+    def feature(self, program: Program, window: Window | None = None) -> np.ndarray:
+        """The program's float32 image."""
+        return self.node_images(program, window)[program]
+
+    def node_images(
+        self, program: Program, window: Window | None = None
+    ) -> dict[Program, np.ndarray]:
+        """The image at each of `program.nodes`."""
+        wanted = (window or self.window).grown(program.reach)
+        names = (node.name for node in program.nodes if not node.inputs)
+        return program.evaluate_nodes({name: self.plane(name, wanted) for name in names})
+
+    def plane(self, name: str, window: Window) -> np.ndarray:
+        """A window of one plane, mirrored where it passes the image's border."""
+        inside = window.overlap(self.context)
+        return cv2.copyMakeBorder(
+            self.planes[name][inside.within(self.context).slices],
+            inside.top - window.top,
+            window.bottom - inside.bottom,
+            inside.left - window.left,
+            window.right - inside.right,
+            cv2.BORDER_REFLECT | cv2.BORDER_ISOLATED,
+        )
+
+
+@dataclass(frozen=True)
+class ProgramScorer:
+    planes: PlaneSet
+    bias: float = 0.0  # the classes start out balanced
+
+    def scene(self, image: Image, grid: Grid, window: Window) -> ProgramScene:
+        context = window.grown(MAX_REACH + MAX_FILTER_REACH + self.planes.reach).overlap(grid.whole)
+        pixels, valid = grid.read_filled(image, context)
+        valid = valid[window.within(context).slices].copy()
+        return ProgramScene(grid, window, valid, self.planes.compute(pixels), context)
+
+    def describe(self, weak: Stump) -> str:
+        return str(weak)
+
+    def store(self, weaks: Sequence[Stump]) -> Stored:
+        return {"stumps": [stump.store() for stump in weaks]}
+
+    @classmethod
+    def restore(cls, stored: Stored, planes: PlaneSet) -> tuple[Self, list[Stump]]:
+        require(len(stored["stumps"]) <= MAX_ROUNDS, "there are too many stumps")
+        planes.check()
+        return cls(planes), [Stump.restore(stump, planes) for stump in stored["stumps"]]
