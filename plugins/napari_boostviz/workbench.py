@@ -9,6 +9,7 @@ from typing import Any
 import napari
 from napari.utils.notifications import show_error
 from qtpy.QtCore import QEvent, QObject, QTimer, Signal
+from qtpy.QtWidgets import QOpenGLWidget
 
 from napari_boostviz.layers.adoption import Adoption
 from napari_boostviz.layers.base_image import BaseImage
@@ -71,6 +72,7 @@ class Workbench(QObject):
         self.zones = ZoneLayer(session, overlays)
         self.results = ResultLayers(session, overlays)
         self.tools = Tools(session, overlays, self.marks)
+        viewer.layers.events.removing.connect(self._enter_canvas_context)
         session.failed.connect(self._notify)
         session.prepare()
         self.window.installEventFilter(self)
@@ -82,6 +84,12 @@ class Workbench(QObject):
             # napari may yet ask a user who closes the window whether they mean it.
             self.files.keeping.flush() if event.spontaneous() else self.close()
         return False
+
+    def _enter_canvas_context(self) -> None:
+        # napari frees a removed layer's buffers in whichever OpenGL context is current. That is
+        # usually the window's and not the canvas's, which crashes Mesa at a later draw.
+        if canvas := self.window.findChild(QOpenGLWidget):
+            canvas.makeCurrent()
 
     def _notify(self, problem: str) -> None:
         show_error(problem)

@@ -42,16 +42,11 @@ class BaseImage:
         images, overlays = self._session.images, self._overlays
         item = images.current
         layer = self._adoption.reveal(item)
-        # Another plane of the same stack keeps the view, and the layers that lie on it.
-        if layer is not None and layer is overlays.anchor:
-            return
-        overlays.anchor = None
         self._session.window = None
-        overlays.clear()
         if item is not None and layer is None and images.picture:
             data, arguments = picture_arguments(images.picture, item.image)
             layer = overlays.show_base(item.name, data, **arguments)
-        overlays.anchor = layer
+        overlays.lay_on(layer)
         if item is not None and layer is not None:
             stack = item if item.frame is None else item.stack
             # The first layer of the user's own stays as they were looking at it.

@@ -28,13 +28,14 @@ class MarkLayers:
     def __init__(self, session: Session, overlays: Overlays) -> None:
         self._session, self._overlays = session, overlays
         colours = style.label_colours(*style.LABEL_COLOURS.values())
-        self.paint = PaintLayer(overlays, "paint", self._store_paint, colormap=colours, opacity=0.5)
+        self.paint = PaintLayer(overlays, "paint", self._store_paint, colormap=colours, opacity=0.4)
         self.regions = PaintLayer(overlays, "painted regions", self._store_regions, opacity=0.4)
         self.points = EditablePoints(overlays, "marked points", self._store_points)
         self.point_label = Label.OBJECT  # of the next click
         self.annotator: int | None = None  # None shows the consensus
         self._point_labels = np.empty(0, int)
         self._truth: tuple[object, int | None] = None, None
+        overlays.lasting |= {self.paint.name, self.regions.name, self.points.name, TRUTH, SIZE}
         session.images.current_changed.connect(self._start)
         session.task_changed.connect(self._start)
         session.images.annotated.connect(self._follow_marks)
@@ -78,10 +79,8 @@ class MarkLayers:
         if item is None or self._overlays.anchor is None or self._session.task != "objects":
             return
         size = self._session.size
-        if point is None and layer is not None and len(layer.data):
-            point = layer.data[0]
-        elif point is None:
-            point = np.add((self._session.window or Window.whole(item.image.shape)).origin, size)
+        if point is None:
+            point = layer.data[0] if layer is not None and len(layer.data) else self._corner()
         self._overlays.show_points(
             SIZE,
             np.array([point], float),
@@ -89,7 +88,13 @@ class MarkLayers:
             face_color="transparent",
             border_color=style.CORRECTED,
             border_width=0.06,
-            text={"string": {"constant": f"{size:.0f} px"}, "color": style.CORRECTED, "size": 8},
+            text={
+                "string": {"constant": f"{size:.0f} px"},
+                "color": style.CORRECTED,
+                "size": 8,
+                "translation": self._overlays.to_world((0.8 * size, 0))
+                - self._overlays.to_world((0, 0)),
+            },
         )
 
     def _start(self) -> None:
@@ -99,7 +104,11 @@ class MarkLayers:
         )
         self.annotator = None
         self.draw()
-        self.show_size()
+        self.show_size(self._corner())
+
+    def _corner(self) -> np.ndarray:
+        window = self._session.window
+        return np.add(window.origin if window else (0, 0), self._session.size)
 
     def _follow_marks(self, item: Item) -> None:
         if item is self._session.images.current:

@@ -13,7 +13,7 @@ from boostviz.inspection.placed import Placed
 from boostviz.window import Window
 
 _DRAG_PIXELS = 4
-_BASE = "the image itself"
+BASE = "the image itself"
 
 
 class Overlays:
@@ -24,13 +24,13 @@ class Overlays:
     """
 
     clicked = Signal(object)  # (row, column) of a left click on the image that was not a drag
-    cleared = Signal()
     deleted = Signal(str)  # by the user
 
     def __init__(self, viewer: napari.Viewer, later: Callable[[Callable[[], Any]], object]) -> None:
         self.viewer = viewer
         self.later = later  # calls back once the event in hand has been dealt with
         self.anchor: Layer | None = None  # the image layer that the others lie on
+        self.lasting: set[str] = set()  # removing a layer takes napari a tenth of a second
         self._layers: dict[str, Layer] = {}
         self._styles: dict[str, dict[str, Any]] = {}
         viewer.mouse_drag_callbacks.append(self._watch_click)
@@ -44,11 +44,28 @@ class Overlays:
         return any(layer is own for own in self._layers.values())
 
     def show_base(self, name: str, data: Any, **arguments: Any) -> Any:
-        """An image for the other layers to lie on."""
+        """An image of the plugin's own for the other layers to lie on."""
+        layer = self.get(BASE)
+        plain = layer is not None and not (layer.multiscale or arguments["multiscale"])
+        if plain and layer.rgb == arguments["rgb"] and layer.data.dtype == data.dtype:
+            layer.data, layer.name = data, name
+            layer.contrast_limits_range = layer.contrast_limits = arguments["contrast_limits"]
+            return layer
+        self.remove(BASE)
         with self.keeping_selection():
-            self._layers[_BASE] = self.viewer.add_image(data, name=name, **arguments)
-        self.viewer.layers.move(len(self.viewer.layers) - 1, 0)
-        return self._layers[_BASE]
+            self._layers[BASE] = self.viewer.add_image(data, name=name, **arguments)
+        return self._layers[BASE]
+
+    def lay_on(self, anchor: Layer | None) -> None:
+        """Turn to another image. Only `lasting` layers stay, for their owners to redraw."""
+        self.anchor = None
+        kept = self.lasting if anchor is not None else set()
+        self.remove(*(n for n, own in self._layers.items() if n not in kept and own is not anchor))
+        self.anchor, layers = anchor, self.viewer.layers
+        own = [index for index, one in enumerate(layers) if self.owns(one) and one is not anchor]
+        if anchor is not None and own and own[0] < layers.index(anchor):
+            with self.keeping_selection():
+                layers.move_multiple(own, len(layers))
 
     def show_image(self, name: str, placed: Placed, **style: Any) -> Any:
         """Values of shape (h, w), or RGB(A) colours."""
@@ -83,10 +100,6 @@ class Overlays:
             if layer is not None:
                 with self.keeping_selection():
                     self.viewer.layers.remove(layer)
-
-    def clear(self) -> None:
-        self.remove(*self._layers)
-        self.cleared.emit()
 
     def to_world(self, point: Sequence[float]) -> np.ndarray:
         anchor = self.anchor

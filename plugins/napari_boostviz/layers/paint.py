@@ -35,6 +35,7 @@ class PaintLayer:
         self.name = name
         self.window = Window(0, 0, 0, 0)
         self._overlays, self._store, self._style = overlays, store, style
+        self._drawing = False
         self._item: Item | None = None
         self._mask: Mask | None = None
         self._stored = np.zeros((0, 0), np.uint8)
@@ -53,19 +54,19 @@ class PaintLayer:
         self._stored = np.zeros(window.shape, np.uint8)
         if mask is not None:
             self._stored[:] = mask[window.slices]
-        # A new layer, as the old one's undo history would land on other pixels.
-        old = self.layer
-        active = old is not None and self._overlays.viewer.layers.selection.active is old
-        held = {key: getattr(old, key) for key in ("mode", "selected_label", "brush_size") if old}
-        self._overlays.remove(self.name)
-        placed = Placed(self._stored.copy(), offset=window.origin)
-        layer = self._overlays.show_labels(self.name, placed, **self._style)
-        if active:
-            self._overlays.viewer.layers.selection.active = layer
-        for key, value in held.items():
-            setattr(layer, key, value)
-        layer.events.paint.connect(self._commit_soon)
-        layer.events.set_data.connect(self._commit)  # undo and redo say no more than this
+        old, placed = self.layer, Placed(self._stored.copy(), offset=window.origin)
+        self._drawing = True
+        try:
+            layer = self._overlays.show_labels(self.name, placed, **self._style)
+        finally:
+            self._drawing = False
+        if old is None:
+            layer.events.paint.connect(self._commit_soon)
+            layer.events.set_data.connect(self._commit)  # undo and redo say no more than this
+        else:
+            # This empties the undo history, which would now land on other pixels.
+            mode, layer.editable = layer.mode, False
+            layer.editable, layer.mode = True, mode
         return layer
 
     def _window_for(self, item: Item, visible: Window | None) -> Window:
@@ -86,7 +87,9 @@ class PaintLayer:
 
     def _commit(self, event: Any) -> None:
         layer, item = event.source, self._item
-        if item is None or layer is not self.layer or layer.data.shape != self._stored.shape:
+        if item is None or self._drawing or layer is not self.layer:
+            return
+        if layer.data.shape != self._stored.shape:  # replaced from the console
             return
         painted = np.asarray(layer.data)
         tiles = aligned_windows(painted.shape, _COMPARED_SIDE)

@@ -3,6 +3,7 @@
 from typing import Any
 
 import numpy as np
+from napari.layers import Points
 
 from boostviz.inspection.colours import FOUND, OUTCOME_COLOURS
 from boostviz.inspection.counts import CorrectedPoints
@@ -37,6 +38,7 @@ class ResultLayers:
         self.detections = EditablePoints(overlays, "detections", self._correct)
         self._names = {name for parts in PARTS.values() for name in parts}
         self._due: list[str] = []
+        overlays.lasting |= {*self._names, self.detections.name}
         session.preview.drawn.connect(self._draw)
         overlays.deleted.connect(self._hide)
 
@@ -54,6 +56,9 @@ class ResultLayers:
 
     def _draw(self) -> None:
         frame, overlays = self._session.preview.frame, self._overlays
+        if frame is None and self._session.preview.expected:
+            self._blank()
+            return
         shown = self._session.preview.shown
         wanted = [name for name in frame.layers if name in shown] if frame else []
         wanted += [self.detections.name] * bool(frame and frame.points is not None)
@@ -64,6 +69,14 @@ class ResultLayers:
         self._due = sorted(wanted, key=lambda name: name not in self._due)
         if idle:
             self._draw_next()
+
+    def _blank(self) -> None:
+        """Between one image and the next."""
+        if self.detections.layer is not None:
+            self.detections.show(np.empty((0, 2)))
+        for layer in filter(None, map(self._overlays.get, self._names)):
+            is_points = isinstance(layer, Points)
+            layer.data = layer.data[:0] if is_points else np.zeros_like(layer.data[:2, :2])
 
     def _draw_next(self) -> None:
         """One layer for each turn of the event loop, so that the brush never waits for them all."""

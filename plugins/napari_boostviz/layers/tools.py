@@ -1,7 +1,6 @@
 """The brushes, and the keys."""
 
-from collections.abc import Iterator
-from functools import partial
+from collections.abc import Callable, Iterator
 from typing import Any, Literal
 
 import numpy as np
@@ -36,16 +35,15 @@ class Tools:
         self.clicking = False  # objects and confusers are marked with points, not paint
         self._session, self._overlays, self._marks = session, overlays, marks
         self._viewer = overlays.viewer
-        self._watched: Any = None
         self._picked: Tool | None = None
         self._brushes: dict[tuple[str, Tool], int] = {}  # sizes that the user chose
         self._picking = False
         for tool, key in KEYS.items():
-            self._viewer.bind_key(key, partial(self._press, tool), overwrite=True)
+            self._bind(key, self.pick, tool)
         for key, step in {"Left": -1, "Right": 1, ",": -1, ".": 1}.items():
-            self._viewer.bind_key(key, partial(self._step, key, step), overwrite=True)
+            self._bind(key, self._step, key, step)
         for key, step in {"PageUp": -1, "PageDown": 1}.items():
-            self._viewer.bind_key(key, partial(self._turn, step), overwrite=True)
+            self._bind(key, session.images.step, step)
         self._viewer.layers.selection.events.active.connect(self._watch)
         self._viewer.mouse_drag_callbacks.append(self._follow_stroke)
         session.images.current_changed.connect(self._pick_again)
@@ -109,13 +107,13 @@ class Tools:
         share = 0.6 if tool in ("background", "erase") else 0.35
         return max(2, round(share * self._session.size))
 
-    def _press(self, tool: Tool, _viewer: Any) -> None:
-        self.pick(tool)
+    def _bind(self, key: str, call: Callable[..., object], *arguments: object) -> None:
+        def boostviz_key(_viewer: Any) -> None:  # napari needs it to have a name
+            call(*arguments)
 
-    def _turn(self, step: int, _viewer: Any) -> None:
-        self._session.images.step(step)
+        self._viewer.bind_key(key, boostviz_key, overwrite=True)
 
-    def _step(self, key: str, step: int, _viewer: Any) -> None:
+    def _step(self, key: str, step: int) -> None:
         dims, runs = self._viewer.dims, self._session.runs
         if dims.ndim > 2 and key in ("Left", "Right"):  # a stack's slider keeps napari's keys
             dims.set_current_step(dims.last_used, dims.current_step[dims.last_used] + step)
@@ -130,7 +128,7 @@ class Tools:
             self.pick(self._picked)
 
     def _watch(self) -> None:
-        layer = self._watched = self._viewer.layers.selection.active
+        layer = self._viewer.layers.selection.active
         if layer is not None and self._overlays.owns(layer):
             for name in ("mode", "selected_label", "brush_size"):
                 if name in layer.events.emitters:

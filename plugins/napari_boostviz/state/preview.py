@@ -14,7 +14,7 @@ from boostviz.inspection.counts import CorrectedPoints, apply_corrections
 from boostviz.inspection.display import orientation_colours
 from boostviz.inspection.rounds import RoundView, RoundViewer, complete, fit_window
 from boostviz.learning.model import Model
-from boostviz.objects.model import ObjectModel
+from boostviz.objects.model import ConfidenceMap, ObjectModel
 from boostviz.settings import Task
 from boostviz.window import Window
 
@@ -112,10 +112,17 @@ class Preview:
         self._lock = threading.Lock()
         self._subject: tuple[object, object] = None, None
         self._refused = False
+        self._detected: tuple[object, ConfidenceMap] | None = None
         session.runs.model_changed.connect(self.refresh)
         session.images.current_changed.connect(self.refresh)
         session.images.annotated.connect(self.refresh)
         session.window_changed.connect(self._follow_window)
+
+    @property
+    def expected(self) -> bool:
+        """Whether there is a frame, or will be one soon."""
+        session = self._session
+        return bool(session.images.current and session.runs.model and not self._refused)
 
     def set_shown(self, name: str, shown: bool) -> None:
         self.shown = self.shown | {name} if shown else self.shown - {name}
@@ -135,18 +142,24 @@ class Preview:
         subject = item, model and model.scorer
         new = any(a is not b for a, b in zip(subject, self._subject, strict=True))
         self._subject, self._refused = subject, self._refused and not new
-        if self.frame and (model is None or self.frame.item is not item):
+        if new and (model is None or self.frame is None or self.frame.item is not item):
             self._draw(None)
         if item is None or model is None or self._refused:
+            self._viewer = None
             session.worker.cancel(_LANE)
             return
         parts = {name: part for name, part in PARTS[model.task].items() if name in self.shown}
+
+        kept = session.runs.current and session.runs.current.final
 
         def compose(view: RoundView, window: Window) -> Frame:
             points = None
             if isinstance(view.model, ObjectModel):
                 size = view.model.size_in(item.image)
-                points = apply_corrections(view.detections, item.corrections, size)
+                found = view.detections
+                if isinstance(kept, ObjectModel) and len(kept.rounds) == view.number:
+                    found = view.model.locate(self._detector_map(kept, item, window))
+                points = apply_corrections(found, item.corrections, size)
             layers = {name: part.take(view) for name, part in parts.items()}
             return Frame(item, view.model, window, view.description, layers, points)
 
@@ -177,6 +190,12 @@ class Preview:
                 return use((yield from viewer.prepare(model, number)), viewer.window)
 
         return look
+
+    def _detector_map(self, model: ObjectModel, item: Item, window: Window) -> ConfidenceMap:
+        """`detect` gives up early on hopeless pixels, and the count on show must be its own."""
+        if self._detected is None or self._detected[0] != (model, item, window):
+            self._detected = (model, item, window), model.confidence_map(item.image, window)
+        return self._detected[1]
 
     def _viewer_for(self, item: Item, model: Model, visible: Window | None) -> RoundViewer:
         image, viewer = item.image, self._viewer

@@ -8,6 +8,7 @@ from psygnal import Signal
 
 import boostviz
 from boostviz.boosting.loop import Progress
+from boostviz.boundaries.shipped import SHIPPED_MODEL
 from boostviz.data.dataset import Example
 from boostviz.errors import BoostvizError
 from boostviz.learning.cache import FeatureCache
@@ -152,8 +153,6 @@ class Session:
         self.perform("loading a model", lambda: boostviz.load_model(path), adopt)
 
     def load_shipped_model(self) -> None:
-        from boostviz.boundaries.shipped import SHIPPED_MODEL
-
         self.load_model(SHIPPED_MODEL, "Ready-made boundary model")
 
     def perform(

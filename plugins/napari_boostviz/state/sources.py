@@ -118,6 +118,8 @@ def read_paths(paths: Sequence[Path], reading: Reading) -> Opened:
 def read_sample(name: str) -> Opened:
     folder, sample = sample_folder(name), SAMPLES[name]
     opened = read_paths([folder], Reading())
+    # The squarest image first, as it fills the canvas best.
+    opened.items.sort(key=lambda item: max(item.image.shape) / min(item.image.shape))
     opened.items += [Item(Entry(path)) for path in list_images(folder / "detect")]
     for item in opened.items:
         item.sample = True

@@ -23,7 +23,7 @@ from napari_boostviz.widgets.common import (
 )
 from napari_boostviz.workbench import Workbench
 
-_LONGEST_NAME = 9
+_LONGEST_NAME = 8
 _ERASE = "erase", None, "Take marks away."
 # Title, colour and tooltip. The object's title is its class name.
 _TOOLS: dict[Task, dict[Tool, tuple[str, str | None, str]]] = {

@@ -106,19 +106,29 @@ def in_role(widget: Widget, role: str) -> Widget:
     return widget
 
 
-class Line(QLabel):
-    """One line of plain text that is cut to fit, with the whole of it as the tooltip."""
+class Lines(QLabel):
+    """Plain text in a fixed number of lines, so that the dock holds still as it changes.
 
-    def __init__(self) -> None:
+    The tooltip has all of it.
+    """
+
+    def __init__(self, count: int) -> None:
         super().__init__()
-        self.full_text = ""
+        self.full_text, self._count = "", count
         self.setTextFormat(Qt.TextFormat.PlainText)
+        self.setWordWrap(count > 1)
+        self.setAlignment(Qt.AlignmentFlag.AlignTop)
         self.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
 
     def show_text(self, text: str) -> None:
         self.full_text = text
         self.setToolTip(as_tip(text))
-        self.setText(self.fontMetrics().elidedText(text, Qt.TextElideMode.ElideRight, self.width()))
+        metrics, wrapped = self.fontMetrics(), self._count > 1
+        self.setFixedHeight(self._count * metrics.lineSpacing() + 2)
+        # Wrapping wastes the ends of lines. A program's threshold and post-filter come last.
+        room = int(self.width() * (0.8 * self._count if wrapped else 0.99))
+        where = Qt.TextElideMode.ElideMiddle if wrapped else Qt.TextElideMode.ElideRight
+        self.setText(metrics.elidedText(text, where, room))
 
     def resizeEvent(self, event: Any) -> None:
         self.show_text(self.full_text)

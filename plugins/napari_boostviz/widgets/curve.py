@@ -7,8 +7,10 @@ from qtpy.QtCore import Qt
 
 from boostviz.inspection.colours import NEUTRAL, SERIES
 from napari_boostviz.state.session import Session
+from napari_boostviz.widgets.common import column, label, row
 
 LOSS_COLOUR, SCORE_COLOUR = SERIES[:2]
+_LEGEND_WIDTH = 104
 
 
 class RoundCurve(pg.PlotWidget):
@@ -18,6 +20,7 @@ class RoundCurve(pg.PlotWidget):
         super().__init__(background=None, enableMenu=False)
         self._runs = session.runs
         self._compact = compact
+        self._legends = label(), label()
         self.setToolTip(
             "Blue: loss on the training pixels, which is no measure of accuracy. "
             "Orange: score on held-out marks. Click to go to a round."
@@ -40,6 +43,10 @@ class RoundCurve(pg.PlotWidget):
             axis.setVisible(not compact)
         if compact:
             self.setFixedHeight(48)
+            plot.layout.setContentsMargins(0, 0, _LEGEND_WIDTH, 0)
+            for legend, colour in zip(self._legends, (SCORE_COLOUR, LOSS_COLOUR), strict=True):
+                legend.setStyleSheet(f"color: {colour}; background: transparent")
+            self.setLayout(row(None, column(None, *self._legends, None)))
         else:
             plot.setLabel("bottom", "round")
             plot.setLabel("left", "training loss")
@@ -65,9 +72,13 @@ class RoundCurve(pg.PlotWidget):
         self.score.setData(
             [round.number for round in scored], [round.validation for round in scored]
         )
-        if not self._compact:
+        score_title = f"held-out {run.score_name}" if run and scored else ""
+        if self._compact:
+            self._legends[0].setText(score_title)
+            self._legends[1].setText("training loss" if rounds else "")
+        else:
             self.getPlotItem().showAxis("right", bool(scored))
-            self.getPlotItem().setLabel("right", f"held-out {run.score_name if run else ''}")
+            self.getPlotItem().setLabel("right", score_title)
 
     def _mark(self) -> None:
         self.marker.setVisible(self._runs.round > 0)

@@ -13,13 +13,15 @@ from napari_boostviz.widgets.inspect import InspectSection
 from napari_boostviz.widgets.train import TrainSection
 from napari_boostviz.workbench import workbench_of
 
-_WIDTH = 360
+_WIDTH = 380
 _STYLE = """
-QPushButton { padding: 3px 6px; }
+QPushButton { padding: 3px 4px; }
 QLabel[role="heading"] { font-weight: bold; }
 QLabel[role="result"] { font-weight: bold; font-size: 12pt; }
 QPushButton[role="main"]:enabled { background-color: #0072b2; color: white; font-weight: bold; }
 QPushButton[role="main"]:hover { background-color: #1a86c6; }
+QProgressBar[role="thin"] { border: none; }
+QProgressBar[role="thin"]::chunk { background: #56b4e9; }
 QFrame[role="banner"] { border: 1px solid #e69f00; border-radius: 3px; }
 """
 
@@ -36,8 +38,8 @@ class Dock(QScrollArea):
         self.export = ExportSection(bench)
         sections = self.banner, self.images, self.annotate, self.train, self.inspect, self.export
         layout = column(*sections, None)
-        layout.setContentsMargins(6, 2, 6, 2)
-        layout.setSpacing(8)
+        layout.setContentsMargins(6, 6, 6, 2)
+        layout.setSpacing(6)
         page = QWidget()
         page.setLayout(layout)
         self.setWidget(page)

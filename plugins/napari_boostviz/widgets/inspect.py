@@ -10,7 +10,7 @@ from boostviz.objects.locators import Locator
 from boostviz.objects.model import ObjectModel
 from napari_boostviz.state.preview import PARTS, Frame
 from napari_boostviz.widgets.common import (
-    Line,
+    Lines,
     button,
     choice,
     choose,
@@ -45,7 +45,7 @@ class InspectSection(QWidget):
         )
         self.curve = RoundCurve(session, compact=True)
         self.round = slider("The round on show. Keys: ← and →.", runs.choose_round)
-        self.round_text, self.description = label(), Line()
+        self.round_text, self.description = label(), Lines(3)
         self.parts: dict[str, Any] = {}
         self._grid = QGridLayout()
         self._grid.setSpacing(4)

@@ -7,7 +7,7 @@ from boostviz.presets import PRESETS
 from napari_boostviz.state.run import Run
 from napari_boostviz.state.session import Session
 from napari_boostviz.widgets.common import (
-    Line,
+    Lines,
     button,
     choice,
     choose,
@@ -47,7 +47,7 @@ class TrainSection(QWidget):
         self.stop = button("Stop", "End training, and keep the rounds so far.", runs.stop)
         self.more = button("More", "Train half as many rounds again.", self._train_more)
         self.live = switch("live", "Train again just after each stroke.", session.set_live)
-        self.status, self.bar = Line(), QProgressBar()
+        self.status, self.bar = Lines(1), in_role(QProgressBar(), "thin")
         self.bar.setRange(0, _STEPS)
         self.bar.setTextVisible(False)
         self.bar.setFixedHeight(4)
