@@ -9,7 +9,7 @@ from boostviz.settings import Settings, Task
 
 PRESETS: dict[Task, dict[str, Settings]] = {
     "objects": {
-        "default": ObjectTreeSettings(),
+        "default": ObjectTreeSettings(depth=6, learning_rate=0.08, draws=5_000, features_per_tree=120),
         "fast": ObjectTreeSettings(preset="fast", rounds=100),
         "beamer": BeamerSettings(),
     },
