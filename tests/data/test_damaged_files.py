@@ -26,7 +26,7 @@ TEXTS = {name: write([(5, 10, 7, 9), (30, 20, 11, 4)]) for name, write in BOX_WR
 WRITERS = {name: lambda path, text=text: path.write_text(text) for name, text in TEXTS.items()} | {
     "a.png": lambda path: save_annotation(path, ObjectAnnotation(MASK)),
     "a.mat": lambda path: save_annotation(path, BoundaryAnnotation(MASK[None] == 1)),
-    "plain.mat": lambda path: savemat(path, {"groundTruth": [{"Boundaries": np.eye(2)}]}),
+    "plain.mat": lambda path: savemat(path, {"groundTruth": [{"Boundaries": MASK}]}),
     "a.tif": lambda path: tifffile.imwrite(path, MASK, compression="zlib", tile=(32, 32)),
     "a.jpg": lambda path: PIL.Image.fromarray(MASK * 100).save(path),
 }
