@@ -113,7 +113,7 @@ class ForestScorer:
         if not questions:
             return "A tree with no question left to ask"
         first = f"{self.table.describe(weak.feature[0])} > {weak.threshold[0]}"
-        return f"A tree of {questions} questions, first: {first}" if questions > 1 else first
+        return f"{first}, then {questions - 1} more questions" if questions > 1 else first
 
     def store(self, weaks: Sequence[Tree]) -> Stored:
         parts = ("feature", "threshold", "leaves", "gain")

@@ -75,7 +75,9 @@ def require(condition: Any, fault: str) -> None:
         raise ValueError(fault)
 
 
-def stored_number(value: Any, low: float = -_LARGEST_NUMBER, high: float = _LARGEST_NUMBER) -> float:
+def stored_number(
+    value: Any, low: float = -_LARGEST_NUMBER, high: float = _LARGEST_NUMBER
+) -> float:
     require(isinstance(value, int | float) and low <= value <= high, "a number is out of range")
     return float(value)
 

@@ -12,6 +12,8 @@ from boostviz.learning.model import MAX_CHANNELS, Model
 from boostviz.settings import MAX_ROUNDS, Settings
 from boostviz.threads import parallel_map
 
+_NEGLIGIBLE_SCORE = 0.005
+
 
 @dataclass
 class _Run:
@@ -112,10 +114,15 @@ class Training(ABC):
         self._runs = [_Run(run.parts, run.seed, run.rounds[:rounds]) for run in self._runs]
 
     def best_round(self, noise: float) -> int:
-        """The last round whose held-out score is within `noise` of the best."""
+        """The first round that is surely as good as the last, or else the last.
+
+        More rounds seldom do harm, so only a score that `noise` cannot explain cuts them short.
+        """
         scores = {r.number: r.validation for r in self.rounds if r.validation is not None}
-        good = [number for number, score in scores.items() if score >= max(scores.values()) - noise]
-        return len(self.rounds) if not good or good[-1] == max(scores) else good[-1]
+        if not scores:
+            return len(self.rounds)
+        needed = max(*scores.values(), scores[max(scores)] + noise) - _NEGLIGIBLE_SCORE
+        return next((n for n, score in scores.items() if score >= needed), len(self.rounds))
 
     def require_rounds(self) -> None:
         if not self.rounds:

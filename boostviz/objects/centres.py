@@ -15,9 +15,10 @@ _TILE = 1024
 _SAME_OBJECT = 0.25
 _LONGEST_SINGLE = 1.35
 _SHORTEST_FILL, _THINNEST_FILL = 0.7, 0.3
-_STROKE_SPACING = 0.8
+_SHORTEST_DRAG, _STROKE_SPACING = 0.35, 1.0
 # Merged fills are split into parts of the usual area once they are this much larger.
 _LARGEST_SINGLE = 1.6
+_USUAL_AREA = 0.5  # in square object lengths, where no single object is there to go by
 
 
 class Blob(NamedTuple):
@@ -30,30 +31,52 @@ class Blob(NamedTuple):
     def is_fill(self, size: float) -> bool:
         return self.length >= _SHORTEST_FILL * size and self.thickness >= _THINNEST_FILL * size
 
+    def is_stroke(self, size: float) -> bool:
+        """A dragged brush. How many objects it crosses cannot be told from its shape alone."""
+        dragged = self.length - self.thickness
+        return dragged >= _SHORTEST_DRAG * size and self.thickness < _THINNEST_FILL * size
+
+    def spread(self, count: int) -> np.ndarray:
+        """Points from where the brush came down to where it left, or one in the middle."""
+        along = self.pixels @ _long_axis(self.pixels)
+        low, high = along.min() + self.thickness / 2, along.max() - self.thickness / 2
+        places = np.linspace(low, high, count) if count > 1 else [(low + high) / 2]
+        slices = (self.pixels[np.abs(along - place) <= 1] for place in places)
+        return np.array([part[np.hypot(*(part - part.mean(axis=0)).T).argmin()] for part in slices])
+
 
 class Centres(NamedTuple):
     points: np.ndarray  # (n, 2)
-    guessed: np.ndarray  # bool (n,): one of several in a blob, so its place is only roughly known
+    stroke_of: np.ndarray  # (n,): the stroke that each is a guess for, or -1
+    strokes: tuple[Blob, ...]
 
 
 def find_centres(annotation: ObjectAnnotation, size: float) -> Centres:
     """The annotation's points, and centres for whatever paint they leave unexplained."""
     blobs = list(find_blobs(annotation, Label.OBJECT))
     singles = [b for b in blobs if b.is_fill(size) and b.length <= _LONGEST_SINGLE * size]
-    usual_area = float(np.median([len(blob.pixels) for blob in singles])) if singles else None
-    points, guessed = [annotation.points], [np.zeros(len(annotation.points), bool)]
+    singles.sort(key=lambda blob: len(blob.pixels))
+    usual = singles[(len(singles) - 1) // 2] if singles else None
+    points, strokes = list(annotation.points), []
+    stroke_of = [-1] * len(points)
     for blob in blobs:
         given = _points_on(blob, annotation.points, _SAME_OBJECT * size)
-        count = _objects_in(blob, size, usual_area)
-        # In a complete file the points are the whole truth about the paint they lie on.
+        # A complete mask fills its objects, however thin they are.
+        is_stroke = blob.is_stroke(size) and not annotation.complete
+        count = _objects_in(blob, size, usual)
         if len(given) >= (1 if annotation.complete else count):
             continue
-        centres = _split(blob.pixels, count)
+        # A brush too wide to pass for a stroke still draws a shape far longer than it is thick.
+        is_stroke |= count > 1 and blob.length > 3 * blob.thickness and not annotation.complete
+        centres = blob.spread(count) if is_stroke else _split(blob.pixels, count)
         for point in given:
             centres = np.delete(centres, np.argmin(np.hypot(*(centres - point).T)), axis=0)
-        points.append(centres)
-        guessed.append(np.full(len(centres), count > 1))
-    return _merge_repeats(np.concatenate(points), np.concatenate(guessed), len(points[0]), size)
+        points += list(centres)
+        stroke_of += [len(strokes) if is_stroke else -1] * len(centres)
+        strokes += [blob] * is_stroke
+    found = np.array(points, float).reshape(-1, 2)
+    kept = distinct(found, _SAME_OBJECT * size, len(annotation.points))
+    return Centres(found[kept], np.array(stroke_of, int)[kept], tuple(strokes))
 
 
 def object_centres(annotation: ObjectAnnotation, size: float) -> np.ndarray:
@@ -115,15 +138,27 @@ def _is_more_than_a_dab(blob: Blob) -> bool:
     return not (np.array_equal(patch, patch.T) and np.array_equal(patch, patch[::-1]))
 
 
-def _objects_in(blob: Blob, size: float, usual_area: float | None) -> int:
+def _objects_in(blob: Blob, size: float, usual: Blob | None) -> int:
     area = len(blob.pixels)
-    if usual_area and blob.is_fill(size):
-        return round(area / usual_area) if area > _LARGEST_SINGLE * usual_area else 1
+    if blob.is_fill(size):
+        usual_area = len(usual.pixels) if usual else _USUAL_AREA * size**2
+        if area <= _LARGEST_SINGLE * usual_area or _is_one_large_object(blob, usual, size):
+            return 1
+        return round(area / usual_area)
     if blob.length <= _LONGEST_SINGLE * size:
         return 1
     # A stroke starts on one object and ends on another.
     path = area / blob.thickness - blob.thickness
     return max(2, 1 + round(path / (_STROKE_SPACING * size)))
+
+
+def _is_one_large_object(blob: Blob, usual: Blob | None, size: float) -> bool:
+    """A van among cars has no waist, and is no stubbier than they are; two cars are."""
+    hull = cv2.convexHull(blob.pixels.astype(np.int32))
+    hull_area = cv2.contourArea(hull) + cv2.arcLength(hull, True) / 2
+    elongation = blob.length / blob.thickness / (usual.length / usual.thickness if usual else 1)
+    is_convex = len(blob.pixels) > 0.9 * hull_area
+    return is_convex and 0.75 < elongation < 1.5 and blob.length < 2 * size
 
 
 def _points_on(blob: Blob, points: np.ndarray, slack: float) -> np.ndarray:
@@ -140,7 +175,7 @@ def _split(pixels: np.ndarray, count: int) -> np.ndarray:
 
     pixels = pixels[:: 1 + len(pixels) // (200 * count)].astype(float)
     count = min(count, len(pixels))
-    along = pixels @ np.linalg.eigh(np.cov(pixels.T))[1][:, -1]
+    along = pixels @ _long_axis(pixels)
     part = along.argsort(kind="stable").argsort() * count // len(pixels)
     for _ in range(10):
         members = np.bincount(part)
@@ -150,10 +185,14 @@ def _split(pixels: np.ndarray, count: int) -> np.ndarray:
     return centres
 
 
-def _merge_repeats(points: np.ndarray, guessed: np.ndarray, given: int, size: float) -> Centres:
-    """Two dabs on one object are one object. The first `given` points are never dropped."""
+def _long_axis(pixels: np.ndarray) -> np.ndarray:
+    return np.linalg.eigh(np.cov(pixels.T))[1][:, -1]
+
+
+def distinct(points: np.ndarray, apart: float, given: int) -> np.ndarray:
+    """Which points lie at least `apart` from all earlier ones. The first `given` always count."""
     kept = np.ones(len(points), bool)
     for index in range(given, len(points)):
         earlier = points[:index][kept[:index]]
-        kept[index] = not (np.hypot(*(earlier - points[index]).T) < _SAME_OBJECT * size).any()
-    return Centres(points[kept], guessed[kept])
+        kept[index] = not (np.hypot(*(earlier - points[index]).T) < apart).any()
+    return kept

@@ -8,7 +8,7 @@ from numba import njit
 
 from boostviz.data.annotations import Label, ObjectAnnotation
 from boostviz.features.resample import Grid
-from boostviz.objects.centres import find_blobs, find_centres
+from boostviz.objects.centres import Blob, find_blobs, find_centres
 from boostviz.objects.scoring import match_cueing
 from boostviz.window import Window
 
@@ -25,25 +25,26 @@ class Marks:
     annotation: ObjectAnnotation
     size: float
     centres: np.ndarray
-    guessed: np.ndarray  # bool per centre: its place is only roughly known
+    stroke_of: np.ndarray  # as in Centres
+    strokes: tuple[Blob, ...]
     confusers: np.ndarray  # confuser points, and a point on each painted confuser
     ignores_confusers: bool
     hidden: Window = _NOWHERE  # held out, so unlabelled as far as these marks say
 
     @classmethod
     def of(cls, annotation: ObjectAnnotation, size: float, ignores_confusers: bool = False) -> Self:
-        centres, guessed = find_centres(annotation, size)
         # A dab smaller than a grid pixel would be lost without a point of its own.
         dabs = [b for b in find_blobs(annotation, Label.CONFUSER) if b.length < size / 3]
         confusers = np.vstack([annotation.confuser_points, *(b.pixels.mean(axis=0) for b in dabs)])
-        return cls(annotation, size, centres, guessed, confusers, ignores_confusers)
+        return cls(annotation, size, *find_centres(annotation, size), confusers, ignores_confusers)
 
     def without(self, window: Window) -> Self:
         return replace(self, hidden=window)
 
     @property
-    def object_count(self) -> int:
-        return int((~self.hidden.holds(self.centres)).sum())
+    def guessed(self) -> np.ndarray:
+        """Which centres are guesses along a stroke."""
+        return self.stroke_of >= 0
 
     def tiles(self, grid: Grid, side: int) -> list[Window]:
         """Those of `grid.whole.tiles(side)` that may hold a label."""
@@ -70,7 +71,9 @@ class Marks:
     def ground(self, grid: Grid, window: Window) -> np.ndarray:
         """Uint8 (h, w) of Label: paint, completeness and confusers, but not the object points."""
         mask = self.annotation.mask
-        labels = np.zeros(window.shape, np.uint8) if mask is None else grid.read_labels(mask, window)
+        labels = (
+            np.zeros(window.shape, np.uint8) if mask is None else grid.read_labels(mask, window)
+        )
         if self.annotation.complete:
             labels[labels == Label.UNLABELLED] = Label.BACKGROUND
         if len(self.confusers):
@@ -79,20 +82,6 @@ class Marks:
             labels[near & (labels != Label.OBJECT)] = Label.CONFUSER
         if self.ignores_confusers:
             labels[labels == Label.CONFUSER] = Label.UNLABELLED
-        return self.hide(labels, grid, window)
-
-    def labels(self, grid: Grid, window: Window) -> np.ndarray:
-        """`ground` with points drawn in, for a classifier of whole objects' pixels.
-
-        A bare point's core is object. Its extent is unknown, so the ring around it is unlabelled.
-        """
-        labels = self.ground(grid, window)
-        points = self.annotation.points
-        bare = points[self.paint_at(points) != Label.OBJECT]
-        if len(bare):
-            distance = self.distances(bare, grid, window)
-            labels[(distance < POINT_EXTENT) & (labels == Label.BACKGROUND)] = Label.UNLABELLED
-            labels[distance <= POINT_CORE] = Label.OBJECT
         return self.hide(labels, grid, window)
 
     def hide(self, values: np.ndarray, grid: Grid, window: Window) -> np.ndarray:

@@ -14,7 +14,7 @@ from boostviz.learning.cache import FeatureCache
 from boostviz.learning.model_file import Stored
 from boostviz.learning.scene import Scene, Scorer
 from boostviz.objects.labels import Marks
-from boostviz.objects.locators import Locator
+from boostviz.objects.locators import CANDIDATES, Locator
 from boostviz.objects.settings import ObjectSettings
 from boostviz.window import Window
 
@@ -31,7 +31,6 @@ class Method(ABC):
     """A way to learn a confidence image for objects of `settings.size`."""
 
     score_name: ClassVar[str]  # "AP" or "AROC": what held-out data is asked to maximise
-    locators: ClassVar[Sequence[Locator]]  # to tune over; the first is the well-tested one
     threshold: ClassVar[float]  # used with too few marks to validate
     side_by_side: ClassVar[bool] = False  # as `Training.side_by_side`
 
@@ -47,6 +46,15 @@ class Method(ABC):
     @property
     @abstractmethod
     def loss(self) -> Loss: ...
+
+    @property
+    def working_size(self) -> float:
+        return self.size * self.scale
+
+    @property
+    def locators(self) -> Sequence[Locator]:
+        """Those to tune over. The first is used unless held-out data clearly prefers another."""
+        return CANDIDATES
 
     @abstractmethod
     def prepare(
@@ -65,6 +73,11 @@ class Method(ABC):
     @abstractmethod
     def confidence(self, margins: np.ndarray) -> np.ndarray:
         """Float32 from 0 to 1 for (h, w, bag) margins; 0.5 is a margin of zero."""
+
+    def settle(self, marked: list[Marked], cache: FeatureCache) -> Steps[list[Marked]]:
+        """The marks, with the centres along strokes placed better than their shape allows."""
+        yield from ()
+        return marked
 
     def validates_at(self, number: int) -> bool:
         return number % 5 == 0

@@ -89,7 +89,7 @@ class ObjectModel(Model):
         """
         image = as_image(image)
         grid = self.grid(image, size)
-        context = locators.reach(self.locator, self._working_size)
+        context = locators.reach(self.locator, self.method.working_size)
         found = []
         for block in grid.cover(window).grown(1).overlap(grid.whole).tiles(_BLOCK):
             mapped = self._map(image, grid, block.grown(context).overlap(grid.whole))
@@ -108,7 +108,7 @@ class ObjectModel(Model):
 
     def locate(self, confidence_map: ConfidenceMap, threshold: float | None = None) -> Detections:
         floor = self.threshold if threshold is None else _checked(threshold)
-        return confidence_map.locate(self.locator, self._working_size, floor)
+        return confidence_map.locate(self.locator, self.method.working_size, floor)
 
     def with_readout(self, locator: Locator | None = None, threshold: float | None = None) -> Self:
         """The same classifier with another locator or threshold."""
@@ -143,10 +143,6 @@ class ObjectModel(Model):
     def store(self) -> Stored:
         readout = {"locator": self.locator.model_dump(), "pixel_size": self.pixel_size}
         return {**super().store(), **readout}
-
-    @property
-    def _working_size(self) -> float:
-        return self.size * self.method.scale
 
     @cached_property
     def _predict(self) -> Callable[[Scene], np.ndarray]:

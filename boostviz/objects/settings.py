@@ -38,6 +38,12 @@ class ObjectSettings(Settings):
 class ObjectTreeSettings(ObjectSettings, TreeSettings):
     """The `default` and `fast` object presets."""
 
+    working_size: float = Field(
+        24,
+        ge=8,
+        le=32,
+        description="Images are shrunk until objects are at most this many pixels long.",
+    )
     extra_channels: tuple[str, ...] = Field(
         (), max_length=32, description="Names of channels added with `register_channel`."
     )

@@ -54,6 +54,7 @@ class ObjectTraining(Training):
             raise BoostvizError(
                 "No background is marked. Paint some, or say that everything is marked."
             )
+        marked = yield from self._method.settle(marked, self.cache)
         runs, ground = yield from self._hold_out(marked)
         self._scorer, parts = yield from self._method.prepare(runs, self.cache)
         if ground:
@@ -112,7 +113,9 @@ class ObjectTraining(Training):
         ]
         ground = [(marked[index], window) for index, window in held.items()]
         # Ground with no background to raise a false alarm on would flatter any model.
-        judges = [(entry, window) for entry, window in ground if self._has_background([entry], window)]
+        judges = [
+            (entry, window) for entry, window in ground if self._has_background([entry], window)
+        ]
         if not judges or not self._has_background(twin):
             return [marked], []
         return [marked, twin], ground

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from boostviz.boosting.loop import Round
+from boostviz.boosting.losses import sigmoid
 from boostviz.data.annotations import Label
 from boostviz.data.detections import Detections
 from boostviz.features.resample import Grid
@@ -25,6 +26,7 @@ _TILE = 512
 _MOST_PIXELS = 4_000_000
 _LOWEST_THRESHOLD = 0.01
 _CURVE_POINTS = 400
+_CLEAR_GAIN = 0.015
 
 
 class _Part(NamedTuple):
@@ -53,7 +55,7 @@ class Validator:
             inside = (tile.overlap(held) for tile in entry.marks.tiles(grid, _TILE))
             tiles += [(entry, grid, tile) for tile in inside if tile.area]
         tiles = tiles[:: 1 + sum(tile.area for _, _, tile in tiles) // _MOST_PIXELS]
-        context = round(method.size * method.scale)
+        context = round(method.working_size)
 
         def prepare(job: tuple[Marked, Grid, Window]) -> _Part:
             entry, grid, tile = job
@@ -73,7 +75,7 @@ class Validator:
         maps = self._follow(rounds)
         curves = [self._curve(maps, locator) for locator in self.method.locators]
         scores = np.array([self._score(curve) for curve in curves])
-        scores[0] += self.noise
+        scores[0] += self.noise + _CLEAR_GAIN
         best = int(scores.argmax())
         curve = curves[best]
         shown = slice(None, None, 1 + len(curve.thresholds) // _CURVE_POINTS)
@@ -99,7 +101,8 @@ class Validator:
         """The mean of the thresholds that do about as well as the best, which is less noisy."""
         if not len(curve.thresholds):
             return self.method.threshold
-        candidates = np.linspace(0.02, 0.98, 97)
+        log_odds = np.linspace(-3.5, 4, 151)
+        candidates = sigmoid(log_odds)
         passed = np.searchsorted(-curve.thresholds, -candidates, side="right")
         if self.method.settings.goal == "counting":
             per_image = self.objects / len({part.entry.example for part in self._parts})
@@ -107,7 +110,10 @@ class Validator:
         else:
             merit = np.append(0, curve.f1)[passed]
         likelihood = np.exp((merit - merit.max()) / self.noise)
-        return round(float(np.average(candidates, weights=likelihood)), 3)
+        tuned = round(float(sigmoid(np.average(log_odds, weights=likelihood))), 3)
+        # Most false alarms fall on unlabelled ground, so partial labels can only argue for more.
+        is_complete = all(part.entry.marks.annotation.complete for part in self._parts)
+        return tuned if is_complete else max(tuned, self.method.threshold)
 
     def _truth(self, part: _Part) -> np.ndarray:
         centres = part.entry.marks.centres
@@ -117,7 +123,7 @@ class Validator:
         def locate(job: tuple[_Part, np.ndarray]) -> Detections:
             (entry, scored, scene), values = job
             found = ConfidenceMap(values, scene.grid, scene.window).locate(
-                locator, self.method.size * self.method.scale, _LOWEST_THRESHOLD
+                locator, self.method.working_size, _LOWEST_THRESHOLD
             )
             return found.select(scored.holds(found.points) & entry.marks.is_labelled(found.points))
 

@@ -6,15 +6,13 @@ import numpy as np
 from boostviz.boosting.losses import bag_logit, sigmoid
 from boostviz.learning.forest import Forest
 from boostviz.learning.forest_scorer import ForestScene
-from boostviz.objects.forest.tune import K
 
 _BETWEEN = np.array([0.5, 1, 0.5], np.float32)
 
 
 def floors(bias: float, trees: int) -> np.ndarray:
     """The margin below which a pixel is given up, after each tree."""
-    a, b, c = K.get("floor", (2.0, 0.1, 4))
-    return bias - np.minimum(a + b * np.arange(trees), c)
+    return bias - np.minimum(1.6 + 0.1 * np.arange(trees), 3.0)
 
 
 def cascade_confidence(forest: Forest, bias: float, scene: ForestScene) -> np.ndarray:

@@ -18,7 +18,6 @@ from boostviz.features.reads import Channel, Field
 from boostviz.features.resample import Grid
 from boostviz.learning.model_file import Stored
 from boostviz.objects.forest import channel_kernels as kernels
-from boostviz.objects.forest.tune import K
 from boostviz.window import Window
 
 MOST_COLOURS = 6  # further bands are averaged in neighbouring groups
@@ -81,13 +80,14 @@ class ObjectChannels:
         outer = Window(top & ~1, left & ~1, bottom + bottom % 2, right + right % 2)
         outer = outer.overlap(grid.whole)
         pixels, valid = grid.read_filled(image, outer)
-        planes, poses = self._compute(pixels)
+        planes, poses, has_edges = self._compute(pixels)
         planes += [to_bytes(_extra_plane(name, pixels)) for name in self.extra]
         inner = window.within(outer).slices
         packed = pack_planes(planes, len(planes), outer, window, pad)
-        return Field(packed, pad, poses[inner][..., None].copy(), valid[inner])
+        return Field(packed, pad, poses[inner][..., None].copy(), valid[inner] & has_edges[inner])
 
-    def _compute(self, pixels: np.ndarray) -> tuple[list[np.ndarray], np.ndarray]:
+    def _compute(self, pixels: np.ndarray) -> tuple[list[np.ndarray], np.ndarray, np.ndarray]:
+        """The planes, the poses, and where there is any edge at all for an object to have."""
         framed = self._framed_logs(pixels)
         logs = framed[:, 1:-1, 1:-1]
         edges = np.empty((5, *logs.shape[1:]), np.float32)
@@ -113,10 +113,11 @@ class ObjectChannels:
             *_colours(logs, light),
         ]
         # Faint edges count almost as much as strong ones, or a shadow would steer its car.
-        votes = blur(small_edges[1:] / (small_edges[0] + np.float32(_FAINTEST_EDGE)), _STEERING)
+        votes = blur(small_edges / (small_edges[0] + np.float32(_FAINTEST_EDGE)), _STEERING)
         poses = np.empty(small_light.shape, np.uint8)
-        kernels.steer(votes, _framed(coarse_light), self.turns, poses)
-        return planes, _enlarged(poses, cv2.INTER_NEAREST)
+        kernels.steer(votes[1:], _framed(coarse_light), self.turns, poses)
+        has_edges = _enlarged((votes[0] > 1e-3).view(np.uint8), cv2.INTER_NEAREST).view(bool)
+        return planes, _enlarged(poses, cv2.INTER_NEAREST), has_edges
 
     def _framed_logs(self, pixels: np.ndarray) -> np.ndarray:
         """Log brightness of each band, made even in size and given a frame of one pixel."""

@@ -1,11 +1,13 @@
 """The parts of the `default` and `fast` object presets."""
 
+import math
 from collections.abc import Callable, Sequence
+from itertools import islice
 from typing import Any
 
 import numpy as np
 
-from boostviz.boosting.loop import Parts, Progress, Round, Steps
+from boostviz.boosting.loop import Parts, Progress, Round, Steps, boost
 from boostviz.boosting.losses import Loss, bag_logit, logistic_loss, sigmoid
 from boostviz.boosting.sampling import Filtering
 from boostviz.boosting.trees import TreeLearner
@@ -17,66 +19,98 @@ from boostviz.learning.model_file import Stored
 from boostviz.learning.scene import Scene, Scorer
 from boostviz.objects.forest.cascade import cascade_confidence
 from boostviz.objects.forest.channels import ObjectChannels
+from boostviz.objects.forest.strokes import anchor_strokes, settle_strokes
 from boostviz.objects.forest.supply import Supply
-from boostviz.objects.forest.views import choose_views, labelled_tiles
 from boostviz.objects.forest.table import object_table
-from boostviz.objects.forest.targets import Role, count_roles, role_weights, roles
-from boostviz.objects.forest.tune import K
+from boostviz.objects.forest.targets import Radii, Role, count_roles, role_weights, roles
+from boostviz.objects.forest.views import choose_views, labelled_tiles
 from boostviz.objects.labels import Marks
-from boostviz.objects.locators import CANDIDATES
+from boostviz.objects.locators import CANDIDATES, Locator
 from boostviz.objects.method import Marked, Method
 from boostviz.objects.settings import ObjectTreeSettings
 from boostviz.threads import parallel_map
 from boostviz.window import Window
+
+_BIAS = -3.0
+_SETTLING_STEPS = 45
 
 
 class ForestMethod(Method):
     settings: ObjectTreeSettings
 
     score_name = "AP"
-    locators = CANDIDATES
     threshold = 0.2
     side_by_side = True
 
     @property
     def scale(self) -> float:
-        return float(np.clip(self.size, K.get("lo", 12), K.get("hi", 24))) / self.size
+        # Small objects are enlarged, which places them better but does not count them better.
+        smallest = 8 if self.settings.goal == "counting" else 12
+        return min(max(self.size, smallest), self.settings.working_size) / self.size
 
     @property
     def loss(self) -> Loss:
         return logistic_loss
 
+    @property
+    def locators(self) -> Sequence[Locator]:
+        width = round(float(np.clip(2.2 / self.working_size, 0.12, 0.18)), 2)
+        return tuple(dict.fromkeys([Locator(kind="llm", width=width), *CANDIDATES]))
+
+    @property
+    def radii(self) -> Radii:
+        """A click is off by a pixel or two whatever the size, so small objects get more slack.
+
+        Counting gives that up, as it must part objects that overlap.
+        """
+        slack = (1.2, 0) if self.settings.goal == "counting" else (1.8, 4.5)
+        return Radii(*np.maximum(Radii(), np.divide(slack, self.working_size)).tolist())
+
     def prepare(
         self, runs: Sequence[Sequence[Marked]], cache: FeatureCache
     ) -> Steps[tuple[Scorer, list[Parts]]]:
-        settings = self.settings
         yield Progress("Computing channels")
         maker = self.maker(runs[0][0].image.channels)
-        scorer = ForestScorer(maker, object_table(maker, settings.seed), K.get("bias", -3.0))
-        views = choose_views(runs[0])
-        supplies = [
-            Supply(labelled_tiles(marked, views, self.scale), maker, scorer, cache) for marked in runs
-        ]
-        return scorer, [self.parts(supply) for supply in supplies]
+        scorer = ForestScorer(maker, object_table(maker, self.settings.seed), _BIAS)
+        objects = sum(len(entry.marks.centres) for entry in runs[0])
+        tiles = (labelled_tiles(marked, choose_views(objects), self.scale) for marked in runs)
+        supplies = (Supply(part, maker, scorer, self.radii, cache) for part in tiles)
+        return scorer, [self.parts(supply, objects) for supply in supplies]
 
     def maker(self, bands: int) -> ObjectChannels:
         return ObjectChannels(bands, self.settings.extra_channels)
 
-    def parts(self, supply: Supply) -> Parts:
+    def parts(self, supply: Supply, objects: int) -> Parts:
         settings = self.settings
 
         def step(*_: object) -> float:
             # Long first steps let the cascade reject easy ground after a few trees.
-            return min(1, settings.learning_rate + K.get("early", 0.4) * 0.9**supply.number)
+            return min(1, settings.learning_rate + 0.25 * 0.9**supply.number)
 
-        learner = TreeLearner(settings.depth, settings.features_per_tree, K.get("damp", 10), K.get("ridge", 0), longest=2)
-        return Parts(supply, self.loss, Filtering(settings.draws), learner, step)
+        # With few objects a large tree learns them by heart, and is unsure of all others.
+        depth = min(settings.depth, max(3, round(0.75 * math.log2(objects))))
+        features = min(settings.features_per_tree, 35 + objects // 3)
+        draws = min(settings.draws, 2_000 + 20 * objects)
+        learner = TreeLearner(depth, features, longest=2)
+        return Parts(supply, self.loss, Filtering(draws), learner, step)
+
+    def settle(self, marked: list[Marked], cache: FeatureCache) -> Steps[list[Marked]]:
+        if not any(entry.marks.strokes for entry in marked):
+            return marked
+        anchored = anchor_strokes(marked, self.maker(marked[0].image.channels), self.scale)
+        scorer, (parts,) = yield from self.prepare([anchored], cache)
+        rounds: list[Round] = []
+        finished = (event for event in boost(parts, self.settings.seed) if isinstance(event, Round))
+        for entry in islice(finished, _SETTLING_STEPS):
+            rounds.append(entry)
+            yield Progress("Finding the objects under the strokes", entry.number / _SETTLING_STEPS)
+        return [settle_strokes(entry, scorer, rounds, self.scale) for entry in marked]
 
     def restore(self, stored: Stored, channels: int) -> tuple[Scorer, list[Any]]:
         return ForestScorer.restore(stored, self.maker(channels))
 
     def targets(self, marks: Marks, grid: Grid, window: Window) -> tuple[np.ndarray, np.ndarray]:
-        role = roles(marks, grid, window)
+        role = roles(marks, grid, window, self.radii)
         weight = role_weights(count_roles(role))[role]
         return weight * (role == Role.CENTRE), weight * (role != Role.CENTRE)
 

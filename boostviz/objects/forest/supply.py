@@ -16,8 +16,7 @@ from boostviz.learning.forest import Forest, gather_features
 from boostviz.learning.forest_scorer import ForestScorer
 from boostviz.objects.forest.cascade import floors
 from boostviz.objects.forest.channels import ObjectChannels
-from boostviz.objects.forest.targets import Role, count_roles, role_weights, roles
-from boostviz.objects.forest.tune import K
+from boostviz.objects.forest.targets import Radii, Role, count_roles, role_weights, roles
 from boostviz.objects.forest.views import Tile
 from boostviz.threads import parallel_map
 
@@ -44,6 +43,7 @@ class Supply:
     tiles: list[Tile]
     maker: ObjectChannels
     scorer: ForestScorer
+    radii: Radii
     cache: FeatureCache
     number: int = 0  # of the round that was last supplied
     _pool: FeaturePool | None = None
@@ -63,13 +63,14 @@ class Supply:
         return self.cache.get((maker, *where), lambda: maker.field(*where))
 
     def _roles(self, tile: Tile) -> np.ndarray:
-        where = tile.entry.marks, tile.grid, tile.window
+        where = tile.entry.marks, tile.grid, tile.window, self.radii
         return self.cache.get(where, lambda: roles(*where) * self._field(tile).valid)
 
     def _draw(self, rounds: Sequence[Round], rng: np.random.Generator) -> Steps[FeaturePool]:
         forest, share = Forest.of(self.scorer.table, rounds), 1 if rounds else _FIRST_POOL_SHARE
         tiles = self._within_budget(share, rng)
-        counts = sum((yield from _each(lambda tile: count_roles(self._roles(tile)), tiles)))
+        counted = yield from _each(lambda tile: count_roles(self._roles(tile)), tiles)
+        counts = np.sum(counted, axis=0)
         weights = role_weights(counts)
         stride = int(counts[Role.FLANK :].sum() // (_MOST_SCANNED * share**2)) + 1
         starts = rng.integers(stride, size=len(tiles))
@@ -79,7 +80,7 @@ class Supply:
         )
         candidates = _Candidates(*map(np.concatenate, zip(*found, strict=True)))
         wanted = _NEGATIVES_PER_CENTRE * counts[Role.CENTRE]
-        room = int(share * np.clip(wanted, _FEWEST_NEGATIVES, K.get("pool", _MOST_NEGATIVES)))
+        room = int(share * np.clip(wanted, _FEWEST_NEGATIVES, _MOST_NEGATIVES))
         chosen, weight = _choose(candidates, room, rng)
         ends = np.searchsorted(chosen, np.cumsum([0, *(len(part.pixel) for part in found)]))
         pixel, is_centre = candidates.pixel[chosen], candidates.is_centre[chosen]

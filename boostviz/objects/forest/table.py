@@ -7,7 +7,6 @@ import numpy as np
 
 from boostviz.features.reads import Mix, Read, ReadTable
 from boostviz.objects.forest.channels import ObjectChannels
-from boostviz.objects.forest.tune import K
 
 Feature = tuple[Mix, Read, Read]
 
@@ -51,7 +50,11 @@ def _pair_features(maker: ObjectChannels, rng: np.random.Generator) -> Iterator[
         else:
             mix = Mix.DIFFERENCE if rng.random() < 2 / 3 else Mix.CONTRAST
             second, turned = second * (rng.random() < 0.7), direction
-        yield mix, Read(first[0], first[1], index, direction), Read(second[0], second[1], index, turned)
+        yield (
+            mix,
+            Read(first[0], first[1], index, direction),
+            Read(second[0], second[1], index, turned),
+        )
 
 
 def _appeal(channel: str) -> float:

@@ -6,27 +6,22 @@ from typing import NamedTuple
 import numpy as np
 
 from boostviz.features.resample import Grid
-from boostviz.objects.forest.tune import K
 from boostviz.objects.method import Marked
 from boostviz.window import Window
 
 _TILE = 256
 # Further views are added until they show about this many objects between them.
-_ENOUGH_OBJECTS = 2_000
+_ENOUGH_OBJECTS = 1_200
 
 
 def _inverted(logs: np.ndarray) -> np.ndarray:
     return -2 - logs
 
 
-def _folded(logs: np.ndarray, percentile: float = 75, slope: float = 1.5) -> np.ndarray:
+def _folded(logs: np.ndarray) -> np.ndarray:
     """The brightest parts turned dark: a white car becomes a black one, and keeps its shadow."""
-    crease = np.float32(np.percentile(logs[:, ::4, ::4], percentile))
-    return np.minimum(logs, crease - np.float32(slope) * (logs - crease))
-
-
-def _folded_deeply(logs: np.ndarray) -> np.ndarray:
-    return _folded(logs, 60, 2)
+    crease = np.float32(np.percentile(logs[:, ::4, ::4], 75))
+    return np.minimum(logs, crease - np.float32(1.5) * (logs - crease))
 
 
 class View(NamedTuple):
@@ -37,9 +32,9 @@ class View(NamedTuple):
 _VIEWS = (
     View(1, None),
     View(0.87, None),
-    View(1.15, _folded),
+    View(1.15, None),
+    View(1.07, _folded),
     View(0.94, _inverted),
-    View(1.07, _folded_deeply),
 )
 
 
@@ -53,10 +48,7 @@ class Tile(NamedTuple):
         return bool(self.grid.source(self.window).holds(points).any())
 
 
-def choose_views(marked: Sequence[Marked]) -> Sequence[View]:
-    objects = sum(len(entry.marks.centres) for entry in marked)
-    if "views" in K:
-        return [View(z, t and globals()[t]) for z, t in K["views"]]
+def choose_views(objects: int) -> Sequence[View]:
     return _VIEWS[: max(1, _ENOUGH_OBJECTS // objects)]
 
 

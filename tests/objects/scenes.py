@@ -1,0 +1,56 @@
+"""Small drawn car parks whose truth is known exactly."""
+
+import cv2
+import numpy as np
+
+from boostviz import Example, Label, ObjectAnnotation, as_image
+from boostviz.objects.scoring import evaluate_objects
+
+SIZE, WIDTH = 20, 8
+
+
+class CarPark:
+    """Rows of one to three bright cars side by side, among discs that are not cars."""
+
+    def __init__(self, seed, cells=4):
+        rng, side = np.random.default_rng(seed), 56 * cells
+        ground = cv2.GaussianBlur(rng.normal(90, 60, (side, side + 8)), (0, 0), 2)
+        self.fills = np.zeros(ground.shape, np.uint8)
+        self.rows, self.discs = [], []
+        for middle in 56 * np.indices((cells, cells)).reshape(2, -1).T + 28:
+            if rng.random() < 0.25:
+                self.discs.append(middle)
+                cv2.circle(ground, xy(middle), 6, 200, -1)
+                continue
+            angle, count = rng.uniform(0, np.pi), rng.integers(1, 4)
+            across = np.array([np.cos(angle), -np.sin(angle)])
+            self.rows.append(middle + np.outer(np.arange(count) - (count - 1) / 2, 11.5 * across))
+            for centre in self.rows[-1]:
+                box = cv2.boxPoints((tuple(centre[::-1]), (SIZE - 1, WIDTH - 1), np.degrees(angle)))
+                corners = np.rint(box * 16).astype(np.int32)
+                cv2.fillConvexPoly(ground, corners, rng.uniform(170, 240), shift=4)
+                cv2.fillConvexPoly(self.fills, corners, 1, shift=4)
+        self.pixels = np.clip(ground + rng.normal(0, 3, ground.shape), 0, 255).astype(np.uint8)
+        self.image, self.points = as_image(self.pixels), np.vstack(self.rows)
+
+    def complete(self):
+        return [Example(self.image, ObjectAnnotation(points=self.points, complete=True))]
+
+    def painted(self, style):
+        """Sparse paint: the cars as "dabs", "fills" or "strokes", with ground away from them."""
+        mask = self.fills.copy() if style == "fills" else np.zeros_like(self.fills)
+        for row in self.rows if style != "fills" else ():
+            for start, end in (
+                [(row[0], row[-1])] if style == "strokes" else zip(row, row, strict=True)
+            ):
+                cv2.line(mask, xy(start), xy(end), 1, 3)
+        far = cv2.dilate(self.fills, np.ones((9, 9), np.uint8)) == 0
+        mask[far & (np.arange(len(mask)) % 14 < 5)[:, None]] = Label.BACKGROUND
+        return [Example(self.image, ObjectAnnotation(mask))]
+
+    def f1(self, model):
+        return evaluate_objects([model.detect(self.image)], [self.points], SIZE / 3)["f1"]
+
+
+def xy(point):
+    return round(point[1]), round(point[0])
