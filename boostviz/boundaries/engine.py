@@ -9,6 +9,7 @@ from boostviz.boundaries.f3boost.settings import F3Settings
 from boostviz.boundaries.model import BoundaryModel
 from boostviz.boundaries.ridges.first_stage import LocalChannels
 from boostviz.boundaries.ridges.model import RidgeModel
+from boostviz.boundaries.ridges.scorer import RidgeScorer
 from boostviz.boundaries.ridges.second_stage import ContextChannels
 from boostviz.boundaries.ridges.table import read_table
 from boostviz.boundaries.ridges.training import RidgeTraining
@@ -18,7 +19,6 @@ from boostviz.data.annotations import BoundaryAnnotation
 from boostviz.data.dataset import Example
 from boostviz.data.image import as_image
 from boostviz.learning.cache import FeatureCache
-from boostviz.learning.forest_scorer import ForestScorer
 from boostviz.learning.model import Model, stored_channels
 from boostviz.learning.model_file import Stored
 
@@ -43,7 +43,7 @@ def restore(stored: Stored, settings: RidgeSettings | F3Settings) -> BoundaryMod
         return engine.restore(stored, settings)
     bands, first_stage = stored_channels(stored), stored["scorer"]["maker"]
     maker = ContextChannels.restore(first_stage, bands) if first_stage else LocalChannels(bands)
-    scorer, trees = ForestScorer.restore(stored["scorer"], maker)
+    scorer, trees = RidgeScorer.restore(stored["scorer"], maker)
     return RidgeModel(settings=settings, scorer=scorer, **Model.restore_common(stored, trees))
 
 
@@ -54,4 +54,4 @@ def warm_up() -> None:
     training = RidgeTraining(examples, DEFAULT.changed(rounds=2), examples)
     model = training.run()
     context = ContextChannels(1, training.scorer, model.rounds)
-    replace(model, scorer=ForestScorer(context, read_table(context.cues), 0.0)).detect(image)
+    replace(model, scorer=RidgeScorer(context, read_table(context.cues), 0.0)).detect(image)

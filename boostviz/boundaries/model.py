@@ -1,7 +1,7 @@
 """A trained boundary detector."""
 
+from abc import abstractmethod
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
@@ -11,8 +11,7 @@ from boostviz.boundaries import suppression
 from boostviz.boundaries.settings import BoundarySettings
 from boostviz.data.image import Image, as_image
 from boostviz.errors import BoostvizError
-from boostviz.learning.forest import Forest
-from boostviz.learning.forest_scorer import ForestScene, ForestScorer
+from boostviz.learning.forest_scorer import ForestScorer
 from boostviz.learning.model import Model
 from boostviz.learning.scene import Scene
 from boostviz.threads import parallel_map, thread_count
@@ -29,17 +28,13 @@ class BoundaryMap(NamedTuple):
 
 @dataclass(frozen=True, eq=False, kw_only=True, repr=False)
 class BoundaryModel(Model):
-    """A preset adds its `loss` and its `targets`, and may change the read-out."""
+    """A preset adds its `loss`, its `targets` and its `map_of`."""
 
     settings: BoundarySettings
     scorer: ForestScorer
 
     tile_side: ClassVar[int] = 1024
     readout_reach: ClassVar[int] = suppression.REACH
-
-    @cached_property
-    def forest(self) -> Forest:
-        return Forest.of(self.scorer.table, self.rounds)
 
     def check_channels(self, image: Image) -> Image:
         """A colour model also takes a grey image, as one with no colour in it."""
@@ -51,15 +46,9 @@ class BoundaryModel(Model):
         confidence[scene.valid] = sigmoid(bag_logit(margins[scene.valid]))
         return confidence
 
+    @abstractmethod
     def map_of(self, scene: Scene, margins: np.ndarray) -> BoundaryMap:
-        """Strength, the winning orientation, and the strength's crests across it."""
-        strength = self.confidence(scene, margins)
-        orientation = np.mod(scene.angles(margins), np.float32(np.pi))  # type: ignore[arg-type]
-        return BoundaryMap(strength, orientation, suppression.suppress(strength, orientation))
-
-    def margins(self, scene: ForestScene) -> np.ndarray:
-        """Float32 (h, w, bag), as `detect` computes them. A preset may reject pixels early."""
-        return np.float32(self.scorer.bias) + scene.respond(self.rounds)
+        """The read-out, looking at most `readout_reach` pixels away."""
 
     def detect(
         self, image: Any, *, threshold: float | None = None, window: Window | None = None
@@ -79,7 +68,8 @@ class BoundaryModel(Model):
         def detect_tile(tile: Window) -> None:
             context = tile.grown(self.readout_reach).overlap(whole)
             scene = self.scorer.scene(image, self.grid(image), context)
-            for part, out in zip(self.map_of(scene, self.margins(scene)), result, strict=True):
+            margins = np.float32(self.scorer.bias) + scene.respond(self.rounds)
+            for part, out in zip(self.map_of(scene, margins), result, strict=True):
                 out[tile.within(wanted).slices] = part[tile.within(context).slices]
 
         tiles = wanted.tiles(self.tile_side)

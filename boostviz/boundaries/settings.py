@@ -31,12 +31,13 @@ class RidgeSettings(BoundarySettings):
     )
 
 
-DEFAULT = RidgeSettings(rounds=600, depth=5, learning_rate=0.05, draws=30_000, features_per_tree=80)
-FAST = RidgeSettings(
+DEFAULT = RidgeSettings.model_validate(
+    {"rounds": 600, "learning_rate": 0.04, "draws": 30_000, "features_per_tree": 70}
+)
+FAST = DEFAULT.changed(
     preset="fast",
     rounds=120,
-    depth=5,
-    learning_rate=0.2,
+    learning_rate=0.16,
     draws=60_000,
     features_per_tree=160,
     first_stage_rounds=0,

@@ -8,30 +8,51 @@ from numba import njit
 _SLACK = 1.01
 _RIDGE_SIGMA = 2.0
 _RIDGE_RADIUS = 5
+_PLAIN_SIDE = 7
 
 REACH = _RIDGE_RADIUS + 1  # context after which a tile's result equals the whole image's
 
 
 def ridge_orientation(strength: np.ndarray) -> np.ndarray:
     """The direction in which a strength map curves least: float32 (h, w), 0 to pi."""
-    side = 2 * _RIDGE_RADIUS + 1
-    smooth = cv2.GaussianBlur(strength.astype(np.float32), (side, side), _RIDGE_SIGMA)
-    xx, yy, xy = (cv2.Sobel(smooth, cv2.CV_32F, x, y) for x, y in ((2, 0), (0, 2), (1, 1)))
+    xx, yy, xy = _curvatures(strength)
     # Across a ridge the map curves down on the crest, and up on the flanks.
     sign = np.copysign(np.float32(1), -xx - yy)
-    angle = np.arctan2(2 * sign * xy, sign * (xx - yy)) / 2
-    return np.where(angle < 0, angle + np.float32(np.pi), angle)
+    return _highest_curvature(sign * (xx - yy), sign * xy)
+
+
+def crest_orientation(strength: np.ndarray) -> np.ndarray:
+    """As `ridge_orientation`, but taking every pixel to be on a crest.
+
+    Suppressing by it keeps more: weak ridges next to strong ones, and some of a ridge's flanks.
+    """
+    xx, yy, xy = _curvatures(strength)
+    return _highest_curvature(xx - yy, xy)
 
 
 def suppress(strength: np.ndarray, orientation: np.ndarray | None = None) -> np.ndarray:
     """Zero every pixel that is weaker than a neighbour across the boundary: float32 (h, w)."""
+    strength = np.ascontiguousarray(strength, np.float32)
     if orientation is None:
         orientation = ridge_orientation(strength)
+        # A plain, such as a few trees make of a clear sky, has no ridge to follow.
+        is_plain = strength <= cv2.erode(strength, np.ones((_PLAIN_SIDE, _PLAIN_SIDE), np.uint8))
+        return suppress(strength, orientation) * ~is_plain
     thinned = np.zeros(strength.shape, np.float32)
-    padded = np.pad(strength.astype(np.float32, order="C"), 1, mode="edge")
+    padded = np.pad(strength, 1, mode="edge")
     angles = np.ascontiguousarray(orientation, np.float32)
     _suppress(padded, np.sin(angles), np.cos(angles), thinned)
     return thinned
+
+
+def _curvatures(strength: np.ndarray) -> list[np.ndarray]:
+    side = 2 * _RIDGE_RADIUS + 1
+    smooth = cv2.GaussianBlur(np.asarray(strength, np.float32), (side, side), _RIDGE_SIGMA)
+    return [cv2.Sobel(smooth, cv2.CV_32F, x, y) for x, y in ((2, 0), (0, 2), (1, 1))]
+
+
+def _highest_curvature(xx_less_yy: np.ndarray, xy: np.ndarray) -> np.ndarray:
+    return np.arctan2(-2 * xy, -xx_less_yy) / 2 + np.float32(np.pi / 2)
 
 
 @njit(nogil=True, cache=True)

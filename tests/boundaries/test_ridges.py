@@ -23,7 +23,7 @@ from boostviz.learning.cache import FeatureCache
 from boostviz.learning.model_file import write_model_file
 from boostviz.window import Window
 
-QUICK = {"rounds": 25, "learning_rate": 0.3, "draws": 4_000, "features_per_tree": 60}
+QUICK = {"rounds": 30, "learning_rate": 0.3, "draws": 4_000, "features_per_tree": 60}
 
 
 def mosaic(seed, shape=(129, 161), bands=3):
@@ -128,11 +128,10 @@ def test_a_model_that_reads_outside_its_channels_is_refused(model, tmp_path):
         boostviz.load_model(tmp_path / "model.boostviz")
 
 
-def test_early_rejection_loses_no_boundary(model):
-    image = as_image(mosaic(9)[0])
-    scene = model.scene(image)
-    exact = model.map_of(scene, model.scorer.bias + scene.respond(model.rounds))
-    assert np.abs(model.detect(image).strength - exact.strength).max() < 0.1
+def test_all_trees_at_once_equal_one_tree_at_a_time(model):
+    scene = model.scene(as_image(mosaic(9)[0]))
+    singly = sum(scene.respond([entry]) for entry in model.rounds)
+    assert scene.respond(model.rounds) == pytest.approx(singly, abs=1e-5)
 
 
 def test_blank_and_tiny_images_have_no_boundaries(model):

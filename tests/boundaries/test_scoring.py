@@ -96,3 +96,7 @@ def test_suppression_keeps_the_crest_of_a_ridge(angle):
         kept = suppress(ridge, orientation)[8:-8, 8:-8] > 0
         assert kept[np.abs(across[8:-8, 8:-8]) < 0.3].all()
         assert not kept[np.abs(across[8:-8, 8:-8]) > 0.8].any()
+
+
+def test_suppression_leaves_nothing_of_a_plain():
+    assert np.array_equal(suppress(0.2 + 0.5 * line(30)) > 0, line(30))

@@ -1,7 +1,6 @@
 """Local cues: colour, gradients and texture at several scales, and the ridges of the gradient."""
 
 from collections.abc import Iterator, Sequence
-from functools import cached_property
 from typing import Literal, NamedTuple
 
 import cv2
@@ -11,6 +10,7 @@ from boostviz.boundaries.ridges.pyramid import LEVELS, enlarged, reduced
 from boostviz.boundaries.suppression import suppress
 from boostviz.features.channels import to_bytes
 from boostviz.features.filters import blur
+from boostviz.threads import parallel_map
 
 REACH = 64  # how far the widest cue looks
 
@@ -60,7 +60,12 @@ def local_cues(bands: int) -> list[Cue]:
 
 
 class LocalCues:
-    """The cues of one window, from its tones."""
+    """The cues of one window, from its tones. Every array is (h, w)."""
+
+    planes: list[np.ndarray]  # uint8, in the order of `local_cues`
+    ridges: np.ndarray  # bool: the crests of the gradient
+    angle: np.ndarray  # the direction along each pixel's edge
+    slope: list[np.ndarray]  # the x and y derivatives of lightness
 
     def __init__(self, tones: Sequence[np.ndarray]) -> None:
         self.shape = tones[0].shape
@@ -78,23 +83,17 @@ class LocalCues:
             _add_gradient(light, tensor)
             self.gradients.append(tensor)
         self.smooth_gradient = [blur(part, 0.8) for part in self.gradients[0]]
+        groups = self._ridges(), self._tones(), self._gradients(), self._textures()
+        (self.ridges, self.angle, *self.slope), *planes = parallel_map(list, groups)
+        self.planes = [plane for group in planes for plane in group]
 
-    @cached_property
-    def planes(self) -> list[np.ndarray]:
-        """Uint8 (h, w) planes, in the order of `local_cues`."""
-        return [*self._tones(), *self._gradients(), *self._textures()]
-
-    def ridges(self) -> tuple[np.ndarray, np.ndarray]:
-        """Which pixels are crests of the gradient, and every pixel's direction along its edge."""
+    def _ridges(self) -> Iterator[np.ndarray]:
         pairs = zip(self.smooth_gradient, self.gradients[1], strict=True)
         xx, yy, xy = (fine + enlarged(coarse * 0.5, self.shape, 1) for fine, coarse in pairs)
         angle = np.arctan2(blur(2 * xy, 1.5), blur(xx - yy, 1.5)) / 2 + np.float32(np.pi / 2)
-        return suppress(np.sqrt(xx + yy), angle) > _LEAST_GRADIENT, angle
-
-    @cached_property
-    def slope(self) -> tuple[np.ndarray, np.ndarray]:
-        """The x and y derivatives of lightness, smoothed."""
-        return _derivatives(blur(self.light[0], 1.5))
+        yield suppress(np.sqrt(xx + yy), angle) > _LEAST_GRADIENT
+        yield angle
+        yield from _derivatives(blur(self.light[0], 1.5))
 
     def _plane(self, values: np.ndarray, level: int, gain: float, offset: float = 0) -> np.ndarray:
         return enlarged(to_bytes(values, gain, offset), self.shape, level)

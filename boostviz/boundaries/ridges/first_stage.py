@@ -5,7 +5,6 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from boostviz.boosting.losses import sigmoid
 from boostviz.boundaries.ridges.cues import REACH, Cue, LocalCues, local_cues, to_tones
 from boostviz.boundaries.ridges.pyramid import surroundings
 from boostviz.boundaries.ridges.table import TURNS, channels_of
@@ -14,7 +13,6 @@ from boostviz.features.channels import pack_planes
 from boostviz.features.filters import blur
 from boostviz.features.reads import Channel, Field
 from boostviz.features.resample import Grid
-from boostviz.learning.forest import Forest
 from boostviz.learning.model_file import Stored
 from boostviz.window import Window
 
@@ -61,10 +59,9 @@ def local_field(
 ) -> RidgeField:
     """The field of `window`, from cues that cover `outer`."""
     inside = window.within(outer).slices
-    ridges, angle = (part[inside] for part in cues.ridges())
     planes = pack_planes(cues.planes, len(cues.planes), outer, window, pad)
-    poses = facing_poses(angle, [part[inside] for part in cues.slope])
-    return RidgeField(planes, pad, poses, ridges & known[inside], known[inside])
+    poses = facing_poses(cues.angle[inside], [part[inside] for part in cues.slope])
+    return RidgeField(planes, pad, poses, (cues.ridges & known)[inside], known[inside])
 
 
 def facing_poses(angle: np.ndarray, slope: Sequence[np.ndarray]) -> np.ndarray:
@@ -72,18 +69,6 @@ def facing_poses(angle: np.ndarray, slope: Sequence[np.ndarray]) -> np.ndarray:
     backwards = slope[1] * np.cos(angle) < slope[0] * np.sin(angle)
     steps = np.rint(angle * np.float32(TURNS / 2 / np.pi)).astype(np.uint8)
     return ((steps + backwards * np.uint8(TURNS // 2)) & (TURNS - 1))[..., None]
-
-
-def ridge_margins(forest: Forest, bias: float, field: Field) -> np.ndarray:
-    """The margin of each valid pixel, giving up on those that fall below 2 in 100."""
-    rows, columns = np.divmod(np.flatnonzero(field.valid), field.valid.shape[1])
-    return forest.bag_margins(field, rows, columns, bias, min(bias - 2, -4))[:, 0]
-
-
-def ridge_confidence(forest: Forest, bias: float, field: Field) -> np.ndarray:
-    confidence = np.zeros(field.valid.shape, np.float32)
-    confidence[field.valid] = sigmoid(ridge_margins(forest, bias, field))
-    return confidence
 
 
 def spread_out(confidence: np.ndarray, sigma: float) -> np.ndarray:

@@ -9,12 +9,12 @@ from boostviz.boosting.losses import Loss, logistic_loss
 from boostviz.boundaries import suppression
 from boostviz.boundaries.model import BoundaryMap, BoundaryModel
 from boostviz.boundaries.patches import crop_annotation, learning_tolerance
-from boostviz.boundaries.ridges.first_stage import RidgeField, ridge_margins, spread_out
+from boostviz.boundaries.ridges.first_stage import spread_out
 from boostviz.boundaries.ridges.samples import ridge_targets
+from boostviz.boundaries.ridges.scorer import RidgeScene
 from boostviz.boundaries.ridges.second_stage import ContextChannels
 from boostviz.data.annotations import BoundaryAnnotation
 from boostviz.features.filters import blur_reach
-from boostviz.learning.forest_scorer import ForestScene
 from boostviz.learning.scene import Scene
 
 _SPREAD = 1.5
@@ -43,16 +43,10 @@ class RidgeModel(BoundaryModel):
         )
         return weights[0], weights[1]
 
-    def margins(self, scene: ForestScene) -> np.ndarray:
-        margins = np.zeros((*scene.shape, 1), np.float32)
-        margins[..., 0][scene.valid] = ridge_margins(self.forest, self.scorer.bias, scene.field)
-        return margins
-
     def map_of(self, scene: Scene, margins: np.ndarray) -> BoundaryMap:
         """The gradient's ridges are ragged and are thinned anew; a first stage's are final."""
         confidence = self.confidence(scene, margins)
-        known = cast(RidgeField, cast(ForestScene, scene).field).known
-        strength = spread_out(confidence, _SPREAD) * known
+        strength = spread_out(confidence, _SPREAD) * cast(RidgeScene, scene).field.known
         orientation = suppression.ridge_orientation(strength)
         if self.stages == 1:
             return BoundaryMap(strength, orientation, suppression.suppress(strength, orientation))

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Self
 
 import cv2
@@ -17,16 +16,14 @@ from boostviz.boundaries.ridges.first_stage import (
     RidgeField,
     facing_poses,
     local_field,
-    ridge_confidence,
     spread_out,
 )
 from boostviz.boundaries.ridges.pyramid import LEVELS, enlarged, halved, reduced, surroundings
+from boostviz.boundaries.ridges.scorer import RidgeScorer
 from boostviz.boundaries.settings import MAX_FIRST_STAGE_ROUNDS
 from boostviz.data.image import Image
 from boostviz.features.channels import pack_planes, to_bytes
 from boostviz.features.resample import Grid
-from boostviz.learning.forest import Forest
-from boostviz.learning.forest_scorer import ForestScorer
 from boostviz.learning.model import restore_rounds, store_rounds
 from boostviz.learning.model_file import Stored, require
 from boostviz.window import Window
@@ -52,7 +49,7 @@ _CONTEXT_CUES = [
 
 @dataclass(frozen=True, eq=False)
 class ContextChannels(LocalChannels):
-    first: ForestScorer
+    first: RidgeScorer
     first_rounds: Sequence[Round]
 
     @property
@@ -64,7 +61,7 @@ class ContextChannels(LocalChannels):
         context = surroundings(window, reach, grid.whole)
         strengths, cues, outer, known = self._first_stage(image, grid, context)
         mean = np.sum([share * part for share, part in zip(_SHARES, strengths, strict=True)], 0)
-        angle = suppression.ridge_orientation(mean)
+        angle = suppression.crest_orientation(mean)
         ridges = (suppression.suppress(mean, angle) > _LEAST_STRENGTH) & known
         here = context.within(outer).slices
         planes = [
@@ -83,13 +80,9 @@ class ContextChannels(LocalChannels):
 
     @classmethod
     def restore(cls, stored: Stored, bands: int) -> Self:
-        first, trees = ForestScorer.restore(stored["scorer"], LocalChannels(bands))
+        first, trees = RidgeScorer.restore(stored["scorer"], LocalChannels(bands))
         require(len(trees) <= MAX_FIRST_STAGE_ROUNDS, "the first stage has too many trees")
         return cls(bands, first, restore_rounds(stored, trees))
-
-    @cached_property
-    def _forest(self) -> Forest:
-        return Forest.of(self.first.table, self.first_rounds)
 
     def _first_stage(
         self, image: Image, grid: Grid, context: Window
@@ -111,7 +104,7 @@ class ContextChannels(LocalChannels):
             cut = outer.within(halved(source, level)).slices
             cues = LocalCues([np.ascontiguousarray(tone[level][cut]) for tone in pyramids])
             field = local_field(cues, known[:: 2**level, :: 2**level][cut], outer, scored, pad)
-            confidence = ridge_confidence(self._forest, self.first.bias, field)
+            confidence = self.first.confidence(self.first_rounds, field)
             strength = spread_out(confidence, _BLURS[level])[wanted.within(scored).slices]
             strengths.append(enlarged(strength, context.shape, level))
         return strengths[::-1], cues, outer, known[context.within(source).slices]

@@ -14,6 +14,7 @@ from boostviz.boundaries.patches import Patch, count_labels
 from boostviz.boundaries.ridges.first_stage import LocalChannels
 from boostviz.boundaries.ridges.model import RidgeModel
 from boostviz.boundaries.ridges.samples import Samples, gather_samples
+from boostviz.boundaries.ridges.scorer import RidgeScorer
 from boostviz.boundaries.ridges.second_stage import ContextChannels
 from boostviz.boundaries.ridges.table import read_table
 from boostviz.boundaries.settings import RidgeSettings
@@ -21,7 +22,6 @@ from boostviz.boundaries.training import BoundaryTraining
 from boostviz.errors import BoostvizError
 from boostviz.features.reads import Field
 from boostviz.features.resample import Grid
-from boostviz.learning.forest_scorer import ForestScorer
 
 # On less ground than this a first stage learns its labels by heart, and would mislead a second.
 LEAST_FOR_TWO_STAGES = (20_000, 1_000_000)  # pixels marked as boundary, and as not
@@ -66,14 +66,15 @@ def ridge_parts(samples: Samples, settings: RidgeSettings, skip_held_out: bool =
 
 class RidgeTraining(BoundaryTraining):
     settings: RidgeSettings
+    scorer: RidgeScorer
 
     model_type = RidgeModel
     side_by_side = True
     usual_threshold = 0.25
 
-    def learn_scorer(self, patches: Sequence[Patch]) -> Steps[ForestScorer]:
+    def learn_scorer(self, patches: Sequence[Patch]) -> Steps[RidgeScorer]:
         local = LocalChannels(self.channels)
-        first = ForestScorer(local, read_table(local.cues), _BIAS)
+        first = RidgeScorer(local, read_table(local.cues), _BIAS)
         count = self.settings.first_stage_rounds
         if not count or count_labels(patches, LEAST_FOR_TWO_STAGES) != LEAST_FOR_TWO_STAGES:
             return first
@@ -86,13 +87,13 @@ class RidgeTraining(BoundaryTraining):
                 break
             yield Progress("Training the first stage", len(rounds) / count)
         context = ContextChannels(self.channels, first, tuple(rounds))
-        return ForestScorer(context, read_table(context.cues), _BIAS)
+        return RidgeScorer(context, read_table(context.cues), _BIAS)
 
     def make_parts(self, patches: Sequence[Patch], twin: bool) -> Steps[Sequence[Parts]]:
         samples = yield from self._sample(patches, self.scorer, "Sampling the images")
         return [ridge_parts(samples, self.settings, skip) for skip in (False, True)[: 1 + twin]]
 
-    def _sample(self, patches: Sequence[Patch], scorer: ForestScorer, doing: str) -> Steps[Samples]:
+    def _sample(self, patches: Sequence[Patch], scorer: RidgeScorer, doing: str) -> Steps[Samples]:
         is_small = len(patches) <= _MOST_CACHED_PATCHES and type(scorer.maker) is LocalChannels
 
         def field_of(patch: Patch) -> Field:
