@@ -93,7 +93,7 @@ def connected_components(confidence: np.ndarray, radius: float, size: float, flo
     grown = cv2.dilate(positive.view(np.uint8), disc(radius))
     count, labels, stats, centroids = cv2.connectedComponentsWithStats(grown, connectivity=8)
     best = np.zeros(count, np.float32)
-    np.maximum.at(best, labels[positive], confidence[positive])
+    np.maximum.at(best, labels[positive].astype(np.intp), confidence[positive])
     extent = stats[:, [cv2.CC_STAT_WIDTH, cv2.CC_STAT_HEIGHT]].max(axis=1)
     kept = (best > 0) & (extent <= _WIDEST_COMPONENT * size + 2 * radius)
     areas = stats[kept, cv2.CC_STAT_AREA, None]

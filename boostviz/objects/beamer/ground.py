@@ -68,7 +68,8 @@ def gather_ground(
         scene = cache.get((image, grid, window, scorer), lambda: scorer.scene(image, grid, window))
         return Patch(index, grid, window, importance, 0, scene)
 
-    jobs, patches = _choose_tiles(marked, scale, len(scorer.planes.names), seed), []
+    jobs = _choose_tiles(marked, scale, len(scorer.planes.names), seed)
+    patches: list[Patch] = []
     for start in range(0, len(jobs), _TILES_AT_ONCE):
         yield Progress("Reading the images", start / len(jobs))
         patches += filter(None, parallel_map(cut, jobs[start : start + _TILES_AT_ONCE]))
@@ -83,18 +84,20 @@ def _choose_tiles(
     marked: Sequence[Marked], scale: float, planes: int, seed: int
 ) -> list[tuple[int, Grid, Window, float]]:
     """Each labelled tile or, past the limits, a sample that favours objects and confusers."""
-    tiles, interest = [], []
+    tiles, holds_marks = [], []
     for index, (_, image, marks) in enumerate(marked):
         grid = Grid(image.shape, scale)
         points = np.vstack([marks.centres, marks.confusers])
         for tile in marks.tiles(grid, _TILE):
             tiles.append((index, grid, tile))
-            interest.append(1 + 8 * grid.source(tile).holds(points).any())
+            holds_marks.append(bool(grid.source(tile).holds(points).any()))
     room = min(MOST_PIXELS, MOST_PLANE_BYTES // (_BYTES_PER_VALUE * planes))
     count = max(2, room * len(tiles) // sum(tile.area for _, _, tile in tiles))
     if count >= len(tiles):
         return [(*tile, 1.0) for tile in tiles]
-    drawn, weights = systematic(np.array(interest), count, np.random.default_rng(seed))
+    # However rare they are, tiles with marks are offered three quarters of the room or more.
+    interest = np.where(holds_marks, 3 * len(tiles) / max(1, sum(holds_marks)), 1)
+    drawn, weights = systematic(interest, count, np.random.default_rng(seed))
     return [(*tiles[k], weight) for k, weight in zip(drawn, weights.tolist(), strict=True)]
 
 

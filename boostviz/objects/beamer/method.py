@@ -77,4 +77,4 @@ class BeamerMethod(Method):
         return sigmoid(0.5 * margins[..., 0])
 
     def validates_at(self, number: int) -> bool:
-        return number % (5 if number <= 20 else 10) == 0
+        return number % (5 if number <= 20 else 20) == 0

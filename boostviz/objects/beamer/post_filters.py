@@ -43,7 +43,7 @@ class PostFilter:
 
     def apply(self, chosen: np.ndarray) -> np.ndarray:
         """Uint8 `Vote`s, from the bool (h, w) pixels that the stump calls object."""
-        mask = np.ascontiguousarray(chosen).view(np.uint8)
+        mask: np.ndarray = np.ascontiguousarray(chosen).view(np.uint8)
         if self.kind == "region":
             return self._grow_regions(mask)
         if self.kind == "erosion":
@@ -62,7 +62,7 @@ class PostFilter:
         large = self.is_large(stats[:, cv2.CC_STAT_AREA], extent)
         votes = np.where(large, Vote.ABSTAIN, Vote.OBJECT).astype(np.uint8)
         votes[0] = Vote.BACKGROUND
-        return votes.take(regions)
+        return votes.take(np.asarray(regions, np.int32))
 
     def __str__(self) -> str:
         if self.kind == "region":

@@ -15,7 +15,7 @@ class BeamerSettings(ObjectSettings):
     """Boosted stumps on programs drawn from a grammar."""
 
     preset: str = Field("beamer", description=ObjectSettings.model_fields["preset"].description)
-    rounds: int = Field(400, ge=1, le=MAX_ROUNDS, description="The most rounds of boosting.")
+    rounds: int = Field(800, ge=1, le=MAX_ROUNDS, description="The most rounds of boosting.")
     programs: int = Field(
         30, ge=1, le=10_000, description="Programs drawn afresh from the grammar for each round."
     )
@@ -31,7 +31,7 @@ class BeamerSettings(ObjectSettings):
         description="The post-filters that a round may choose among.",
     )
     learning_rate: float = Field(
-        0.7, gt=0, le=1, description="The share of AdaBoost's full step that is taken."
+        0.5, gt=0, le=1, description="The share of AdaBoost's full step that is taken."
     )
     false_alarm_cost: float = Field(
         4,

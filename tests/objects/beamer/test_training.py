@@ -119,6 +119,9 @@ def test_pixels_with_no_data_are_neither_learned_nor_detected():
 def test_past_the_memory_budget_a_sample_of_tiles_stands_for_all(monkeypatch):
     monkeypatch.setattr(ground, "MOST_PIXELS", 4 * 130 * 150)
     assert len(np.unique(pool_of([example(k) for k in range(12)])[0].places[:, 0])) == 4
+    empty = Example(as_image(np.zeros((130, 150))), ObjectAnnotation(complete=True))
+    (pool,) = pool_of([*[empty] * 200, example(0)])
+    assert set(pool.places[pool.positive > 0, 0]) == {200}
 
 
 def test_threads_stopping_and_going_back_change_nothing(model, monkeypatch):
