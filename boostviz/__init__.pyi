@@ -11,6 +11,7 @@ from .data.dataset import Example as Example
 from .data.dataset import load_dataset as load_dataset
 from .data.image import as_image as as_image
 from .data.image_files import load_image as load_image
+from .data.project_folder import load_project as load_project
 from .errors import BoostvizError as BoostvizError
 from .features.channels import register_channel as register_channel
 from .presets import PRESETS as PRESETS

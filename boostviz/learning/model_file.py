@@ -66,7 +66,7 @@ def read_model_file(path: str | Path, build: Callable[[Stored], Built]) -> Built
     except _DAMAGE as error:
         cause = " ".join(str(error).split())[:120]
         raise BoostvizError(
-            f"{path}: not a boostviz model, or a damaged one ({cause}). Use another copy or retrain."
+            f"{path}: not a boostviz model, or damaged ({cause}). Use another copy, or retrain."
         ) from None
 
 

@@ -12,7 +12,7 @@ _BETWEEN = np.array([0.5, 1, 0.5], np.float32)
 
 def floors(bias: float, trees: int) -> np.ndarray:
     """The margin below which a pixel is given up, after each tree."""
-    return bias - np.minimum(1.6 + 0.1 * np.arange(trees), 3.0)
+    return bias - np.minimum(1.3 + 0.1 * np.arange(trees), 3.0)
 
 
 def cascade_confidence(forest: Forest, bias: float, scene: ForestScene) -> np.ndarray:

@@ -11,6 +11,7 @@ from boostviz.boosting.loop import Parts, Progress, Round, Steps, boost
 from boostviz.boosting.losses import Loss, bag_logit, logistic_loss, sigmoid
 from boostviz.boosting.sampling import Filtering
 from boostviz.boosting.trees import TreeLearner
+from boostviz.features.channels import extra_channel
 from boostviz.features.resample import Grid
 from boostviz.learning.cache import FeatureCache
 from boostviz.learning.forest import Forest
@@ -78,6 +79,8 @@ class ForestMethod(Method):
         return scorer, [self.parts(supply, objects) for supply in supplies]
 
     def maker(self, bands: int) -> ObjectChannels:
+        for name in self.settings.extra_channels:
+            extra_channel(name)  # an unknown one is an error now rather than mid-run
         return ObjectChannels(bands, self.settings.extra_channels)
 
     def parts(self, supply: Supply, objects: int) -> Parts:
@@ -85,7 +88,7 @@ class ForestMethod(Method):
 
         def step(*_: object) -> float:
             # Long first steps let the cascade reject easy ground after a few trees.
-            return min(1, settings.learning_rate + 0.25 * 0.9**supply.number)
+            return min(1, settings.learning_rate + 0.4 * 0.88**supply.number)
 
         # With few objects a large tree learns them by heart, and is unsure of all others.
         depth = min(settings.depth, max(3, round(0.75 * math.log2(objects))))

@@ -23,8 +23,8 @@ from boostviz.threads import parallel_map
 # The pool is drawn anew after these many rounds, and then at a steady pace.
 _EARLY_REDRAWS, _REDRAW_EVERY = (8, 24, 60, 120), 100
 # These bound the time and memory of one redraw, however much is labelled.
-_MOST_PIXELS, _MOST_SCANNED = 14_000_000, 2_000_000
-_FEWEST_NEGATIVES, _MOST_NEGATIVES, _NEGATIVES_PER_CENTRE = 10_000, 40_000, 8
+_MOST_PIXELS, _SCANNED_PER_NEGATIVE = 14_000_000, 30
+_FEWEST_NEGATIVES, _MOST_NEGATIVES, _NEGATIVES_PER_CENTRE = 6_000, 50_000, 1.5
 _CENTRES_PER_NEGATIVE = 0.7
 # The first rounds learn the obvious, which a small pool shows as well and sooner.
 _FIRST_POOL_SHARE = 0.2
@@ -72,15 +72,15 @@ class Supply:
         counted = yield from _each(lambda tile: count_roles(self._roles(tile)), tiles)
         counts = np.sum(counted, axis=0)
         weights = role_weights(counts)
-        stride = int(counts[Role.FLANK :].sum() // (_MOST_SCANNED * share**2)) + 1
+        wanted = max(_NEGATIVES_PER_CENTRE * counts[Role.CENTRE], counts[Role.BACKGROUND] / 150)
+        room = int(share * np.clip(wanted, _FEWEST_NEGATIVES, _MOST_NEGATIVES))
+        stride = int(counts[Role.FLANK :].sum() // (room * _SCANNED_PER_NEGATIVE)) + 1
         starts = rng.integers(stride, size=len(tiles))
         found = yield from _each(
             lambda job: self._scan(forest, weights, stride, *job),
             list(zip(tiles, starts, strict=True)),
         )
         candidates = _Candidates(*map(np.concatenate, zip(*found, strict=True)))
-        wanted = _NEGATIVES_PER_CENTRE * counts[Role.CENTRE]
-        room = int(share * np.clip(wanted, _FEWEST_NEGATIVES, _MOST_NEGATIVES))
         chosen, weight = _choose(candidates, room, rng)
         ends = np.searchsorted(chosen, np.cumsum([0, *(len(part.pixel) for part in found)]))
         pixel, is_centre = candidates.pixel[chosen], candidates.is_centre[chosen]

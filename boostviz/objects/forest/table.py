@@ -23,6 +23,8 @@ _SYMMETRIC_MIXES = (Mix.CONTRAST, Mix.MINIMUM, Mix.MAXIMUM, Mix.MEAN)
 def object_table(maker: ObjectChannels, seed: int) -> ReadTable:
     rng = np.random.default_rng(seed)
     features = [*_ring_features(maker, rng), *_pair_features(maker, rng)]
+    # Reading one plane at a time keeps it in the processor's cache.
+    features.sort(key=lambda feature: feature[1][2:])
     return ReadTable.of(maker.channels, maker.turns, features)
 
 
