@@ -36,10 +36,10 @@ def time_project(root):
 
 def fuzz(root, seconds):
     ProjectFolder(root / "good").save(make_project(root))
-    opened = 0
-    for seed in count(1_000):
+    opened, first = 0, random.randrange(2**32)
+    for seed in count(first):
         if time.process_time() > seconds:
-            return print(f"{seed - 1_000} damaged projects, {opened} opened, no crash")
+            return print(f"{seed - first} damaged projects, {opened} opened, no crash")
         folder = shutil.copytree(root / "good", root / "damaged")
         damage(folder, random.Random(seed))
         try:
