@@ -69,6 +69,16 @@ class ProjectFolder:
     def save(self, project: Project) -> None:
         """Save all of the project or, if anything goes wrong, none of it."""
         before = self._index
+        try:
+            index = self._commit(project, before)
+        except ValueError as error:  # such as a path that is not Unicode, or a point at infinity
+            cause = " ".join(str(error).split())[:160]
+            raise BoostvizError(f"{self.path}: cannot be saved ({cause}). Correct that.") from error
+        self._remember(project, index)
+        if before:
+            self._remove_cleared(before, index)
+
+    def _commit(self, project: Project, before: Index | None) -> Index:
         with transaction(self.path) as staging:
             current = read_index(self.path) if is_project(self.path) else None
             if before and not current:
@@ -93,9 +103,7 @@ class ProjectFolder:
                     )
                 index = index.model_copy(update={"revision": secrets.token_hex(8)})
                 write_index(staging, index)
-        self._remember(project, index)
-        if before:
-            self._remove_cleared(before, index)
+        return index
 
     def _remember(self, project: Project, index: Index) -> None:
         self._index = index

@@ -1,6 +1,7 @@
 """A project's `project.json`: which images it has, and which files hold their annotations."""
 
 import json
+import logging
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -13,6 +14,8 @@ from boostviz.settings import Task
 FORMAT_VERSION = 1
 INDEX, BACKUP = "project.json", ".project.backup"
 MAX_INDEX_BYTES = 64 * 2**20
+
+_log = logging.getLogger(__name__)
 
 Role = Literal["train", "validate", "test"]
 
@@ -78,7 +81,10 @@ def read_index(folder: Path) -> Index:
     causes = []
     for name in (INDEX, BACKUP):
         try:
-            return _parse(folder / name)
+            index = _parse(folder / name)
+            if causes:
+                _log.warning("%s: is damaged or missing, so its copy was opened.", folder / INDEX)
+            return index
         except ValidationError as error:
             problem = error.errors()[0]
             causes.append(f"{'.'.join(map(str, problem['loc']))}: {problem['msg']}")

@@ -187,10 +187,18 @@ def test_a_full_disk_leaves_the_last_good_state(saved, monkeypatch, failing):
     assert load_project(folder.path).examples()[0].annotation.mask[5, 0] == 1
 
 
-def test_annotations_outlive_the_index(saved):
+def test_what_cannot_be_stored_is_refused_whole(saved):
+    folder, project = saved
+    before = files_of(folder.path)
+    with pytest.raises(BoostvizError, match="cannot be saved"):
+        folder.save(with_marks(project, Marks(painted(5), polygons=(np.full((3, 2), np.inf),))))
+    assert files_of(folder.path) == before
+
+
+def test_annotations_outlive_the_index(saved, caplog):
     folder, project = saved
     (folder.path / "project.json").write_text("{ cut sho")
-    assert len(load_project(folder.path).examples()) == 1
+    assert len(load_project(folder.path).examples()) == 1 and "its copy" in caplog.text
     (folder.path / ".project.backup").write_text("[]")
     with pytest.raises(BoostvizError, match="project.json: is damaged"):
         load_project(folder.path)
