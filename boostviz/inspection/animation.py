@@ -10,7 +10,7 @@ from boostviz.boosting.loop import Progress, Steps
 from boostviz.data.atomic import atomic_write
 from boostviz.data.dataset import Example
 from boostviz.errors import BoostvizError
-from boostviz.inspection.colours import FOUND, POSITIVE
+from boostviz.inspection.colours import FOUND
 from boostviz.inspection.pictures import mark_points, picture, tint, tint_signed
 from boostviz.inspection.placed import Placed
 from boostviz.inspection.rounds import RoundView, RoundViewer, complete
@@ -19,7 +19,8 @@ from boostviz.objects.model import ObjectModel
 from boostviz.window import Window
 
 _FRAMES = 36
-_PANEL_SIDE, _CAPTION_HEIGHT, _GAP = 480, 26, 6
+_PANEL_AREA, _LONGEST_SIDE = 200_000, 1_000
+_LEAST_WIDTH, _CAPTION_HEIGHT, _GAP = 300, 26, 6
 _FRAME_MS, _LAST_FRAME_MS = 220, 2_000
 
 
@@ -43,10 +44,11 @@ def animation_steps(
     for number in numbers:
         yield Progress("Drawing the rounds", number / len(model.rounds))
         view = viewer.at(model, number)
-        backdrop = backdrop or picture(example.image, viewer.window, _PANEL_SIDE)
+        side = max(viewer.window.shape) * (_PANEL_AREA / viewer.window.area) ** 0.5
+        backdrop = backdrop or picture(example.image, viewer.window, min(int(side), _LONGEST_SIDE))
         frames.append(_frame(view, backdrop, len(model.rounds)))
     # With one palette for all frames, a frame stores only the pixels that change.
-    palette = Pillow.fromarray(np.vstack([frames[0], frames[-1]])).quantize(
+    palette = Pillow.fromarray(np.vstack([np.asarray(frames[0]), np.asarray(frames[-1])])).quantize(
         255, Pillow.Quantize.FASTOCTREE
     )
     first, *rest = (frame.quantize(palette=palette, dither=Pillow.Dither.NONE) for frame in frames)
@@ -56,23 +58,24 @@ def animation_steps(
 
 
 def _frame(view: RoundView, backdrop: Placed, rounds: int) -> Pillow.Image:
-    weights, result = (
-        backdrop._replace(values=np.uint8(backdrop.values * dim)) for dim in (0.6, 0.85)
-    )
+    grey = backdrop.values.mean(axis=2, keepdims=True).astype(np.uint8) // 2
+    weights = backdrop._replace(values=grey.repeat(3, axis=2))
     tint_signed(weights, view.weights)
+    result = backdrop._replace(values=backdrop.values.copy())
+    caption = f"Round {view.number} of {rounds}"
     if isinstance(view.model, ObjectModel):
-        tint(result, view.confidence, POSITIVE)
         mark_points(result, view.detections.points, view.model.size / 2, FOUND)
-        found = f"{len(view.detections)} found"
+        caption += f": {len(view.detections)} found"
     else:
-        result.values[:] = backdrop.values * 0.45
-        tint(result, view.thinned._replace(values=np.sqrt(view.thinned.values)), FOUND)
-        found = "boundary strength"
+        result.values[:] //= 2
+        lines = view.thinned.values >= view.model.threshold
+        tint(result, view.thinned._replace(values=lines), FOUND)
     height, width = backdrop.values.shape[:2]
-    frame = Pillow.new("RGB", (2 * max(width, 300) + _GAP, height + _CAPTION_HEIGHT))
-    captions = "Weights: red wants more, blue less", f"Round {view.number} of {rounds}: {found}"
-    for side, (panel, caption) in enumerate(zip((weights, result), captions, strict=True)):
-        left = side * (frame.width + _GAP) // 2
-        frame.paste(Pillow.fromarray(panel.values), (left, _CAPTION_HEIGHT))
-        ImageDraw.Draw(frame).text((left + 4, 4), caption, "white", ImageFont.load_default(15))
+    cell = max(width, _LEAST_WIDTH), height + _CAPTION_HEIGHT
+    second = (0, cell[1]) if width > 1.6 * height else (cell[0] + _GAP, 0)
+    frame = Pillow.new("RGB", (second[0] + cell[0], second[1] + cell[1]))
+    panels = ((0, 0), result, caption), (second, weights, "Weights: red asks for more, blue less")
+    for (left, top), panel, text in panels:
+        frame.paste(Pillow.fromarray(panel.values), (left, top + _CAPTION_HEIGHT))
+        ImageDraw.Draw(frame).text((left + 4, top + 4), text, "white", ImageFont.load_default(15))
     return frame

@@ -22,6 +22,7 @@ OUTCOME_SYMBOLS = {Outcome.HIT: "o", Outcome.MISS: "s", Outcome.FALSE_ALARM: "x"
 # Red for and blue against, as in Figure 1 of the F³-boost paper.
 POSITIVE, NEGATIVE, NEUTRAL = "#e8412c", "#2f8be6", "#9a9a9a"
 SERIES = ("#56b4e9", "#e69f00", "#009e73", "#cc79a7", "#d55e00", "#0072b2")
+RUN_COLOURS = "#f0e442", "#ff6fd8"  # of two runs that are compared
 FOUND = "#00e5ff"  # a result that no annotation judges
 
 

@@ -8,7 +8,7 @@ import numpy as np
 from boostviz.boundaries.model import BoundaryModel
 from boostviz.data.image import Image
 from boostviz.errors import BoostvizError
-from boostviz.inspection.colours import SERIES
+from boostviz.inspection.colours import RUN_COLOURS
 from boostviz.inspection.curves import operating_point
 from boostviz.inspection.pictures import mark_points, picture, tint_pixels
 from boostviz.learning.model import Model
@@ -32,7 +32,7 @@ class Disagreement(NamedTuple):
     ) -> list[np.ndarray]:
         """Each model's result: white where shared, coloured where not. `size` is an object's."""
         backdrop, pictures = picture(image, window, side), []
-        for own, colour in zip(self[1:], SERIES, strict=False):
+        for own, colour in zip(self[1:], RUN_COLOURS, strict=True):
             canvas = backdrop._replace(values=backdrop.values // 2)
             for points, ink in ((self.both, "#ffffff"), (own, colour)):
                 if size is None:
@@ -53,7 +53,7 @@ def summarise(model: Model) -> dict[str, str]:
         facts["held-out recall"] = f"{point.recall:.3f}"
     facts["threshold"] = f"{model.threshold:.3f}"
     if isinstance(model, ObjectModel):
-        facts["locator"] = f"{model.locator.kind.upper()}, width {model.locator.width:g}"
+        facts["locator"] = f"{model.locator.kind.upper()} {model.locator.width:g}"
     return facts
 
 

@@ -111,10 +111,10 @@ def _mark_object(annotation: ObjectAnnotation, finding: Finding, accept: bool) -
 
 
 def _correct_count(finding: Finding, accept: bool, threshold: float) -> Edit:
-    detected = finding.kind != "miss" and finding.confidence >= threshold
-    if detected == accept:
-        return {}
-    return {"added" if accept else "deleted": _Points(finding.point[None], _NONE)}
+    here = _Points(finding.point[None], _NONE)
+    if not accept:  # even one that is under the threshold, which may yet be lowered
+        return {} if finding.kind == "miss" else {"deleted": here}
+    return {} if finding.kind != "miss" and finding.confidence >= threshold else {"added": here}
 
 
 def _paint_stretch(paint: ObjectAnnotation | None, finding: Finding, accept: bool) -> Edit:

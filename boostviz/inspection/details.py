@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 
 from boostviz.boosting.losses import measure
 from boostviz.features.grammar.program import Program
-from boostviz.inspection.pictures import around, stretched, symbol_lines
+from boostviz.inspection.pictures import around, picture, stretched, symbol_lines
 from boostviz.inspection.placed import Placed, image_points, place, scene_pixels
 from boostviz.inspection.questions import (
     Question,
@@ -25,6 +25,7 @@ from boostviz.window import Window
 
 _THUMBNAIL_SIDE = 56  # working pixels
 _BINS = 48
+_LENS_SIDE = 400
 
 
 class Step(NamedTuple):
@@ -65,7 +66,7 @@ class Histograms(NamedTuple):
 
 def round_details(view: RoundView, point: ArrayLike | None = None) -> ProgramDetails | TreeDetails:
     """The round's program or tree around an image point; by default the surest one in view."""
-    pixel = focus(view, point)
+    pixel = scene_pixels(view.scene, surest(view) if point is None else np.asarray(point, float))
     crop, centre = around(pixel, _THUMBNAIL_SIDE, view.scene.shape), image_points(view.scene, pixel)
     if isinstance(view.scene, ForestScene):
         return _tree_details(view, view.scene, pixel, crop, centre)
@@ -82,12 +83,22 @@ def round_details(view: RoundView, point: ArrayLike | None = None) -> ProgramDet
     return ProgramDetails(centre, steps, field, before, scene.votes(stump, window))
 
 
-def focus(view: RoundView, point: ArrayLike | None = None) -> np.ndarray:
-    """The scene's pixel under an image point or, if there is none, its most confident."""
-    if point is not None and view.holds(point):
-        return scene_pixels(view.scene, np.asarray(point, float))
-    confidence = view.confidence.values
-    return np.array(np.unravel_index(confidence.argmax(), confidence.shape))
+def surest(view: RoundView, window: Window | None = None) -> np.ndarray:
+    """The image point of greatest confidence in the view, or in its part within a window."""
+    scene = view.scene
+    part = scene.grid.cover(window).overlap(scene.window)
+    part = (part if part.area else scene.window).within(scene.window)
+    pixel = np.unravel_index(view.confidence.values[part.slices].argmax(), part.shape)
+    return image_points(scene, np.add(pixel, part.origin))
+
+
+def lens(view: RoundView, point: np.ndarray) -> Placed:
+    """The bare image around a point, dimmed, as far as the model reads: a ground for drawings."""
+    scene, image = view.scene, view.ground.image
+    reach = scene.table.reach + 3 if isinstance(scene, ForestScene) else _THUMBNAIL_SIDE / 3
+    window = around(point, 2 * reach * scene.grid.spacing.mean(), image.shape)
+    bare = picture(image, window, min(max(window.shape), _LENS_SIDE))
+    return bare._replace(values=(bare.values * 0.55).astype(np.uint8))
 
 
 def program_field(scene: Scene, program: Program, pixel: np.ndarray) -> np.ndarray:
@@ -175,7 +186,7 @@ def _tree_details(
     winner = view.margins[row, column].argmax()
     pose = scene.field.poses[row, column, winner]
     pixels = np.indices(crop.shape).reshape(2, -1).T + crop.origin
-    images = read_features(scene, [*asked.values()], pixels, view.margins) if asked else []
+    images = read_features(scene, [*asked.values()], pixels, view.margins) if asked else pixels[:0]
     return TreeDetails(
         centre,
         questions,

@@ -24,6 +24,7 @@ from boostviz.objects.model import ObjectModel
 from boostviz.window import Window
 
 _SNAP_PIXELS = 3
+_CONTEXT_SIDE = 33  # a model may smooth its confidence
 
 
 class Influence(NamedTuple):
@@ -66,16 +67,21 @@ def explain(model: Model, image: Any, point: ArrayLike) -> Explanation:
     """Explain the pixel at (row, column) of an image, array or file."""
     image, place = as_image(image), np.asarray(point, float)
     if not Window.whole(image.shape).holds(place[None])[0]:
-        raise BoostvizError(f"{image}: the point {point} lies off it. Give a (row, column) on it.")
-    scene = model.scene(image, around(place, 2 * _SNAP_PIXELS + 1, image.shape))
-    return _explain_pixel(model, scene, scene_pixels(scene, place))
+        raise BoostvizError(
+            f"{image}: the point {place.tolist()} lies off it. Give a (row, column) on it."
+        )
+    scene = model.scene(image, around(place, _CONTEXT_SIDE, image.shape))
+    confidence = model.confidence(
+        scene, np.float32(model.scorer.bias) + scene.respond(model.rounds)
+    )
+    return _explain_pixel(model, scene, confidence, scene_pixels(scene, place))
 
 
 def explain_click(view: RoundView, point: ArrayLike) -> Explanation:
     """Explain the detection or boundary beside a point or, if there is none, the pixel there."""
     if not view.holds(point):
         return explain(view.model, view.ground.image, point)
-    return _explain_pixel(view.model, view.scene, snap(view, point))
+    return _explain_pixel(view.model, view.scene, view.confidence.values, snap(view, point))
 
 
 def snap(view: RoundView, point: ArrayLike) -> np.ndarray:
@@ -93,7 +99,9 @@ def snap(view: RoundView, point: ArrayLike) -> np.ndarray:
     return scene_pixels(view.scene, place)
 
 
-def _explain_pixel(model: Model, scene: Scene, pixel: np.ndarray) -> Explanation:
+def _explain_pixel(
+    model: Model, scene: Scene, confidence: np.ndarray, pixel: np.ndarray
+) -> Explanation:
     row, column = pixel.tolist()
     bias, scored = float(np.float32(model.scorer.bias)), bool(scene.valid[row, column])
     by_round = scene.respond_at(model.rounds, row, column).astype(float)
@@ -117,11 +125,8 @@ def _explain_pixel(model: Model, scene: Scene, pixel: np.ndarray) -> Explanation
             for program, part in zip(programs, parts.tolist(), strict=True)
         ]
     influences.sort(key=lambda entry: -entry.amount)
-    margins = np.broadcast_to(totals.astype(np.float32), (*scene.shape, scene.bag))
-    confidence = float(model.confidence(scene, margins)[row, column])
-    return Explanation(
-        image_points(scene, pixel), scored, bias, parts, influences, angle, confidence
-    )
+    point, sureness = image_points(scene, pixel), float(confidence[row, column])
+    return Explanation(point, scored, bias, parts, influences, angle, sureness)
 
 
 def _share_out(

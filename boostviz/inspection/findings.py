@@ -19,7 +19,7 @@ from boostviz.window import Window
 Kind = Literal["uncertain", "false alarm", "miss"]
 
 # A boundary is judged in stretches, so that one picture shows all that a decision changes.
-_STRETCH_CELL, _SHORTEST_STRETCH = 48, 14
+_STRETCH_CELL, _SHORTEST_STRETCH = 48, 12
 _OUTCOMES = {"false alarm": Outcome.FALSE_ALARM, "miss": Outcome.MISS}
 
 
@@ -108,7 +108,7 @@ def boundary_findings(
         outcomes = boundary_outcomes(found.thinned, window, annotation, threshold)
         doubtful &= False if annotation.labelled is None else ~annotation.labelled[window.slices]
         # Where annotators run side by side, the pixels left over beside a hit are no miss.
-        beside_hit = cv2.dilate(np.uint8(outcomes == Outcome.HIT), np.ones((7, 7), np.uint8))
+        beside_hit = cv2.dilate((outcomes == Outcome.HIT).view(np.uint8), np.ones((7, 7), np.uint8))
         masks["false alarm"] = outcomes == Outcome.FALSE_ALARM
         masks["miss"] = (outcomes == Outcome.MISS) & (beside_hit == 0)
     strength = cv2.dilate(found.thinned, np.ones((5, 5), np.uint8))
@@ -129,4 +129,4 @@ def _stretches(mask: np.ndarray) -> list[np.ndarray]:
     keys = np.column_stack([pieces, pixels // _STRETCH_CELL])
     _, stretch, lengths = np.unique(keys, axis=0, return_inverse=True, return_counts=True)
     parts = np.split(pixels[np.argsort(stretch.ravel(), kind="stable")], np.cumsum(lengths)[:-1])
-    return [part for part in parts if len(part) >= _SHORTEST_STRETCH]
+    return [part for part in parts if len(part) and np.ptp(part, axis=0).max() >= _SHORTEST_STRETCH]

@@ -41,8 +41,7 @@ class MarginWalker:
 
     def walk(self, rounds: Sequence[Round], number: int) -> Steps[None]:
         """Go to just after round `number`. The walk may be abandoned at any yield."""
-        self._follow(rounds)
-        start = min([self._number, *self._checkpoints, 0], key=lambda at: abs(at - number))
+        start = self._nearest(rounds, number)
         if start != self._number:
             self._restore(start)
         while self._number != number:
@@ -55,12 +54,20 @@ class MarginWalker:
             self._remember()
             yield Progress(f"Going to round {number}", (self._number - start) / (number - start))
 
+    def distance(self, rounds: Sequence[Round], number: int) -> int:
+        """How many rounds that walk would add or take away."""
+        return abs(number - self._nearest(rounds, number))
+
     def response(self, round: Round) -> np.ndarray:
         """What one round adds. The last one asked for is kept, as its views ask again."""
         latest = self._latest
         if latest is None or latest[0] is not round:
             latest = self._latest = round, self._scene.respond([round])
         return latest[1]
+
+    def _nearest(self, rounds: Sequence[Round], number: int) -> int:
+        self._follow(rounds)
+        return min([self._number, *self._checkpoints, 0], key=lambda at: abs(at - number))
 
     def _follow(self, rounds: Sequence[Round]) -> None:
         """Forget whatever rests on rounds that the run has since replaced."""

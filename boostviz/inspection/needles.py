@@ -17,7 +17,7 @@ from boostviz.boundaries.f3boost.projections import Projection
 from boostviz.features.descriptors import OFFSETS, ORIENTATION_ANGLES
 from boostviz.features.reads import Mix, Read, ReadTable
 from boostviz.inspection.colours import NEGATIVE, POSITIVE
-from boostviz.inspection.details import focus
+from boostviz.inspection.details import surest
 from boostviz.inspection.explanation import snap
 from boostviz.inspection.pictures import draw_lines
 from boostviz.inspection.placed import Placed, image_points, place
@@ -134,7 +134,7 @@ def needle_legend(model: Model) -> str:
 def place_needles(view: RoundView, needles: NeedleSet, point: ArrayLike | None = None) -> Strokes:
     """The needles on the image, at a point (by default the surest), turned to its orientation."""
     scene = view.scene
-    pixel = snap(view, point) if point is not None and view.holds(point) else focus(view)
+    pixel = snap(view, surest(view) if point is None else point)
     angle, mirrored = 0.0, False
     if isinstance(scene, ForestScene):
         row, column = pixel
@@ -175,7 +175,7 @@ def _of_trees(model: Model, table: ReadTable) -> list[NeedleSet]:
         np.add.at(gains, tree.feature, gain)
         np.add.at(leans, tree.feature, gain * np.sign(outputs[2::2] - outputs[1::2]))
     totals: dict[Read, np.ndarray] = defaultdict(lambda: np.zeros(2))
-    for feature in np.flatnonzero(gains):
+    for feature in np.flatnonzero(gains).tolist():
         reads = table.pair(feature)
         signs = (1, -1 if table.mixes[feature] == Mix.DIFFERENCE else 1)
         for read, sign in zip(reads, signs, strict=False):

@@ -60,7 +60,7 @@ def tint(canvas: Placed, cover: Placed, colour: str) -> None:
     """Lay a colour over the canvas, as opaque at each place as `cover` says, from 0 to 1."""
     down, across = np.divide(canvas.scale, cover.scale)
     top, left = np.subtract(canvas.offset, cover.offset) / cover.scale
-    values = cover.values.astype(np.float32)
+    values: np.ndarray = cover.values.astype(np.float32)
     if down >= 1.5:  # thin lines would fall between the samples
         values = cv2.dilate(values, np.ones((round(down), round(across)), np.uint8))
     to_cover, size = np.array([[across, 0, left], [0, down, top]]), canvas.values.shape[1::-1]

@@ -64,7 +64,11 @@ def report_steps(
     rows, pictures = [], []
     for index, (image, annotation) in enumerate(images):
         yield Progress("Writing the report", index / (len(images) + 1))
-        row = {"name": _name(image), "shape": image.shape, "marks": _marks(model, annotation)}
+        row: dict[str, Any] = {
+            "name": _name(image),
+            "shape": image.shape,
+            "marks": _marks(model, annotation),
+        }
         if isinstance(model, ObjectModel):
             changes = (corrections or {}).get(image, Corrections())
             row |= apply_corrections(model.detect(image), changes, model.size_in(image)).tally()

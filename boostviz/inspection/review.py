@@ -38,8 +38,9 @@ def scan_for_review(
     queue: list[Finding] = []
 
     def urgency(finding: Finding) -> float:
-        doubt = abs(finding.confidence - model.threshold)
-        return doubt if finding.kind == "uncertain" else -doubt
+        if finding.kind == "uncertain":
+            return abs(finding.confidence - model.threshold)
+        return finding.confidence if finding.kind == "miss" else -finding.confidence
 
     for index, (image, annotation) in enumerate(images):
         side = max(1, round(_TILE / model.grid(image).scale))

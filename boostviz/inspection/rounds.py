@@ -18,6 +18,7 @@ from boostviz.errors import BoostvizError
 from boostviz.inspection.margins import MarginWalker
 from boostviz.inspection.outcomes import Judged, boundary_outcomes, object_outcomes, read_marks
 from boostviz.inspection.placed import Placed, place
+from boostviz.learning.forest_scorer import ForestScene
 from boostviz.learning.model import Model
 from boostviz.learning.scene import Scene
 from boostviz.objects.labels import Marks
@@ -29,6 +30,7 @@ Result = TypeVar("Result")
 # Pixels of the working grid, times orientations, that one viewer shows.
 MAX_INSTANCES = 1_500_000
 _LARGEST_BAG = 8
+_SHORT_WALK = 4  # rounds; about what the detector's short cuts cost
 
 
 def complete(steps: Generator[Any, None, Result]) -> Result:
@@ -83,7 +85,6 @@ class RoundView:
 
     ground: Ground
     model: Model  # as of this round
-    margins: np.ndarray  # float32 (h, w, bag)
     example: int | None = None
 
     @property
@@ -101,6 +102,12 @@ class RoundView:
     @property
     def description(self) -> str:
         return self.model.describe(self.round)
+
+    @cached_property
+    def margins(self) -> np.ndarray:
+        """Float32 (h, w, bag)."""
+        complete(self.ground.walker.walk(self.model.rounds, self.number))
+        return self.ground.walker.margins
 
     @cached_property
     def response(self) -> np.ndarray:
@@ -123,10 +130,15 @@ class RoundView:
 
     @cached_property
     def weights(self) -> Placed:
-        """`gradient` from -1 to 1, on a square-root scale, as a few pixels dwarf the rest."""
+        """`gradient` from -1 to 1, for display. A few pixels dwarf the rest, so it is compressed.
+
+        It reaches 1 at the size of the average draw, and goes by the square root below that.
+        """
         gradient = self.gradient.values
         size = np.abs(gradient)
-        size /= max(size.max(), np.finfo(np.float32).tiny)
+        size /= size.max() or 1
+        size *= size.sum() / (np.vdot(size, size) or 1)
+        np.minimum(size, 1, out=size)
         return place(self.scene, np.copysign(np.sqrt(size), gradient))
 
     @cached_property
@@ -142,7 +154,7 @@ class RoundView:
     def change(self) -> Placed:
         """The confidence after this round, less that before it."""
         before = self.model.confidence(self.scene, self.margins_before)
-        return place(self.scene, self.confidence.values - before)
+        return place(self.scene, self.model.confidence(self.scene, self.margins) - before)
 
     @property
     def drawn(self) -> np.ndarray:
@@ -203,6 +215,15 @@ class RoundView:
         return np.take_along_axis(values, self.margins.argmax(axis=2)[..., None], 2)[..., 0]
 
 
+class QuickView(RoundView):
+    """Takes its confidence from the detector's own short cuts, and so needs no margins for it."""
+
+    @cached_property
+    def confidence(self) -> Placed:
+        model = cast(ObjectModel, self.model)
+        return place(self.scene, model.method.predictor(model.scorer, model.rounds)(self.scene))
+
+
 def votes(response: np.ndarray) -> np.ndarray:
     """A weak hypothesis's output as uint8 `Label`."""
     return (response > 0) * np.uint8(Label.OBJECT) + (response < 0) * np.uint8(Label.BACKGROUND)
@@ -238,8 +259,14 @@ class RoundViewer:
         """The view after round `number`, counted from 1; by default the model's last."""
         return complete(self.prepare(model, number))
 
-    def prepare(self, model: Model, number: int | None = None) -> Steps[RoundView]:
-        """`at`, in steps that may be abandoned without losing the work done."""
+    def prepare(
+        self, model: Model, number: int | None = None, *, quick: bool = False
+    ) -> Steps[RoundView]:
+        """`at`, in steps that may be abandoned without losing the work done.
+
+        `quick` suits a caller that wants only confidence and detections: far from any round
+        seen before, object trees then give a `QuickView`.
+        """
         number = len(model.rounds) if number is None else number
         if not 1 <= number <= len(model.rounds):
             raise BoostvizError(f"There is no round {number}. Choose 1 to {len(model.rounds)}.")
@@ -254,8 +281,13 @@ class RoundViewer:
         elif ground.annotation is not self.annotation:
             ground = Ground(self.image, self.annotation, model, ground.scene, ground.walker)
         self._ground = ground
+        has_short_cuts = isinstance(model, ObjectModel) and isinstance(ground.scene, ForestScene)
+        if quick and has_short_cuts and ground.walker.distance(model.rounds, number) > _SHORT_WALK:
+            return QuickView(ground, model.prefix(number), self.example)
         yield from ground.walker.walk(model.rounds, number)
-        return RoundView(ground, model.prefix(number), ground.walker.margins, self.example)
+        view = RoundView(ground, model.prefix(number), self.example)
+        _ = view.margins  # taken now, so that the view outlasts the next walk
+        return view
 
 
 def fit_window(

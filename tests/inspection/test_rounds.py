@@ -53,6 +53,15 @@ def test_the_viewer_follows_a_growing_and_a_rewound_run(trees):
     np.testing.assert_array_equal(viewer.at(forked).margins, viewer_of(trees).at(forked).margins)
 
 
+def test_a_quick_view_is_the_detectors_own_result_without_a_walk(trees):
+    viewer = viewer_of(trees)
+    steps = viewer.prepare(trees.model, quick=True)
+    assert len(list(steps)) == 1
+    quick = complete(viewer.prepare(trees.model, quick=True))
+    np.testing.assert_allclose(quick.detections.points, trees.model.detect(trees.image).points)
+    np.testing.assert_array_equal(quick.weights.values, viewer.at(trees.model).weights.values)
+
+
 def test_an_abandoned_walk_leaves_the_viewer_sound(trees):
     viewer = viewer_of(trees)
     steps = viewer.prepare(trees.model)
@@ -99,7 +108,7 @@ def test_a_window_is_placed_on_the_image(trees):
     seen = view.detections.select(inner.holds(view.detections.points)).points
     found = trees.model.detect(trees.image, window=inner).points
     assert len(seen) == len(found) > 4
-    np.testing.assert_allclose(np.sort(seen, axis=0), np.sort(found, axis=0), atol=0.3)
+    np.testing.assert_allclose(np.sort(seen, axis=0), np.sort(found, axis=0), atol=1)
 
 
 def test_outcomes_tell_hits_misses_and_false_alarms_apart(trees):

@@ -1,0 +1,1 @@
+"""The second dock: tabs that explain a model and help to correct it."""

@@ -1,0 +1,69 @@
+"""Line drawings on the image. Each is one Vectors layer, which no click can edit."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from boostviz.inspection.colours import rgb
+from boostviz.inspection.pictures import symbol_lines
+from boostviz.inspection.placed import Placed
+from napari_boostviz.layers.overlays import Overlays
+
+LENS = "lens"
+
+
+def show_lens(overlays: Overlays, lens: Placed, under: str) -> None:
+    """Cover paint and results around a drawing, which would be lost among their colours."""
+    if overlays.get(LENS) is None:
+        overlays.remove(under)  # to be made anew, on top
+    overlays.show_image(LENS, lens, rgb=True)
+
+
+def show_outlines(
+    overlays: Overlays,
+    name: str,
+    centre: np.ndarray,
+    outlines: Sequence[np.ndarray],
+    colours: Sequence[str],
+    spacing: float,
+) -> None:
+    """A ring on a pixel, and what features read around it. `spacing` is a working pixel."""
+    groups = [(symbol_lines(centre[None], 1.2 * spacing, "o"), "#ffffff")]
+    for outline, colour in zip(outlines, colours, strict=True):
+        groups.append((outline[None], colour))
+        if len(outline) <= 2:
+            groups.append((symbol_lines(outline, 0.35 * spacing, "s"), colour))
+    _show_polylines(overlays, name, groups, 0.3 * spacing)
+
+
+def show_symbols(
+    overlays: Overlays, name: str, groups: Sequence[tuple[np.ndarray, str, str]], radius: float
+) -> None:
+    """Each group is (n, 2) points, their symbol and their colour."""
+    lines = [(symbol_lines(points, radius, symbol), colour) for points, symbol, colour in groups]
+    _show_polylines(overlays, name, lines, radius / 7)
+
+
+def show_lines(
+    overlays: Overlays, name: str, vectors: np.ndarray, colours: Sequence[str], width: float
+) -> None:
+    if not len(vectors):
+        overlays.remove(name)
+        return
+    # napari would parse the colours one by one.
+    names, which = np.unique(colours, return_inverse=True)
+    rgba = np.array([(*rgb(colour), 255) for colour in names])[which] / 255
+    style = {"vector_style": "line", "opacity": 1.0, "edge_width": width}
+    overlays.show_vectors(name, vectors, edge_color=rgba, **style)
+
+
+def _show_polylines(
+    overlays: Overlays, name: str, groups: Sequence[tuple[np.ndarray, str]], width: float
+) -> None:
+    """Each group is (n, corners, 2) polylines and their colour."""
+    vectors = [
+        np.stack([lines[:, :-1], np.diff(lines, axis=1)], axis=2).reshape(-1, 2, 2)
+        for lines, _ in groups
+    ]
+    colours = np.repeat([colour for _, colour in groups], [len(part) for part in vectors])
+    show_lines(overlays, name, np.concatenate(vectors), colours.tolist(), width)
