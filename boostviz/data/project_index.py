@@ -78,7 +78,7 @@ def read_index(folder: Path) -> Index:
     """The index or, if that is damaged or lost, its copy."""
     if not is_project(folder):
         raise BoostvizError(f"{folder}: is not a project, as it has no {INDEX}. Check the path.")
-    causes = []
+    causes: list[str] = []
     for name in (INDEX, BACKUP):
         try:
             index = _parse(folder / name)
