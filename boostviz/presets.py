@@ -10,14 +10,14 @@ from boostviz.settings import Settings, Task
 PRESETS: dict[Task, dict[str, Settings]] = {
     "objects": {
         "default": ObjectTreeSettings(
-            rounds=400, depth=6, learning_rate=0.08, draws=5_000, features_per_tree=120
+            rounds=300, depth=6, learning_rate=0.1, draws=25_000, features_per_tree=160
         ),
         "fast": ObjectTreeSettings(
             preset="fast",
             rounds=80,
             depth=5,
             learning_rate=0.2,
-            draws=4_000,
+            draws=10_000,
             features_per_tree=100,
             working_size=18,
         ),

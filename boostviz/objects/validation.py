@@ -76,6 +76,9 @@ class Validator:
         curves = [self._curve(maps, locator) for locator in self.method.locators]
         scores = np.array([self._score(curve) for curve in curves])
         scores[0] += self.noise + _CLEAR_GAIN
+        if self.method.settings.goal != "counting":
+            # Narrow locators gain area from a long tail of repeats, at the operating point's cost.
+            scores[[curve.best_f1 < curves[0].best_f1 for curve in curves]] = 0
         best = int(scores.argmax())
         curve = curves[best]
         shown = slice(None, None, 1 + len(curve.thresholds) // _CURVE_POINTS)

@@ -15,12 +15,20 @@ def floors(bias: float, trees: int) -> np.ndarray:
     return bias - np.minimum(1.3 + 0.1 * np.arange(trees), 3.0)
 
 
+def _final_floors(bias: float, trees: int) -> np.ndarray:
+    """Detection has no use for small confidences, and late trees seldom make them large."""
+    settled = 1 - np.exp(-np.maximum(np.arange(trees) - 30, 0) / 80)
+    return floors(bias, trees) + 1.7 * settled
+
+
 def cascade_confidence(forest: Forest, bias: float, scene: ForestScene) -> np.ndarray:
     """Exact on the grid's even rows and columns, unless rejected, and interpolated between."""
     top, left = scene.window.top % 2, scene.window.left % 2
     rows, columns = np.nonzero(scene.valid[top::2, left::2])
     rows, columns = 2 * rows + top, 2 * columns + left
-    margins = forest.bag_margins(scene.field, rows, columns, bias, floors(bias, len(forest.leaves)))
+    margins = forest.bag_margins(
+        scene.field, rows, columns, bias, _final_floors(bias, len(forest.leaves))
+    )
     confidence = np.zeros(scene.shape, np.float32)
     confidence[rows, columns] = sigmoid(bag_logit(margins))
     return cv2.sepFilter2D(confidence, -1, _BETWEEN, _BETWEEN) * scene.valid

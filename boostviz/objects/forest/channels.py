@@ -134,8 +134,8 @@ class ObjectChannels:
 def _colours(logs: np.ndarray, light: np.ndarray) -> Iterator[np.ndarray]:
     for band in logs if len(logs) > 1 else ():
         colour = band - light
-        yield to_bytes(colour, 256, 128)
-        yield _enlarged(to_bytes(blur(halve(colour), _COARSE), 256, 128))
+        yield to_bytes(colour, 160, 128)
+        yield _enlarged(to_bytes(blur(halve(colour), _COARSE), 160, 128))
 
 
 def _extra_plane(name: str, pixels: np.ndarray) -> np.ndarray:

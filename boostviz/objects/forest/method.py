@@ -55,7 +55,7 @@ class ForestMethod(Method):
 
     @property
     def locators(self) -> Sequence[Locator]:
-        width = round(float(np.clip(2.2 / self.working_size, 0.12, 0.18)), 2)
+        width = round(float(np.clip(2.4 / self.working_size, 0.12, 0.2)), 2)
         return tuple(dict.fromkeys([Locator(kind="llm", width=width), *CANDIDATES]))
 
     @property
@@ -64,7 +64,7 @@ class ForestMethod(Method):
 
         Counting gives that up, as it must part objects that overlap.
         """
-        slack = (1.2, 0) if self.settings.goal == "counting" else (1.8, 4.5)
+        slack = (1.2, 0) if self.settings.goal == "counting" else (2.4, 4.8)
         return Radii(*np.maximum(Radii(), np.divide(slack, self.working_size)).tolist())
 
     def prepare(

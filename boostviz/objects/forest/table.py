@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from functools import lru_cache
+from itertools import combinations
 
 import numpy as np
 
@@ -22,7 +23,7 @@ _SYMMETRIC_MIXES = (Mix.CONTRAST, Mix.MINIMUM, Mix.MAXIMUM, Mix.MEAN)
 @lru_cache(maxsize=8)
 def object_table(maker: ObjectChannels, seed: int) -> ReadTable:
     rng = np.random.default_rng(seed)
-    features = [*_ring_features(maker, rng), *_pair_features(maker, rng)]
+    features = [*_ring_features(maker, rng), *_pair_features(maker, rng), *_band_ratios(maker)]
     # Reading one plane at a time keeps it in the processor's cache.
     features.sort(key=lambda feature: feature[1][2:])
     return ReadTable.of(maker.channels, maker.turns, features)
@@ -57,6 +58,16 @@ def _pair_features(maker: ObjectChannels, rng: np.random.Generator) -> Iterator[
             Read(first[0], first[1], index, direction),
             Read(second[0], second[1], index, turned),
         )
+
+
+def _band_ratios(maker: ObjectChannels) -> Iterator[Feature]:
+    """One band against another, as in a vegetation index, or against its own surround."""
+    colours = [k for k, channel in enumerate(maker.channels) if channel.name.startswith("colour")]
+    fine, coarse = colours[::2], colours[1::2]
+    blobs = zip(fine, coarse, strict=True)
+    for first, second in (*combinations(fine, 2), *combinations(coarse, 2), *blobs):
+        for along, across in ((0, 0), (3, 0), (-3, 0), (0, 3), (0, -3)):
+            yield Mix.DIFFERENCE, Read(along, across, first), Read(along, across, second)
 
 
 def _appeal(channel: str) -> float:
