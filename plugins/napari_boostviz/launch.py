@@ -1,5 +1,6 @@
 """Opening napari with the dock."""
 
+import gc
 from pathlib import Path
 
 import napari
@@ -22,6 +23,8 @@ def launch(path: Path | None = None, sample: str | None = None) -> None:
 def open_window(path: Path | None = None, sample: str | None = None) -> Dock:
     dock = show_dock(napari.Viewer(title="boostviz"))
     dock.bench.window.showMaximized()
+    # napari collects garbage whenever a layer goes. This spares it the modules and the window.
+    gc.freeze()
     if path:
         dock.bench.files.open([path])
     elif sample:

@@ -1,3 +1,5 @@
+import gc
+
 import pytest
 
 napari = pytest.importorskip("napari")
@@ -31,8 +33,11 @@ def shared_window(qapp, private_autosaves):
     """One window serves every test, as opening one takes seconds without a graphics card."""
     napari.settings.get_settings(path=None)
     driver = Driver(napari.Viewer())
+    driver.settle()
+    gc.freeze()  # as `launch` does
     yield driver
     driver.viewer.close()
+    gc.unfreeze()
 
 
 @pytest.fixture
@@ -55,4 +60,5 @@ def bench(shared_window, qtbot, tmp_path, monkeypatch):
     driver.viewer.layers.clear()
     session.preview.shown = shown
     driver.settle()
+    driver.files.dismiss()
     assert driver.problems == []

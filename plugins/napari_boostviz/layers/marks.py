@@ -107,8 +107,8 @@ class MarkLayers:
         self.show_size(self._corner())
 
     def _corner(self) -> np.ndarray:
-        window = self._session.window
-        return np.add(window.origin if window else (0, 0), self._session.size)
+        window = self._session.window or Window(0, 0, 0, 0)
+        return np.add(window.origin, self._session.size / 2 + max(window.shape) / 25)
 
     def _follow_marks(self, item: Item) -> None:
         if item is self._session.images.current:

@@ -6,7 +6,7 @@ from typing import Any
 
 import napari
 import numpy as np
-from napari.layers import Layer
+from napari.layers import Image, Labels, Layer
 from psygnal import Signal
 
 from boostviz.inspection.placed import Placed
@@ -32,6 +32,8 @@ class Overlays:
         self.anchor: Layer | None = None  # the image layer that the others lie on
         self.lasting: set[str] = set()  # removing a layer takes napari a tenth of a second
         self._layers: dict[str, Layer] = {}
+        self._outlines: dict[str, Window] = {}
+        self._sources: dict[str, Any] = {}
         self._styles: dict[str, dict[str, Any]] = {}
         viewer.mouse_drag_callbacks.append(self._watch_click)
         viewer.layers.events.removed.connect(self._forget)
@@ -86,6 +88,9 @@ class Overlays:
         return self._show(add, name, shapes, self._place(), style, ndim=2)
 
     def show_outline(self, name: str, window: Window, colour: str) -> Any:
+        if self.get(name) is not None and self._outlines.get(name) == window:
+            return self.get(name)
+        self._outlines[name] = window
         top, left, bottom, right = np.subtract(window, 0.5)
         corners = np.array([(top, left), (top, right), (bottom, right), (bottom, left)])
         sides = np.stack([corners, np.roll(corners, -1, axis=0) - corners], axis=1)
@@ -94,9 +99,19 @@ class Overlays:
             name, sides, edge_color=colour, edge_width=width, vector_style="line"
         )
 
+    def blank(self, *names: str) -> None:
+        for name in names:
+            if (layer := self.get(name)) is not None:
+                raster = isinstance(layer, Image | Labels)
+                self._sources[name] = np.zeros_like(
+                    layer.data[:2, :2] if raster else layer.data[:0]
+                )
+                _update(layer, self._sources[name])
+
     def remove(self, *names: str) -> None:
         for name in names:
             layer = self._layers.pop(name, None)
+            self._sources.pop(name, None)
             if layer is not None:
                 with self.keeping_selection():
                     self.viewer.layers.remove(layer)
@@ -152,11 +167,11 @@ class Overlays:
         wanted = {**place, **style}
         if layer is None:
             with self.keeping_selection():
-                layer = add(data if len(data) else None, name=name, **wanted, **fixed)
+                layer = add(_own(data) if len(data) else None, name=name, **wanted, **fixed)
             self._layers[name] = layer
         else:
-            if layer.data is not data:
-                layer.data = data
+            if data is not self._sources[name]:
+                _update(layer, data)
             applied = self._styles[name]
             for key, value in wanted.items():
                 once = key in ("visible", "opacity", "blending", "rgb")
@@ -164,7 +179,7 @@ class Overlays:
                 # Each assignment redraws the layer, so skip those that would change nothing.
                 if not once and (per_item or not _same(value, applied.get(key))):
                     setattr(layer, key, value)
-        self._styles[name] = wanted
+        self._styles[name], self._sources[name] = wanted, data
         return layer
 
     def _forget(self, event: Any) -> None:
@@ -181,6 +196,21 @@ class Overlays:
             yield
         if np.abs(event.pos - pressed).max() < _DRAG_PIXELS:
             self.clicked.emit(point)
+
+
+def _own(data: Any) -> Any:
+    """napari edits a layer's data in place."""
+    return data.copy() if isinstance(data, np.ndarray) else data
+
+
+def _update(layer: Any, data: Any) -> None:
+    raster = isinstance(layer, Image | Labels)
+    if raster and (layer.data.shape, layer.data.dtype) == (data.shape, data.dtype):
+        # Several times faster than new data, which has every layer's extent worked out again.
+        layer.data[...] = data
+        layer.refresh(thumbnail=False, extent=False)
+    else:
+        layer.data = _own(data)
 
 
 def _is_colour(add: Callable[..., Any], data: Any) -> bool:

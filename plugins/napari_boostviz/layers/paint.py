@@ -54,7 +54,7 @@ class PaintLayer:
         self._stored = np.zeros(window.shape, np.uint8)
         if mask is not None:
             self._stored[:] = mask[window.slices]
-        old, placed = self.layer, Placed(self._stored.copy(), offset=window.origin)
+        old, placed = self.layer, Placed(self._stored, offset=window.origin)
         self._drawing = True
         try:
             layer = self._overlays.show_labels(self.name, placed, **self._style)
@@ -80,14 +80,14 @@ class PaintLayer:
             return self.window
         return around(centre, _WINDOW_SIDE, whole.shape)
 
-    def _commit_soon(self, event: Any) -> None:
+    def _commit_soon(self) -> None:
         # Outside a drag, napari announces paint just before it writes it.
-        self._commit(event)
-        self._overlays.later(lambda: self._commit(event))
+        self._commit()
+        self._overlays.later(self._commit)
 
-    def _commit(self, event: Any) -> None:
-        layer, item = event.source, self._item
-        if item is None or self._drawing or layer is not self.layer:
+    def _commit(self) -> None:
+        layer, item = self.layer, self._item
+        if item is None or layer is None or self._drawing:
             return
         if layer.data.shape != self._stored.shape:  # replaced from the console
             return

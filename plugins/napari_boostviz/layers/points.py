@@ -37,7 +37,7 @@ class EditablePoints:
             if old is not None and not np.array_equal(points, self.shown):
                 old.selected_data = set()
             self.shown = points.copy()
-            layer = self._overlays.show_points(self.name, points.copy(), **style)
+            layer = self._overlays.show_points(self.name, self.shown, **style)
         finally:
             self._drawing = False
         if old is None:

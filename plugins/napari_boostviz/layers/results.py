@@ -3,7 +3,6 @@
 from typing import Any
 
 import numpy as np
-from napari.layers import Points
 
 from boostviz.inspection.colours import FOUND, OUTCOME_COLOURS
 from boostviz.inspection.counts import CorrectedPoints
@@ -11,7 +10,7 @@ from boostviz.window import Window
 from napari_boostviz.layers import style
 from napari_boostviz.layers.overlays import Overlays
 from napari_boostviz.layers.points import EditablePoints, Edits
-from napari_boostviz.state.preview import PARTS, Frame
+from napari_boostviz.state.frames import PARTS, Frame
 from napari_boostviz.state.session import Session
 
 PREVIEWED = "previewed area"
@@ -74,9 +73,7 @@ class ResultLayers:
         """Between one image and the next."""
         if self.detections.layer is not None:
             self.detections.show(np.empty((0, 2)))
-        for layer in filter(None, map(self._overlays.get, self._names)):
-            is_points = isinstance(layer, Points)
-            layer.data = layer.data[:0] if is_points else np.zeros_like(layer.data[:2, :2])
+        self._overlays.blank(*self._names)
 
     def _draw_next(self) -> None:
         """One layer for each turn of the event loop, so that the brush never waits for them all."""

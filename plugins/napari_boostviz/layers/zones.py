@@ -73,7 +73,7 @@ class ZoneLayer:
                 ends = np.floor(zone.min(axis=0)), np.ceil(zone.max(axis=0)) + 1
                 window = Window(*map(int, np.concatenate(ends)))
                 window, points = window.overlap(Window.whole(item.image.shape)), previewed
-                if window.area and frame.window.overlap(window) != window:
+                if window.area and frame.counted.overlap(window) != window:
                     points = yield from corrected_points(frame.model, item, window)
                 counts += count_regions(points.points, [zone], item.image)
             return counts

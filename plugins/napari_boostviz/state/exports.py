@@ -19,6 +19,7 @@ from boostviz.learning.model import Model
 from boostviz.objects.model import ObjectModel
 from boostviz.settings import Task
 from boostviz.window import Window
+from napari_boostviz.state.census import detect_in_steps
 from napari_boostviz.state.files import MODEL_SUFFIX
 from napari_boostviz.state.images import Item
 from napari_boostviz.state.session import Session, examples_of
@@ -65,13 +66,8 @@ def corrected_points(
     model: Model, item: Item, window: Window | None = None
 ) -> Steps[CorrectedPoints]:
     """What the model finds on an image, or in a window of it, with the user's corrections."""
-    found = []
-    blocks = (window or Window.whole(item.image.shape)).tiles(_BLOCK)
-    for done, block in enumerate(blocks):
-        yield Progress(f"Detecting in {item.name}", done / len(blocks) if done else None)
-        found.append(model.detect(item.image, window=block))
-    size = cast(ObjectModel, model).size_in(item.image)
-    return apply_corrections(Detections.concatenate(found), item.corrections, size)
+    found = yield from detect_in_steps(model, item, window)
+    return apply_corrections(found, item.corrections, cast(ObjectModel, model).size_in(item.image))
 
 
 def _points(path: Path, subject: Subject) -> Steps[None]:

@@ -59,7 +59,7 @@ class Keeping:
                 self._keeper.autosave(self._project()())
                 self._unsaved = False
             except BoostvizError as error:
-                self._session.failed.emit(str(error))
+                self._complain(str(error))
 
     def close(self) -> None:
         self.flush()
@@ -95,19 +95,19 @@ class Keeping:
             self._problem = ""
             self._unsaved = worker.busy("autosave pause") or worker.waiting(_SAVING)
 
-        def complain(problem: str) -> None:
-            if problem != self._problem:  # once is enough, as every stroke tries again
-                self._problem = problem
-                self._session.failed.emit(problem)
-
         worker.run(
             _SAVING,
             lambda: keeper.autosave(project()),
             saved,
-            on_error=complain,
+            on_error=self._complain,
             interrupt=False,
             notify=False,
         )
+
+    def _complain(self, problem: str) -> None:
+        if problem != self._problem:  # once is enough, as every stroke tries again
+            self._problem = problem
+            self._session.failed.emit(problem)
 
     def _project(self) -> Callable[[], Project]:
         """What is to be saved. The slow part, reading marks, is left to the function returned."""

@@ -4,98 +4,28 @@ from __future__ import annotations
 
 import threading
 from collections.abc import Callable
-from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, NamedTuple, cast
+from typing import TYPE_CHECKING, Any, cast
 
 from psygnal import Signal
 
 from boostviz.boosting.loop import Steps
-from boostviz.inspection.counts import CorrectedPoints, apply_corrections
-from boostviz.inspection.display import orientation_colours
-from boostviz.inspection.rounds import RoundView, RoundViewer, complete, fit_window
+from boostviz.inspection.counts import apply_corrections
+from boostviz.inspection.rounds import QuickView, RoundView, RoundViewer, complete, fit_window
+from boostviz.learning.forest_scorer import ForestScene
 from boostviz.learning.model import Model
-from boostviz.objects.model import ConfidenceMap, ObjectModel
-from boostviz.settings import Task
+from boostviz.objects.model import ObjectModel
 from boostviz.window import Window
+from napari_boostviz.state.census import Census
+from napari_boostviz.state.frames import PARTS, Frame
+from napari_boostviz.state.images import Item
 
 if TYPE_CHECKING:
-    from napari_boostviz.state.images import Item
     from napari_boostviz.state.session import Session
 
-_LANE = "preview"
+_LANE, _WALKING = "preview", "walking through the rounds"
+_WALKING_PAUSE = 0.05
+_QUICK_PARTS = {"confidence", "drawn points"}
 _PAN_MARGIN = 64
-
-
-class Part(NamedTuple):
-    """One layer of a round."""
-
-    title: str
-    tip: str
-    take: Callable[[RoundView], Any]
-
-
-def _orientation(view: RoundView) -> Any:
-    colours = orientation_colours(view.orientation.values, view.strength.values)
-    return view.strength._replace(values=colours)
-
-
-_LEARNING = {
-    "weights": Part(
-        "Weights",
-        "The marked pixels that boosting now works hardest on: red ones ask for a higher score, "
-        "blue ones for a lower.",
-        lambda view: view.weights,
-    ),
-    "weak hypothesis": Part(
-        "Vote",
-        "This round's weak hypothesis: orange for, blue against, clear where it abstains.",
-        lambda view: view.weak,
-    ),
-    "drawn points": Part(
-        "Drawn", "The points that this round drew to learn from.", lambda view: view.drawn
-    ),
-}
-PARTS: dict[Task, dict[str, Part]] = {
-    "objects": {
-        "confidence": Part(
-            "Confidence", "How sure the model is at each pixel.", lambda view: view.confidence
-        ),
-        **_LEARNING,
-    },
-    "boundaries": {
-        "strength": Part("Strength", "Boundary strength.", lambda view: view.strength),
-        "orientation": Part("Angle", "The winning orientation, as a hue.", _orientation),
-        "boundaries": Part(
-            "Thinned", "Thinned boundaries that pass the threshold.", lambda view: view.thinned
-        ),
-        "matches": Part(
-            "Matches",
-            "Against the annotators: green matched, yellow missed, magenta false.",
-            lambda view: view.matches,
-        ),
-        **_LEARNING,
-    },
-}
-
-
-@dataclass(frozen=True, eq=False)
-class Frame:
-    """Everything that is drawn for one round."""
-
-    item: Item
-    model: Model  # as of the round
-    window: Window
-    description: str
-    layers: dict[str, Any]
-    points: CorrectedPoints | None  # None for boundaries
-
-    @property
-    def size(self) -> float:
-        return cast(ObjectModel, self.model).size_in(self.item.image)
-
-    @property
-    def whole(self) -> bool:
-        return self.window == Window.whole(self.item.image.shape)
 
 
 class Preview:
@@ -109,10 +39,11 @@ class Preview:
         self.shown = {"confidence", "boundaries"}
         self._session = session
         self._viewer: RoundViewer | None = None
+        self._census = Census(session.worker, self.refresh)
         self._lock = threading.Lock()
         self._subject: tuple[object, object] = None, None
         self._refused = False
-        self._detected: tuple[object, ConfidenceMap] | None = None
+        self._steady: tuple[object, RoundView] | None = None
         session.runs.model_changed.connect(self.refresh)
         session.images.current_changed.connect(self.refresh)
         session.images.annotated.connect(self.refresh)
@@ -137,37 +68,58 @@ class Preview:
             self._session.worker.run(lane, lambda: complete(look()), on_done)
 
     def refresh(self) -> None:
+        """Draw anew. Whatever has not changed is not computed again."""
         session = self._session
         item, model = session.images.current, session.runs.model
         subject = item, model and model.scorer
         new = any(a is not b for a, b in zip(subject, self._subject, strict=True))
         self._subject, self._refused = subject, self._refused and not new
+        if new:
+            self._census.cancel()
         if new and (model is None or self.frame is None or self.frame.item is not item):
             self._draw(None)
         if item is None or model is None or self._refused:
-            self._viewer = None
+            self._viewer = self._steady = None
             session.worker.cancel(_LANE)
             return
         parts = {name: part for name, part in PARTS[model.task].items() if name in self.shown}
-
-        kept = session.runs.current and session.runs.current.final
+        final = session.runs.current and session.runs.current.final
+        kept = final is not None and len(final.rounds) == len(model.rounds)
+        quick, census = parts.keys() <= _QUICK_PARTS, self._census.found(model, item)
 
         def compose(view: RoundView, window: Window) -> Frame:
-            points = None
+            layers, points = {}, None
             if isinstance(view.model, ObjectModel):
+                steady = self._steady_view(view, kept)
                 size = view.model.size_in(item.image)
-                found = view.detections
-                if isinstance(kept, ObjectModel) and len(kept.rounds) == view.number:
-                    found = view.model.locate(self._detector_map(kept, item, window))
+                found = view.model.locate(steady.confidence_map) if census is None else census
                 points = apply_corrections(found, item.corrections, size)
-            layers = {name: part.take(view) for name, part in parts.items()}
-            return Frame(item, view.model, window, view.description, layers, points)
+                layers = {"confidence": steady.confidence} if "confidence" in parts else {}
+            layers |= {name: part.take(view) for name, part in parts.items() if name not in layers}
+            counted = window if census is None else Window.whole(item.image.shape)
+            return Frame(item, view.model, window, view.description, layers, points, counted)
 
-        if look := self._look(compose):
+        def draw(frame: Frame) -> None:
+            self._draw(frame)
+            if kept and frame.points is not None and not frame.counts_all:
+                self._census.request(model, item)
+            # The user is looking through the rounds, so lay the checkpoints that make that fast.
+            browsing = quick and not kept and session.runs.state != "training"
+            if (
+                browsing
+                and not session.worker.waiting(_LANE)
+                and (walk := self._look(lambda *_: None))
+            ):
+                session.worker.run(_WALKING, walk, delay=_WALKING_PAUSE)
+
+        session.worker.cancel(_WALKING)
+        if look := self._look(compose, quick):
             # A frame of the same run may finish, or fast rounds would never be seen.
-            session.worker.run(_LANE, look, self._draw, on_error=self._refuse, interrupt=new)
+            session.worker.run(_LANE, look, draw, on_error=self._refuse, interrupt=new)
 
-    def _look(self, use: Callable[[RoundView, Window], Any]) -> Callable[[], Steps[Any]] | None:
+    def _look(
+        self, use: Callable[[RoundView, Window], Any], quick: bool = False
+    ) -> Callable[[], Steps[Any]] | None:
         session = self._session
         item, run, visible = session.images.current, session.runs.current, session.window
         number = session.runs.round
@@ -187,15 +139,22 @@ class Preview:
                     if viewer.example is None
                     else examples[viewer.example].annotation
                 )
-                return use((yield from viewer.prepare(model, number)), viewer.window)
+                view = yield from viewer.prepare(model, number, quick=quick)
+                return use(view, viewer.window)
 
         return look
 
-    def _detector_map(self, model: ObjectModel, item: Item, window: Window) -> ConfidenceMap:
-        """`detect` gives up early on hopeless pixels, and the count on show must be its own."""
-        if self._detected is None or self._detected[0] != (model, item, window):
-            self._detected = (model, item, window), model.confidence_map(item.image, window)
-        return self._detected[1]
+    def _steady_view(self, view: RoundView, kept: bool) -> RoundView:
+        """The view whose confidence is shown. Dragging the threshold does not compute it again.
+
+        The kept round takes the detector's own short cuts, so that its count is the exported one.
+        """
+        subject = view.scene, view.round, kept
+        if self._steady is None or self._steady[0] != subject:
+            if kept and isinstance(view.scene, ForestScene):
+                view = QuickView(view.ground, view.model, view.example)
+            self._steady = subject, view
+        return self._steady[1]
 
     def _viewer_for(self, item: Item, model: Model, visible: Window | None) -> RoundViewer:
         image, viewer = item.image, self._viewer
@@ -205,14 +164,18 @@ class Preview:
             needed = fit_window(model, image, visible or whole)
             wanted = fit_window(model, image, needed.grown(_PAN_MARGIN).overlap(whole))
             wanted = wanted if wanted.overlap(needed) == needed else needed
-        if viewer is None or viewer.image is not image or viewer.window.overlap(needed) != needed:
+        if (
+            viewer is None
+            or viewer.image is not image
+            or viewer.requested.overlap(needed) != needed
+        ):
             viewer = self._viewer = RoundViewer(image, wanted)
         return viewer
 
     def _follow_window(self) -> None:
         frame, window = self.frame, self._session.window
         if frame is None or window is None or frame.window.overlap(window) != window:
-            self._subject = (None, None) if not self._refused else self._subject
+            self._session.worker.cancel(_LANE)
             self.refresh()
 
     def _refuse(self, _problem: str) -> None:

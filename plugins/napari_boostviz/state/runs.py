@@ -22,14 +22,14 @@ __all__ = ["Run", "Runs"]
 State = Literal["idle", "training", "paused", "tuning"]
 
 _LANE = "training"
-_REPORT_SECONDS = 0.1
+_REPORT_SECONDS = 0.2
 
 
 class Runs:
     """All runs, the one on screen, and its chosen round."""
 
     changed = Signal()  # the list, or which run is current
-    rounds_changed = Signal()  # the current run gained or lost rounds; ten times a second at most
+    rounds_changed = Signal()  # the current run gained or lost rounds; five times a second at most
     model_changed = Signal()  # `model` is new: another run, round or read-out
     state_changed = Signal()
     progressed = Signal(Progress)

@@ -101,7 +101,7 @@ def read_paths(paths: Sequence[Path], reading: Reading) -> Opened:
     else:
         for pairing in pairings:
             try:
-                opened.items += _lazy_items(pairing, task, reading)
+                opened.items += _lazy_items(pairing, task, reading, check=not is_folder(paths[0]))
             except BoostvizError as error:
                 opened.problems.append(str(error))
     if not opened.items:
@@ -145,13 +145,13 @@ def _dataset_items(folder: Path, pairings: Sequence[Pairing], reading: Reading) 
     ]
 
 
-def _lazy_items(pairing: Pairing, task: Task | None, reading: Reading) -> list[Item]:
+def _lazy_items(pairing: Pairing, task: Task | None, reading: Reading, check: bool) -> list[Item]:
+    """A folder's pictures are not opened until they are needed, unless `check` says so."""
     files = [file for file in pairing.annotations if task_of(file) == task]
     read = partial(_read_marks, files, task, reading) if files else None
     may_be_stack = IMAGE_FORMATS[pairing.image.suffix.lower()] in _STACK_FORMATS
-    sources: Sequence[Path | Image] = (
-        load_planes(pairing.image) if may_be_stack else [pairing.image]
-    )
+    planes = load_planes(pairing.image) if check or may_be_stack else []
+    sources: Sequence[Path | Image] = planes or [pairing.image]
     return [Item(Entry(source, role=_role(pairing)), read) for source in sources]
 
 

@@ -1,7 +1,9 @@
 """The one way that the plugin works in the background."""
 
 import logging
+import sys
 import threading
+import time
 from collections.abc import Callable, Generator
 from concurrent.futures import CancelledError
 from dataclasses import dataclass, field
@@ -14,6 +16,10 @@ from boostviz.errors import BoostvizError
 
 Callback = Callable[[Any], object]
 
+_CLOSING_SECONDS = 2
+# After each call into Qt or OpenGL, the GUI thread may wait this long for a job that is running
+# Python code, as numba's compiler does. The usual 5 ms adds up over the calls of one frame.
+_SWITCH_SECONDS, _USUAL_SWITCH_SECONDS = 5e-4, sys.getswitchinterval()
 _log = logging.getLogger(__name__)
 
 
@@ -112,8 +118,13 @@ class Worker:
     def close(self) -> None:
         """Cancel everything and accept no more."""
         self._closed = True
+        sys.setswitchinterval(_USUAL_SWITCH_SECONDS)
         for lane in self._running:
             self.cancel(lane)
+        # A thread that is still inside a kernel when the interpreter ends can crash it.
+        end = time.monotonic() + _CLOSING_SECONDS
+        for lane in self._running:
+            self.wait(lane, max(0, end - time.monotonic()))
 
     def _start_next(self, lane: str) -> None:
         if lane not in self._running and lane in self._waiting:
@@ -122,6 +133,7 @@ class Worker:
             thread = threading.Thread(target=self._work, args=(lane, job), name=lane, daemon=True)
             self._running[lane] = job, thread
             thread.start()
+        sys.setswitchinterval(_SWITCH_SECONDS if self._running else _USUAL_SWITCH_SECONDS)
 
     def _work(self, lane: str, job: _Job) -> None:
         result, problem = None, None
@@ -135,7 +147,8 @@ class Worker:
         except BoostvizError as error:
             problem = str(error)
         except BaseException as error:
-            _log.exception("Background job %r failed", lane)
+            if not job.cancelled.is_set():
+                _log.exception("Background job %r failed", lane)
             problem = f"Unexpected {type(error).__name__} in {lane}: {error}"
         if not self._closed:
             self._post(partial(self._finish, lane, job, result, problem))

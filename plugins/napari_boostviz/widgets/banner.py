@@ -5,7 +5,16 @@ from functools import partial
 from qtpy.QtWidgets import QFrame
 
 from napari_boostviz.state.images import Item
-from napari_boostviz.widgets.common import Slot, ask_files, button, column, in_role, label, row
+from napari_boostviz.widgets.common import (
+    Slot,
+    as_tip,
+    ask_files,
+    button,
+    column,
+    in_role,
+    label,
+    row,
+)
 from napari_boostviz.widgets.importing import reopen_with_classes
 from napari_boostviz.workbench import Workbench
 
@@ -35,6 +44,7 @@ class Banner(QFrame):
         self._slots = list(actions.values())
         for widget, title in zip(self.buttons, [*actions, "", "", ""], strict=False):
             widget.setText(title)
+            widget.setToolTip(as_tip(text))
             widget.setVisible(bool(title))
         self.setHidden(not text)
 

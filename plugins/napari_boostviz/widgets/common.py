@@ -5,7 +5,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any, TypeVar
 
-from qtpy.QtCore import QSignalBlocker, Qt
+from qtpy.QtCore import QSignalBlocker, QSize, Qt
 from qtpy.QtWidgets import (
     QBoxLayout,
     QCheckBox,
@@ -117,6 +117,7 @@ class Lines(QLabel):
         self.full_text, self._count = "", count
         self.setTextFormat(Qt.TextFormat.PlainText)
         self.setWordWrap(count > 1)
+        self.setStyleSheet("QLabel { padding: 0 3px; margin: 0; }")
         self.setAlignment(Qt.AlignmentFlag.AlignTop)
         self.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
 
@@ -124,11 +125,19 @@ class Lines(QLabel):
         self.full_text = text
         self.setToolTip(as_tip(text))
         metrics, wrapped = self.fontMetrics(), self._count > 1
-        self.setFixedHeight(self._count * metrics.lineSpacing() + 2)
         # Wrapping wastes the ends of lines. A program's threshold and post-filter come last.
         room = int(self.width() * (0.8 * self._count if wrapped else 0.99))
         where = Qt.TextElideMode.ElideMiddle if wrapped else Qt.TextElideMode.ElideRight
         self.setText(metrics.elidedText(text, where, room))
+
+    def sizeHint(self) -> QSize:
+        return QSize(0, self._count * self.fontMetrics().lineSpacing() + 2)
+
+    def minimumSizeHint(self) -> QSize:
+        return self.sizeHint()
+
+    def heightForWidth(self, _width: int) -> int:
+        return self.sizeHint().height()
 
     def resizeEvent(self, event: Any) -> None:
         self.show_text(self.full_text)

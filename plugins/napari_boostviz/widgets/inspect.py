@@ -8,7 +8,7 @@ from qtpy.QtWidgets import QGridLayout, QWidget
 
 from boostviz.objects.locators import Locator
 from boostviz.objects.model import ObjectModel
-from napari_boostviz.state.preview import PARTS, Frame
+from napari_boostviz.state.frames import PARTS, Frame
 from napari_boostviz.widgets.common import (
     Lines,
     button,
@@ -168,5 +168,5 @@ def _count_text(frame: Frame) -> str:
         return ""
     tally = frame.points.tally()
     edits = tally["added"] + tally["moved"] + tally["deleted"]
-    text = f"{tally['count']:,} {'found' if frame.whole else 'in frame'}"
+    text = f"{tally['count']:,} {'found' if frame.counts_all else 'in frame'}"
     return f"{text}, {edits} edited" if edits else text

@@ -1,0 +1,91 @@
+"""The layers of a round, and one drawing of them."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, NamedTuple, cast
+
+from boostviz.inspection.counts import CorrectedPoints
+from boostviz.inspection.display import orientation_colours
+from boostviz.inspection.rounds import RoundView
+from boostviz.learning.model import Model
+from boostviz.objects.model import ObjectModel
+from boostviz.settings import Task
+from boostviz.window import Window
+from napari_boostviz.state.images import Item
+
+
+class Part(NamedTuple):
+    """One layer of a round."""
+
+    title: str
+    tip: str
+    take: Callable[[RoundView], Any]
+
+
+def _orientation(view: RoundView) -> Any:
+    colours = orientation_colours(view.orientation.values, view.strength.values)
+    return view.strength._replace(values=colours)
+
+
+_LEARNING = {
+    "weights": Part(
+        "Weights",
+        "The marked pixels that boosting now works hardest on: red ones ask for a higher score, "
+        "blue ones for a lower.",
+        lambda view: view.weights,
+    ),
+    "weak hypothesis": Part(
+        "Vote",
+        "This round's weak hypothesis: orange for, blue against, clear where it abstains.",
+        lambda view: view.weak,
+    ),
+    "drawn points": Part(
+        "Drawn", "The points that this round drew to learn from.", lambda view: view.drawn
+    ),
+}
+PARTS: dict[Task, dict[str, Part]] = {
+    "objects": {
+        "confidence": Part(
+            "Confidence", "How sure the model is at each pixel.", lambda view: view.confidence
+        ),
+        **_LEARNING,
+    },
+    "boundaries": {
+        "strength": Part("Strength", "Boundary strength.", lambda view: view.strength),
+        "orientation": Part("Angle", "The winning orientation, as a hue.", _orientation),
+        "boundaries": Part(
+            "Thinned", "Thinned boundaries that pass the threshold.", lambda view: view.thinned
+        ),
+        "matches": Part(
+            "Matches",
+            "Against the annotators: green matched, yellow missed, magenta false.",
+            lambda view: view.matches,
+        ),
+        **_LEARNING,
+    },
+}
+
+
+@dataclass(frozen=True, eq=False)
+class Frame:
+    """Everything that is drawn for one round."""
+
+    item: Item
+    model: Model  # as of the round
+    window: Window
+    description: str
+    layers: dict[str, Any]
+    points: CorrectedPoints | None  # None for boundaries
+    counted: Window  # where the points were looked for
+
+    @property
+    def size(self) -> float:
+        return cast(ObjectModel, self.model).size_in(self.item.image)
+
+    @property
+    def counts_all(self) -> bool:
+        return self.counted == Window.whole(self.item.image.shape)
+
+    @property
+    def whole(self) -> bool:
+        return self.window == Window.whole(self.item.image.shape)

@@ -1,0 +1,165 @@
+"""What a user of the dock waits for. Needs a screen: on Linux, run it under xvfb-run."""
+
+import gc
+import os
+import tempfile
+import time
+from contextlib import contextmanager
+
+import napari
+import numpy as np
+import psutil
+from qtpy.QtCore import QTimer
+
+from tests.benchmarks.common import print_table, timed
+
+SIDE, ROUNDS = 2048, 300
+
+
+class Holds:
+    """Times every call that the plugin makes on the GUI thread, and napari's share of each."""
+
+    def __init__(self, driver):
+        self.calls, self.gaps, self._napari = [], [], 0.0
+        relay, overlays = driver.bench.relay, driver.overlays
+        overlays._show, overlays.remove = map(self._in_napari, (overlays._show, overlays.remove))
+        relay._timer.timeout.disconnect()
+        relay._timer.timeout.connect(lambda: self._time(relay._call_next))
+        self._pulse = QTimer(interval=1, timeout=self._beat)
+
+    @contextmanager
+    def watching(self):
+        self.calls, self.gaps, self._last = [], [], time.perf_counter()
+        self._pulse.start()
+        yield
+        self._pulse.stop()
+
+    def rows(self):
+        total, napari_share = np.array(self.calls).T
+        return [
+            ("Longest hold of the GUI thread, the plugin's own", (total - napari_share).max()),
+            ("Longest hold, with napari's making or updating of a layer", total.max()),
+            ("The same, 99th percentile", np.percentile(total, 99)),
+            ("Longest wait of the event loop, with OpenGL drawing", max(self.gaps)),
+        ]
+
+    def _in_napari(self, function):
+        def counted(*args, **kwargs):
+            result, seconds = timed(function, *args, **kwargs)
+            self._napari += seconds
+            return result
+
+        return counted
+
+    def _time(self, call):
+        self._napari = 0.0
+        seconds = timed(call)[1]
+        self.calls.append((seconds, min(seconds, self._napari)))
+
+    def _beat(self):
+        now = time.perf_counter()
+        self.gaps.append(now - self._last)
+        self._last = now
+
+
+def train(driver, wait_until):
+    """Seconds from pressing Train to the first detections on screen, and to the tuned model."""
+    runs, before = driver.session.runs, driver.session.runs.model
+
+    def shown():
+        frame, layer = driver.frame, driver.overlays.get("detections")
+        fresh = frame and (before is None or frame.model.scorer is not before.scorer)
+        return fresh and len(frame.points) and layer and len(layer.data) == len(frame.points)
+
+    start = time.perf_counter()
+    driver.press(driver.dock.train.start)
+    wait_until(shown)
+    first = time.perf_counter() - start
+    wait_until(lambda: runs.state == "idle")
+    driver.settle()
+    return first, time.perf_counter() - start
+
+
+def go(driver, number):
+    """Seconds until the round's layers hold its arrays. OpenGL's drawing is left out."""
+    driver.canvas.setUpdatesEnabled(False)
+    start = time.perf_counter()
+    driver.dock.inspect.round.setValue(number)
+    driver.settle()
+    seconds = time.perf_counter() - start
+    driver.canvas.setUpdatesEnabled(True)
+    assert len(driver.frame.model.rounds) == number
+    return seconds
+
+
+def open_large_image(driver):
+    from boostviz import ObjectAnnotation
+
+    item = driver.item
+    pixels, mask = (
+        np.tile(part, (4, 4, 1)[: part.ndim])[:SIDE, :SIDE]
+        for part in (item.image.read_stored(), item.objects.mask)
+    )
+    driver.files.start_afresh()
+    driver.viewer.add_image(pixels, name="large")
+    driver.settle()
+    driver.session.images.annotate(driver.item, objects=ObjectAnnotation(mask))
+    driver.session.change_settings(size=34, rounds=ROUNDS)
+    for name in ("weights", "weak hypothesis"):
+        driver.session.preview.set_shown(name, True)
+    driver.settle()
+
+
+def main():
+    viewer = napari.Viewer()
+    start = time.perf_counter()
+    from tests.plugin.driver import Driver, wait_until
+
+    driver = Driver(viewer)
+    rows = [("Importing the plugin and opening the dock", time.perf_counter() - start)]
+    driver.settle()
+    rows.append(("Until kernels are ready, already compiled", time.perf_counter() - start))
+    gc.freeze()  # as `boostviz gui` does
+    holds = Holds(driver)
+    rows.append(("Opening the car sample", timed(driver.open_sample)[1]))
+    names = "to first detections", "to the tuned model"
+    rows += zip((f"Train, {name}" for name in names), train(driver, wait_until), strict=True)
+    driver.key("R")
+    driver.stroke((300, 300), (300, 330))
+    rows += zip((f"After a stroke, {n}" for n in names), train(driver, wait_until), strict=True)
+    start = time.perf_counter()
+    driver.key("PageDown")
+    driver.settle()
+    rows.append(("The next image, with its detections", time.perf_counter() - start))
+    driver.key("PageUp")
+    driver.settle()
+    print_table(("Car sample", "Seconds"), rows)
+
+    open_large_image(driver)
+    with holds.watching():
+        train(driver, wait_until)
+    rows = holds.rows()
+    last = len(driver.session.runs.current.rounds)
+    go(driver, 1)
+    go(driver, last)
+    steps = [go(driver, number) for number in range(last - 1, last - 21, -1)]
+    jumps = [go(driver, int(n)) for n in np.random.default_rng(0).permutation(last)[:20] + 1]
+    for name, times in (("Step to the neighbouring round", steps), ("Jump to any round", jumps)):
+        rows += [(f"{name}, median", np.median(times)), (f"{name}, slowest", max(times))]
+    title = f"{SIDE}×{SIDE}, {last} rounds, all in view, four layers"
+    print_table((title, "ms"), [(name, round(1000 * seconds)) for name, seconds in rows])
+
+    memory = []
+    for first in (1, 2, 3):
+        for number in range(first, last, 8):
+            go(driver, number)
+        viewed = 40 + first * len(range(1, last, 8))
+        memory.append((viewed, psutil.Process().memory_info().rss // 2**20))
+    print_table(("Rounds viewed", "Memory of the process, MB"), memory)
+    viewer.close()
+
+
+if __name__ == "__main__":
+    with tempfile.TemporaryDirectory() as autosaves:
+        os.environ["BOOSTVIZ_AUTOSAVE"] = autosaves
+        main()

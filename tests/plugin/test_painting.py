@@ -1,0 +1,199 @@
+"""Painting, training and looking, with real mouse and key events."""
+
+import numpy as np
+import pytest
+from qtpy.QtCore import Qt
+from qtpy.QtWidgets import QAbstractButton, QAbstractSlider, QComboBox, QScrollBar
+
+import boostviz
+from boostviz import Label
+from boostviz.data.samples import sample_folder
+from boostviz.inspection.rounds import RoundViewer
+from boostviz.objects.centres import object_centres
+from tests.plugin.driver import wait_until
+from tests.plugin.scenes import SIZE, distances, spots, train_on_spots
+
+
+@pytest.fixture
+def centres(bench):
+    pixels, centres = spots()
+    bench.viewer.add_image(pixels, name="spots")
+    bench.settle()
+    bench.session.change_settings(size=SIZE)
+    return centres
+
+
+def test_cars_painted_on_one_image_are_found_on_another(bench):
+    avenue, crossing = boostviz.load_dataset(sample_folder("cars"))
+    bench.viewer.add_image(avenue.image.read_stored(), name="avenue")
+    bench.settle()
+    bench.dock.annotate.length.setValue(34)
+    bench.press(bench.dock.annotate.tools["object"])
+    for car in object_centres(avenue.annotation, 34)[::2]:
+        bench.stroke(car)
+    bench.key("W")
+    ground = np.asarray(avenue.annotation.mask) == Label.BACKGROUND
+    for row in range(15, ground.shape[0], 40):
+        ends = np.flatnonzero(np.diff(ground[row], prepend=False, append=False)).reshape(-1, 2)
+        for left, right in ends[np.ptp(ends, axis=1) > 50]:
+            bench.stroke((row, left + 8), (row, right - 8))
+    assert set(np.unique(bench.item.objects.mask)) == {0, Label.OBJECT, Label.BACKGROUND}
+    assert not bench.item.objects.complete
+
+    model = bench.train(rounds=60)
+    for name in ("weights", "weak hypothesis"):
+        bench.press(bench.dock.inspect.parts[name])
+    bench.key("Left")
+    bench.settle()
+    number = len(model.rounds) - 1
+    view = RoundViewer(bench.item.image, annotation=bench.item.objects).at(model, number)
+    assert bench.dock.inspect.round.value() == number
+    assert bench.dock.inspect.description.full_text == view.description
+    layers = bench.viewer.layers
+    np.testing.assert_allclose(layers["confidence"].data, view.confidence.values, atol=1e-4)
+    np.testing.assert_allclose(layers["weights"].data, view.weights.values, atol=1e-2)
+    np.testing.assert_array_equal(layers["weak hypothesis"].data, view.weak.values)
+    assert bench.bench.tools.current == "background"
+
+    bench.viewer.add_image(crossing.image.read_stored(), name="crossing")
+    bench.settle()
+    found, cars = layers["detections"].data, object_centres(crossing.annotation, 34)
+    assert np.mean(distances(found, cars) < 12) > 0.6
+    assert len(found) < 3 * len(cars)
+    assert bench.dock.inspect.count.text() == f"{len(found)} found"
+
+
+def test_each_brush_has_a_key_and_undo_reaches_the_annotation(bench, centres):
+    for key, label, row in (("Q", 1, 10), ("W", 2, 40), ("R", 3, 70)):
+        bench.key(key)
+        bench.stroke((row, 10), (row, 50))
+        assert (bench.item.objects.mask[row, 12:48] == label).all()
+    assert bench.dock.annotate.tools["third"].isChecked()
+    bench.key("E")
+    bench.stroke((40, 30))
+    assert bench.item.objects.mask[40, 30] == 0
+    bench.key("Z", Qt.KeyboardModifier.ControlModifier)
+    assert bench.item.objects.mask[40, 30] == Label.BACKGROUND
+    bench.press(bench.dock.annotate.complete)
+    assert bench.item.objects.complete
+
+
+def test_clicks_mark_points_and_the_eraser_takes_them(bench, centres):
+    bench.press(bench.dock.annotate.clicking)
+    for centre in centres[:3]:
+        bench.stroke(centre)
+    bench.key("R")
+    bench.stroke((50, 100))
+    bench.stroke((-5, 20))
+    np.testing.assert_allclose(bench.item.objects.points, centres[:3], atol=0.5)
+    np.testing.assert_allclose(bench.item.objects.confuser_points, [(50, 100)], atol=0.5)
+    bench.key("E")
+    bench.stroke(centres[1])
+    np.testing.assert_allclose(
+        bench.viewer.layers["marked points"].data[:2], centres[[0, 2]], atol=0.5
+    )
+    assert bench.item.objects.mask is None
+
+
+def test_the_size_is_a_circle_that_follows_its_box(bench, centres):
+    bench.dock.annotate.length.setValue(20)
+    assert bench.session.settings.size == 20
+    assert bench.viewer.layers["object size"].size.tolist() == [20]
+
+
+def test_the_threshold_and_the_locator_move_the_points(bench, centres):
+    model = train_on_spots(bench, centres)
+    section, shown = bench.dock.inspect, bench.viewer.layers["detections"]
+    np.testing.assert_allclose(shown.data, model.detect(bench.item.image).points, atol=0.05)
+    assert len(shown.data) == len(centres)
+    section.threshold.setValue(100)
+    bench.settle()
+    assert section.count.text() == "0 found"
+    section.threshold.setValue(30)
+    for index, kind in enumerate(("llm", "kde", "cc")):
+        section.locator.setCurrentIndex(index)
+        section.locator.activated.emit(index)
+        section.locator_width.setValue(15)
+        bench.settle()
+        chosen = bench.session.runs.model
+        assert (chosen.locator.kind, chosen.locator.width, chosen.threshold) == (kind, 0.15, 0.3)
+        assert len(shown.data) == len(chosen.detect(bench.item.image))
+    bench.press(section.reset)
+    assert bench.session.runs.model is model
+
+
+def test_detections_can_be_added_moved_and_deleted(bench, centres):
+    train_on_spots(bench, centres)
+    section = bench.dock.inspect
+    bench.press(section.add)
+    bench.stroke((32, 32))
+    bench.settle()
+    bench.press(section.select)
+    bench.stroke(centres[0], centres[0] + 1, centres[0] + (0, 7))
+    bench.settle()
+    bench.stroke(centres[5])
+    bench.key("Delete")
+    bench.settle()
+    expected = {"count": len(centres), "added": 1, "moved": 1, "deleted": 1}
+    assert expected.items() <= bench.frame.points.tally().items()
+    assert section.count.text() == f"{len(centres)} found, 3 edited"
+    bench.train(rounds=24)
+    assert expected.items() <= bench.frame.points.tally().items()
+
+
+def test_a_region_gets_its_count_and_density(bench, centres):
+    train_on_spots(bench, centres)
+    bench.press(bench.dock.inspect.zone)
+    bench.stroke((1, 1), (20, 20), (64, 64))
+    bench.settle()
+    (region,) = bench.bench.zones.counts
+    assert region.count == 4
+    assert region.density == pytest.approx(4e6 / 63**2, rel=0.05)
+    assert bench.viewer.layers["count regions"].text.values[0].startswith("4 (")
+
+
+def test_painting_goes_on_during_training(bench, centres):
+    train_on_spots(bench, centres, rounds=2)
+    bench.session.change_settings(rounds=10_000)
+    bench.key("R")
+    bench.press(bench.dock.train.start)
+    wait_until(lambda: bench.frame and len(bench.frame.model.rounds) > 2)
+    bench.stroke((32, 20), (32, 40))
+    bench.press(bench.dock.train.pause)
+    assert bench.dock.train.pause.text() == "Resume"
+    bench.press(bench.dock.train.stop)
+    bench.settle()
+    assert bench.item.objects.mask[32, 30] == Label.CONFUSER
+    assert bench.session.runs.current.training.examples[0].annotation.mask is None
+
+
+@pytest.mark.parametrize("task", ["objects", "boundaries"])
+def test_the_dock_fits_a_small_screen_and_explains_itself(bench, task):
+    bench.session.set_task(task)
+    bench.settle()
+    assert bench.window.width() <= 1366 and bench.window.height() <= 768
+    assert bench.dock.verticalScrollBar().maximum() == 0
+    assert bench.dock.horizontalScrollBar().maximum() == 0
+    for widget in bench.dock.findChildren((QAbstractButton, QAbstractSlider, QComboBox)):
+        assert widget.toolTip() or isinstance(widget, QScrollBar) or not widget.isVisible()
+
+
+def test_the_form_follows_the_fields_of_every_preset(bench):
+    form = bench.dock.train.form
+    bench.press(bench.dock.train.unfold)
+    for task, presets in boostviz.PRESETS.items():
+        bench.session.set_task(task)
+        for name, settings in presets.items():
+            bench.session.set_preset(name)
+            assert set(type(settings).model_fields) - set(form.fields) <= {
+                "preset",
+                "size",
+                "extra_channels",
+            }
+            for field, widget in form.fields.items():
+                value = getattr(settings, field)
+                assert (tuple(widget.value) if isinstance(value, tuple) else widget.value) == value
+                assert widget.native.toolTip()
+            form.fields["rounds"].native.setValue(7)
+            assert bench.session.settings == settings.changed(rounds=7)
+    bench.press(bench.dock.train.unfold)

@@ -1,0 +1,121 @@
+"""Steering training, without a viewer."""
+
+import numpy as np
+import pytest
+
+import boostviz
+from boostviz.data.project import Entry, Marks
+from napari_boostviz.state.images import Item
+from napari_boostviz.state.session import examples_of
+from tests.plugin.driver import wait_until
+from tests.plugin.scenes import SIZE, spots
+
+
+@pytest.fixture
+def runs(session):
+    pixels, centres = spots()
+    marks = Marks(objects=boostviz.ObjectAnnotation(points=centres, complete=True))
+    session.images.add([Item(Entry(boostviz.as_image(pixels), marks=marks))])
+    session.change_settings(size=SIZE, rounds=8, draws=500)
+    return session.runs
+
+
+def settle(session):
+    wait_until(lambda: not session.worker.lanes)
+    assert session.problems == []
+
+
+def steps(run):
+    return [(one.step, one.loss) for one in run.rounds]
+
+
+def test_pausing_and_resuming_gives_the_rounds_of_a_script(session, runs):
+    session.change_settings(rounds=40)
+    runs.changed.connect(runs.pause)
+    session.train()
+    settle(session)
+    assert runs.state == "paused"
+    assert 0 < runs.round < 40
+    runs.resume()
+    settle(session)
+    script = boostviz.start_training(examples_of(session.images.items, "objects"), session.settings)
+    script.run()
+    assert runs.state == "idle"
+    assert steps(runs.current) == steps(script)
+
+
+def test_stop_keeps_the_rounds_so_far(session, runs):
+    session.change_settings(rounds=10_000)
+    runs.changed.connect(runs.stop)
+    session.train()
+    settle(session)
+    assert runs.state == "idle"
+    assert 0 < len(runs.current.final.rounds) < 10_000
+
+
+def test_more_keep_and_continue(session, runs):
+    session.train()
+    settle(session)
+    first = steps(runs.current)
+    runs.train_more(4)
+    settle(session)
+    assert len(runs.current.rounds) == 12
+    assert steps(runs.current)[:8] == first
+    runs.choose_round(3)
+    runs.keep_round()
+    settle(session)
+    assert len(runs.current.final.rounds) == len(runs.model.rounds) == 3
+    kept = runs.current.rounds[:3]
+    runs.continue_from_round()
+    settle(session)
+    assert runs.current.rounds[:3] == kept
+    assert len(runs.current.rounds) == 12
+
+
+def test_a_chosen_round_stays_on_show_while_training_goes_on(session, runs):
+    session.change_settings(rounds=10_000)
+    session.train()
+    wait_until(lambda: runs.round > 2)
+    runs.choose_round(2)
+    seen = len(runs.current.rounds)
+    wait_until(lambda: len(runs.current.rounds) > seen)
+    assert runs.round == len(runs.model.rounds) == 2
+
+
+def test_live_mode_retrains_after_marks_but_not_after_corrections(session, runs):
+    item = session.images.items[0]
+    session.set_live(True)
+    for _ in range(3):
+        session.images.annotate(item, objects=item.objects.joined(boostviz.ObjectAnnotation()))
+    settle(session)
+    assert [run.name for run in runs.all] == ["Run 1 (default)"]
+    session.images.annotate(item, corrections=item.corrections.add((5, 5)))
+    settle(session)
+    assert len(runs.all) == 1
+
+
+def test_live_mode_does_not_nag_about_too_few_marks(session, runs):
+    news = []
+    runs.failed.connect(news.append)
+    session.set_live(True)
+    marks = boostviz.ObjectAnnotation(points=np.array([[20.0, 20.0]]))
+    session.images.annotate(session.images.items[0], objects=marks)
+    settle(session)
+    assert "No background" in news[0]
+
+
+def test_runs_wait_while_the_other_task_is_chosen(session, runs):
+    session.train()
+    settle(session)
+    run = runs.current
+    session.set_task("boundaries")
+    assert runs.model is None
+    session.set_task("objects")
+    assert runs.current is run
+
+
+def test_the_size_and_class_name_outlast_a_change_of_preset(session):
+    session.change_settings(size=20, class_name="cell", rounds=7)
+    session.set_preset("beamer")
+    assert (session.size, session.class_name) == (20, "cell")
+    assert session.settings.rounds == boostviz.PRESETS["objects"]["beamer"].rounds
