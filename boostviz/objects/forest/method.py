@@ -40,7 +40,7 @@ class ForestMethod(Method):
     settings: ObjectTreeSettings
 
     score_name = "AP"
-    threshold = 0.2
+    threshold = 0.18
     side_by_side = True
 
     @property
@@ -56,6 +56,7 @@ class ForestMethod(Method):
     @property
     def locators(self) -> Sequence[Locator]:
         width = round(float(np.clip(2.4 / self.working_size, 0.12, 0.2)), 2)
+        width = 0.04 if self.settings.goal == "counting" else width
         return tuple(dict.fromkeys([Locator(kind="llm", width=width), *CANDIDATES]))
 
     @property
