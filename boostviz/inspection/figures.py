@@ -56,11 +56,17 @@ def boundary_pr_figure(curves: Curves) -> Figure:
         points = np.asarray(curve, float)
         # A threshold that nothing passes has no precision; it would pull the curve to the origin.
         recall, precision = points[:, points[0] > 0]
-        lines += axes.plot(recall, precision, color=colour, linewidth=2)
+        lines += axes.plot(recall, precision, color=colour, linewidth=2, clip_on=False, zorder=3)
         scores = f_measure(recall, precision)
         labels.append(f"{plain(label)} (F {scores.max(initial=0):.3f})")
         if len(scores):
-            axes.plot(recall[scores.argmax()], precision[scores.argmax()], "o", color=colour)
+            axes.plot(
+                recall[scores.argmax()],
+                precision[scores.argmax()],
+                "o",
+                color=colour,
+                clip_on=False,
+            )
     axes.set(xlim=(0, 1), ylim=(0, 1.005), xlabel="Recall", ylabel="Precision", aspect="equal")
     axes.legend(lines, labels, loc="lower left", fontsize=9)
     return figure
@@ -71,8 +77,8 @@ def roc_figure(curves: Curves) -> Figure:
     figure = new_figure(5, 5)
     axes = figure.subplots()
     _draw_lines(axes, curves)
-    axes.set_xlim(0, MOST_FALSE_PER_IMAGE)
-    axes.set(ylim=(0, 1.005), xlabel="False alarms per image", ylabel="Share of objects found")
+    axes.set_xlim(-0.5, MOST_FALSE_PER_IMAGE)
+    axes.set(ylim=(0, 1.02), xlabel="False alarms per image", ylabel="Share of objects found")
     axes.set_box_aspect(1)
     return figure
 

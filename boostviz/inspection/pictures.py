@@ -14,6 +14,7 @@ _FRACTION_BITS = 4  # OpenCV draws at sixteenths of a pixel
 _SYMBOLS = {
     "o": [[(np.sin(turn), np.cos(turn)) for turn in np.linspace(0, 2 * np.pi, 17)]],
     "s": [[(-1, -1), (-1, 1), (1, 1), (1, -1), (-1, -1)]],
+    "d": [[(-1.2, 0), (0, 1.2), (1.2, 0), (0, -1.2), (-1.2, 0)]],
     "x": [[(-0.8, -0.8), (0.8, 0.8)], [(-0.8, 0.8), (0.8, -0.8)]],
 }
 
@@ -89,20 +90,21 @@ def mark_points(
     canvas: Placed, points: np.ndarray, radius: float, colour: str, symbol: str = "o"
 ) -> None:
     """Draw a symbol round each (n, 2) point. The radius is in image pixels."""
-    draw_lines(canvas, symbol_lines(points, max(radius, 3 * canvas.scale[0]), symbol), colour)
+    lines = symbol_lines(points, max(radius, 3 * canvas.scale[0]), symbol)
+    draw_lines(canvas, lines, colour, 2 if radius > 7 * canvas.scale[0] else 1)
 
 
 def symbol_lines(points: np.ndarray, radius: float, symbol: str) -> np.ndarray:
-    """(lines, corners, 2): the polylines of a circle "o", a square "s" or an "x" on each point."""
+    """(lines, corners, 2) polylines: a circle "o", square "s", diamond "d" or "x" on each point."""
     strokes = radius * np.array(_SYMBOLS[symbol])
     return (points[:, None, None] + strokes).reshape(-1, *strokes.shape[1:])
 
 
-def draw_lines(canvas: Placed, lines: np.ndarray, colour: str) -> None:
+def draw_lines(canvas: Placed, lines: np.ndarray, colour: str, width: int = 1) -> None:
     """Draw (n, corners, 2) polylines, given in image pixels."""
     corners = ((lines - canvas.offset) / canvas.scale)[..., ::-1] * 2**_FRACTION_BITS
     fixed = list(np.ascontiguousarray(np.rint(corners), np.int32))
-    cv2.polylines(canvas.values, fixed, False, rgb(colour), 1, cv2.LINE_AA, _FRACTION_BITS)
+    cv2.polylines(canvas.values, fixed, False, rgb(colour), width, cv2.LINE_AA, _FRACTION_BITS)
 
 
 def _bytes(values: np.ndarray) -> np.ndarray:

@@ -44,6 +44,6 @@ def result_picture(
 
 
 def draw_judged(canvas: Placed, judged: Judged, size: float) -> None:
-    mark_points(canvas, judged.points[judged.outcome == 0], size / 2, FOUND)
+    mark_points(canvas, judged.points[judged.outcome == 0], size / 2, FOUND, "d")
     for outcome, colour in OUTCOME_COLOURS.items():
         mark_points(canvas, judged.of(outcome), size / 2, colour, OUTCOME_SYMBOLS[outcome])

@@ -106,7 +106,5 @@ def _boundary_suspects(
     for patch in cut_patches([example]):
         scene = model.scene(patch.image, patch.window)
         found = model.map_of(scene, _mean_margins(model, scene))
-        findings = boundary_findings(
-            patch.image, patch.whole, found, patch.window, model.threshold / 2
-        )
+        findings = boundary_findings(patch.image, patch.whole, found, patch.window, model.threshold)
         yield [finding for finding in findings if finding.kind != "uncertain"]

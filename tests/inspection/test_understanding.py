@@ -114,7 +114,8 @@ def test_histograms_weigh_pixels_as_the_round_found_them(run):
     view, gradient = view_of(run, 2), view_of(run, 1).gradient.values
     histograms = class_histograms(view)
     over = histograms.edges[:-1] >= histograms.threshold
-    above = node_image(view, 0).values > histograms.threshold
+    feature = -1 if isinstance(view.round.weak, Stump) else 0
+    above = node_image(view, feature).values > histograms.threshold
     for shares, side in ((histograms.objects, gradient > 0), (histograms.background, gradient < 0)):
         expected = np.abs(gradient[side & above]).sum() / np.abs(gradient).sum()
         assert shares[over].sum() == pytest.approx(expected, abs=1e-3)

@@ -35,7 +35,10 @@ class OperatingCurve(QWidget):
 
     def __init__(self, bottom: str, left: str) -> None:
         super().__init__()
-        self.setToolTip("Measured on held-out ground. Drag the dot to set the threshold.")
+        self.setToolTip(
+            "Measured on held-out marks; false alarms on unmarked ground are not counted. "
+            "Drag the dot to set the threshold."
+        )
         self.setCursor(Qt.CursorShape.PointingHandCursor)
         self.plot = plot(bottom, left, "")
         self.plot.setAttribute(Qt.WidgetAttribute.WA_TransparentForMouseEvents)

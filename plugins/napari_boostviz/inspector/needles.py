@@ -30,7 +30,7 @@ from napari_boostviz.widgets.common import ask_destination, button, column, labe
 
 NEEDLES, RESPONSE = "needles", "needle response"
 
-_SIDE = 128
+_SIDE = 124
 
 
 class _Gallery(NamedTuple):
@@ -59,7 +59,7 @@ class NeedlesTab(Tab):
         super().__init__(session, overlays, pointer)
         self._gallery: _Gallery | None = None
         self._name = ""  # of the chosen set, which may move in the gallery as the model grows
-        self.gallery = gallery(QListWidget(), _SIDE, QSize(_SIDE + 14, _SIDE + 24))
+        self.gallery = gallery(QListWidget(), _SIDE, QSize(_SIDE + 28, _SIDE + 24))
         self.gallery.setWordWrap(False)
         self.gallery.currentRowChanged.connect(self._choose)
         self.legend = label(wrap=True)

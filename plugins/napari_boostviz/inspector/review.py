@@ -22,7 +22,7 @@ from napari_boostviz.widgets.common import Slot, button, column, row
 
 PLACE = "reviewed place"
 
-_SIDE = 124
+_SIDE = 116
 
 Search = Generator[Scan, None, list[Finding]]
 
@@ -80,7 +80,7 @@ class _FindingsTab(Tab):
         ]
         keys = {key: slot for _, _, own, slot in actions for key in own}
         self.gallery = _KeyedList({**keys, Qt.Key.Key_Left: lambda: self._move(-1)})
-        gallery(self.gallery, _SIDE, QSize(_SIDE + 12, _SIDE + 42))
+        gallery(self.gallery, _SIDE, QSize(_SIDE + 18, _SIDE + 44))
         self.gallery.itemClicked.connect(lambda _: self.go())
         self.buttons = [button(text, tip, slot) for text, tip, _, slot in actions]
         for each in self.buttons:
@@ -111,6 +111,10 @@ class _FindingsTab(Tab):
             self._start(model)
         self._report()
         self._ring()
+
+    def say(self, notice: str) -> None:
+        self._searching = None
+        super().say(notice)
 
     def hideEvent(self, event: Any) -> None:
         self._searching = None
@@ -193,10 +197,20 @@ class _FindingsTab(Tab):
 
     def _press(self) -> None:
         if self._searching:
-            model, findings = self._searching
-            self.session.worker.run(self.lane, lambda: _illustrate(model, findings), self._fill)
+            self._stop()
         elif self.session.runs.model:
             self._start(self.session.runs.model)
+
+    def _stop(self) -> None:
+        """End the search, and show what it has found so far."""
+        if self._searching:
+            model, findings = self._searching
+            self.session.worker.run(
+                self.lane,
+                lambda: _illustrate(model, findings),
+                self._fill,
+                on_error=lambda _: self._fill(_Found(model, [], [])),
+            )
 
     def _start(self, model: Model) -> None:
         current = self.session.images.current
@@ -210,12 +224,10 @@ class _FindingsTab(Tab):
             self._searching = model, scan.findings
             self.status.setText(f" Searching: {scan.fraction:.0%}")
 
-        def give_up(_problem: str) -> None:
-            self._fill(_illustrate(model, []))
-            self.status.setText(" The search failed.")
-
         self._searching = model, []
-        self.session.worker.run(self.lane, work, self._fill, on_yield=report, on_error=give_up)
+        self.session.worker.run(
+            self.lane, work, self._fill, on_yield=report, on_error=lambda _: self._stop()
+        )
         self._report()
 
     def _fill(self, found: _Found | None) -> None:

@@ -53,7 +53,7 @@ def test_the_timeline_sorts_plays_keeps_and_continues(bench, visitor):
     after = runs.current.rounds
     assert len(after) == 8 and after[2] is before[2] and after[3] is not before[3]
 
-    runs.clear()
+    runs.reset()
     for name in ("round", "needles", "explain", "accuracy", "review", "compare", "timeline"):
         notice = visitor.open(name).notice
         assert notice.isVisible() and "Train or open a model" in notice.text()
@@ -198,4 +198,4 @@ def test_tabs_follow_a_run_while_it_trains(bench, visitor):
         visitor.inspector.setCurrentWidget(tab)
         wait_until(has_moved_on, 60)
     assert runs.round == len(runs.current.rounds)  # looking did not stop the following
-    runs.clear()
+    runs.reset()
