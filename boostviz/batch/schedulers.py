@@ -15,6 +15,7 @@ from boostviz.window import Window
 CONNECT_SECONDS = 15
 _FEW_TILES = 8  # fewer are done in less time than Dask takes to import
 _WAVE_AREA, _WAVE_TILES = 2**22, 32
+_AREA_AT_ONCE = 2**21
 
 
 class Tile(NamedTuple):
@@ -67,7 +68,9 @@ def _on_threads(work: Work, tiles: Iterator[Tile]) -> Results:
 
     for wave in _waves(tiles):
         graph = {f"tile-{k}": (partial(_attempt, work, *tile),) for k, tile in enumerate(wave)}
-        yield from get(graph, list(graph), num_workers=thread_count())
+        # A large tile spreads over the threads by itself, so more than two would only take memory.
+        at_once = max(2, _AREA_AT_ONCE // max(tile.window.area for tile in wave))
+        yield from get(graph, list(graph), num_workers=min(at_once, thread_count()))
 
 
 def _itself(work: Work) -> Work:
