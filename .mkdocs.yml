@@ -2,3 +2,4 @@ site_name: boostviz
 theme: readthedocs
 validation:
   anchors: warn
+exclude_docs: "*.py"
