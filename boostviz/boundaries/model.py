@@ -36,10 +36,14 @@ class BoundaryModel(Model):
     tile_side: ClassVar[int] = 1024
     readout_reach: ClassVar[int] = suppression.REACH
 
+    @property
+    def takes_grey(self) -> bool:
+        """Whether a grey image will do, as a colour image with no colour in it."""
+        return self.channels == 3
+
     def check_channels(self, image: Image) -> Image:
-        """A colour model also takes a grey image, as one with no colour in it."""
         image = image.with_channels(self.channels)
-        return image if (self.channels, image.channels) == (3, 1) else super().check_channels(image)
+        return image if image.channels == 1 and self.takes_grey else super().check_channels(image)
 
     def confidence(self, scene: Scene, margins: np.ndarray) -> np.ndarray:
         confidence = np.zeros(scene.shape, np.float32)

@@ -100,7 +100,7 @@ class BoundaryTraining(Training):
 
     def finish(self, rounds: int | None = None) -> BoundaryModel:
         self.require_rounds()
-        kept = self.rounds[: rounds or self._best_round()]
+        kept = self.rounds[: rounds or self.best_round(_CLEAR_GAIN)]
         if not self._judged:
             return self._model(kept, None)
         curve = self._score(self.scored_rounds[: len(kept)], _FINAL_THRESHOLDS)
@@ -108,11 +108,6 @@ class BoundaryTraining(Training):
         points = curve.thresholds[shown], curve.precision[shown], curve.recall[shown]
         held_out = HeldOut(self.score_name, curve.best.f, *points)
         return replace(self._model(kept, curve), held_out=held_out)
-
-    def _best_round(self) -> int:
-        scores = {r.number: r.validation for r in self.rounds if r.validation is not None}
-        good = [n for n, score in scores.items() if score >= max(scores.values()) - _CLEAR_GAIN]
-        return len(self.rounds) if not good or good[-1] == max(scores) else good[-1]
 
     def _model(self, rounds: Sequence[Round], curve: Curve | None) -> BoundaryModel:
         tuned = curve is not None and curve.best.f > 0

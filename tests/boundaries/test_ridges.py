@@ -75,10 +75,14 @@ def test_finds_the_boundaries_of_a_new_image_at_its_own_threshold(model):
     assert model.held_out.score > 0.85
 
 
-def test_a_colour_model_takes_a_grey_image(model):
+def test_only_a_two_stage_colour_model_takes_a_grey_image(model):
     grey = mosaic(99)[0].mean(axis=2)
-    as_colour = as_image(np.dstack([grey] * 3)).with_channels(3)
-    assert np.array_equal(model.detect(grey).thinned, model.detect(as_colour).thinned)
+    if model.stages == 2:
+        as_colour = np.dstack([grey] * 3)
+        assert np.array_equal(model.detect(grey).thinned, model.detect(as_colour).thinned)
+    else:
+        with pytest.raises(BoostvizError, match="1 channel"):
+            model.detect(grey)
     with pytest.raises(BoostvizError, match="5 channel"):
         model.detect(as_image(mosaic(1, bands=5)[0], channel_axis=-1))
 
@@ -136,7 +140,7 @@ def test_all_trees_at_once_equal_one_tree_at_a_time(model):
 
 def test_blank_and_tiny_images_have_no_boundaries(model):
     for shape in (1, 1), (2, 50), (40, 40):
-        found = model.detect(np.full(shape, 0.5, np.float32))
+        found = model.detect(as_image(np.full((*shape, 3), 0.5, np.float32), channel_axis=-1))
         assert found.thinned.shape == shape
         assert not found.strength.any()
 

@@ -32,6 +32,11 @@ class RidgeModel(BoundaryModel):
     def stages(self) -> int:
         return 2 if isinstance(self.scorer.maker, ContextChannels) else 1
 
+    @property
+    def takes_grey(self) -> bool:
+        # A model of a few images may go by colour alone, and would find nothing without saying so.
+        return super().takes_grey and self.stages == 2
+
     def targets(
         self, scene: Scene, annotation: BoundaryAnnotation
     ) -> tuple[np.ndarray, np.ndarray]:
