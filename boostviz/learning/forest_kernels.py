@@ -1,7 +1,7 @@
 """The compiled loops that read features from a field's flattened planes."""
 
 import numpy as np
-from numba import njit, uint64
+from numba import int64, njit, uint64
 
 REJECTED = -30.0
 
@@ -79,7 +79,7 @@ def add_trees(
                 alive[kept], margin[kept], node[kept] = alive[index], total, 0
                 position[kept], pose[kept] = position[index], pose[index]
                 kept += uint64(total >= floor)
-            count = np.int64(kept)
+            count = int64(kept)
             if count == 0:
                 break
         for index in range(count):

@@ -57,7 +57,8 @@ def find_centres(annotation: ObjectAnnotation, size: float) -> Centres:
     singles = [b for b in blobs if b.is_fill(size) and b.length <= _LONGEST_SINGLE * size]
     singles.sort(key=lambda blob: len(blob.pixels))
     usual = singles[(len(singles) - 1) // 2] if singles else None
-    points, strokes = list(annotation.points), []
+    points = list(annotation.points)
+    strokes: list[Blob] = []
     stroke_of = [-1] * len(points)
     for blob in blobs:
         given = _points_on(blob, annotation.points, _SAME_OBJECT * size)
@@ -86,7 +87,8 @@ def object_centres(annotation: ObjectAnnotation, size: float) -> np.ndarray:
 
 def estimate_size(annotations: Iterable[ObjectAnnotation]) -> float | None:
     """The usual object length, or None where the marks are only points or dabs."""
-    stated, blobs = [], []
+    stated: list[float] = []
+    blobs: list[Blob] = []
     for annotation in annotations:
         if annotation.size:
             stated.append(annotation.size)

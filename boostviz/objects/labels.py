@@ -57,7 +57,8 @@ class Marks:
 
         def is_marked(source: Window) -> bool:
             meets = (corners[:, :2] < source[2:]) & (corners[:, 2:] > source[:2])
-            return meets.all(axis=1).any() or source.grown(int(self.size)).holds(points).any()
+            near = source.grown(int(self.size)).holds(points)
+            return bool(meets.all(axis=1).any() or near.any())
 
         return [tile for tile in tiles if is_marked(grid.source(tile))]
 

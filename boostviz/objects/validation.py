@@ -113,7 +113,7 @@ class Validator:
         else:
             merit = np.append(0, curve.f1)[passed]
         likelihood = np.exp((merit - merit.max()) / self.noise)
-        tuned = round(float(sigmoid(np.average(log_odds, weights=likelihood))), 3)
+        tuned = round(sigmoid(np.average(log_odds, weights=likelihood, keepdims=True)).item(), 3)
         # Most false alarms fall on unlabelled ground, so partial labels can only argue for more.
         is_complete = all(part.entry.marks.annotation.complete for part in self._parts)
         return tuned if is_complete else max(tuned, self.method.threshold)

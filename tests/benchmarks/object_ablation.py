@@ -63,7 +63,8 @@ def grammar_channels(example):
             (program.evaluate_roughly({"I": pixels.mean(axis=0)}) - low) / (high - low)
         )
 
-    return registered("program", [channel(draw_program(FULL, PlaneSet(1), rng)) for _ in range(6)], 16)
+    programs = [draw_program(FULL, PlaneSet(1), rng) for _ in range(6)]
+    return registered("program", list(map(channel, programs)), 16)
 
 
 def save_channels(train, scale):
