@@ -61,7 +61,7 @@ def _read(path: Path) -> list[LayerData]:
             load_project(path)  # so that napari reports a damaged one as it would any file
         _with_dock(lambda bench: bench.files.open([path]))
         return []
-    pairing = pairings_of(path)[0]
+    pairing = min(pairings_of(path), key=lambda one: one.split != "train")
     if is_folder(path):
         _with_dock(lambda _: None)
     elif not pairing.annotations:

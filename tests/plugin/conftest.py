@@ -1,7 +1,9 @@
 import gc
+import os
 
 import pytest
 
+os.environ["NAPARI_CONFIG"] = ""  # neither read nor overwrite the developer's own settings
 napari = pytest.importorskip("napari")
 
 from napari_boostviz.state.session import Session  # noqa: E402
@@ -31,7 +33,6 @@ def session(qapp):
 @pytest.fixture(scope="session")
 def shared_window(qapp, private_autosaves):
     """One window serves every test, as opening one takes seconds without a graphics card."""
-    napari.settings.get_settings(path=None)
     driver = Driver(napari.Viewer())
     driver.settle()
     gc.freeze()  # as `launch` does

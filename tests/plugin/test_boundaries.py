@@ -32,6 +32,7 @@ def berkeley(tmp_path):
     return root
 
 
+@pytest.mark.usefixtures("shared_window")  # it has napari discover its plugins
 def test_without_the_dock_a_file_opens_its_image_consensus_and_annotators(berkeley):
     layers = ViewerModel().open(berkeley / "groundTruth/train/collage-1.mat", plugin="boostviz")
     assert [layer.name for layer in layers] == [
@@ -43,6 +44,7 @@ def test_without_the_dock_a_file_opens_its_image_consensus_and_annotators(berkel
     np.testing.assert_array_equal(layers[1].data, (layers[2].data + layers[3].data) / 2)
 
 
+@pytest.mark.usefixtures("shared_window")
 def test_a_seg_file_and_a_region_png_open_their_images(tmp_path):
     for folder in ("images/train", "human/color/1102"):
         (tmp_path / folder).mkdir(parents=True)

@@ -142,6 +142,9 @@ def test_another_windows_save_is_not_overwritten(bench, folder, tmp_path):
         saved(bench)
     assert "another window" in bench.problems.pop()
     assert len(load_project(tmp_path / "project").entries) == 1
+    bench.choose(bench.dock.images.open, "Close everything")
+    assert "could not be saved" in bench.problems.pop()
+    assert bench.item.objects.mask[40, 40] == Label.OBJECT
 
 
 def test_every_export(bench, folder, tmp_path, answer):

@@ -48,7 +48,7 @@ def test_separate_layers_can_be_joined_as_channels(bench):
     bench.settle()
     assert len(bench.session.images.items) == 2
     bench.viewer.layers.selection = set(layers)
-    bench.choose(bench.dock.images.open, "Selected layers as channels")
+    bench.choose(bench.dock.images.open, "Selected layers as one image")
     bench.settle()
     assert [item.image.channels for item in bench.session.images.items] == [2]
 

@@ -44,6 +44,15 @@ def test_pausing_and_resuming_gives_the_rounds_of_a_script(session, runs):
     assert steps(runs.current) == steps(script)
 
 
+def test_pausing_before_training_has_begun(session, runs):
+    session.worker.run("training", lambda: None, delay=60)  # holds the lane
+    session.train()
+    runs.pause()
+    runs.resume()
+    settle(session)
+    assert len(runs.current.rounds) == 8
+
+
 def test_stop_keeps_the_rounds_so_far(session, runs):
     session.change_settings(rounds=10_000)
     runs.changed.connect(runs.stop)

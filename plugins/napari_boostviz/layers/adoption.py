@@ -73,10 +73,10 @@ class Adoption:
         return layer
 
     def join_selected(self) -> None:
-        """Treat the selected image layers as the channels of one image."""
+        """Work on the selected image layer, or on several as the channels of one image."""
         chosen = [layer for layer in self._foreign() if layer in self._viewer.layers.selection]
-        if len(chosen) < 2:
-            self._session.failed.emit("Select two or more image layers in the layer list first.")
+        if not chosen:
+            self._session.failed.emit("Select image layers of your own in the layer list first.")
             return
         self._adopt([_Source(chosen)])
 

@@ -116,7 +116,7 @@ class Overlays:
                 with self.keeping_selection():
                     self.viewer.layers.remove(layer)
 
-    def to_world(self, point: Sequence[float]) -> np.ndarray:
+    def to_world(self, point: Sequence[float] | np.ndarray) -> np.ndarray:
         anchor = self.anchor
         if anchor is None:
             return np.asarray(point, float)

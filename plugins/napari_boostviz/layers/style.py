@@ -1,6 +1,7 @@
 """The fixed colours of marks and results."""
 
 from functools import cache
+from typing import Any
 
 import numpy as np
 from napari.utils.color import ColorValue
@@ -31,4 +32,5 @@ TRUTH = _ramp("truth", (OBJECT, 0), *[(OBJECT, 0.55 + 0.09 * share) for share in
 @cache
 def label_colours(*colours: str) -> DirectLabelColormap:
     """Colours for the values 1, 2, and so on. Any other value is transparent."""
-    return DirectLabelColormap(color_dict={None: "transparent", **dict(enumerate(colours, 1))})
+    table: dict[Any, Any] = dict(enumerate(colours, 1))
+    return DirectLabelColormap(color_dict=table | {None: "transparent"})

@@ -68,6 +68,8 @@ class Files:
 
     def start_afresh(self) -> None:
         """Close all images and runs. Work that is in no project stays recoverable."""
+        if not self.keeping.may_leave():
+            return
         self._let_go(Keeper())
         self._session.images.replace([])
         self._session.runs.reset()
@@ -111,6 +113,8 @@ class Files:
     def _take(self, opened: Opened, afresh: bool) -> None:
         session = self._session
         if afresh:
+            if not self.keeping.may_leave():
+                return
             self._let_go(Keeper())
             session.images.replace([])
         if opened.task and (afresh or not any(item.touched for item in session.images.items)):
@@ -127,7 +131,8 @@ class Files:
 
     def _turn_to(self, read: Callable[[Keeper], Project]) -> None:
         session, keeper = self._session, Keeper()
-        self.keeping.flush()  # it may be this very project
+        if not self.keeping.may_leave():  # first, as it may be this very project
+            return
 
         def load() -> tuple[Project, Settings, dict[Run, Any], list[str]]:
             project, runs, problems = read(keeper), {}, []

@@ -27,7 +27,7 @@ class Keeping:
         self._session = session
         self._keeper = Keeper()
         self._worth_keeping = False  # a sample that was only looked at is not
-        self._unsaved = False
+        self._unsaved = self._warned = False
         self._problem = ""
         self._models: dict[Run, tuple[object, object, Any]] = {}
         session.images.annotated.connect(self._note_work)
@@ -65,12 +65,25 @@ class Keeping:
         self.flush()
         self._keeper.close()
 
+    def may_leave(self) -> bool:
+        """Whether the work is safe, or the user has been told once that it is not."""
+        self.flush()
+        if self._unsaved and not self._warned:
+            self._warned = True
+            self._session.failed.emit(
+                "The latest work could not be saved in its project. Choose Save > Project as, "
+                "or repeat this to leave it."
+            )
+            return False
+        return True
+
     def hand_over(self, keeper: Keeper) -> None:
         """Save the work so far, and turn to other work."""
         self._session.worker.cancel("autosave pause")
         self.close()
         self._session.worker.cancel(_SAVING)
         self._keeper, self._worth_keeping, self._unsaved = keeper, False, False
+        self._problem, self._warned = "", False
         self.changed.emit()
 
     def resume(self, model_files: dict[Run, Any]) -> None:
@@ -118,9 +131,9 @@ class Keeping:
             if run.final:
                 known = self._models.get(run)
                 if not known or known[0] is not run.final or known[1] != run.readout:
-                    known = self._models[run] = run.final, run.readout, run.model_at()
+                    self._models[run] = run.final, run.readout, run.model_at()
                 settings = run.final.settings.model_dump(mode="json")
-                runs.append(stored.Run(run.name, known[2], settings))
+                runs.append(stored.Run(run.name, self._models[run][2], settings))
         self._models = {r: self._models[r] for r in session.runs.of_both_tasks if r in self._models}
         task, settings = session.task, session.settings.model_dump(mode="json")
         return lambda: Project(task, tuple(item.entry() for item in items), settings, tuple(runs))

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import threading
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any, cast
+from typing import TYPE_CHECKING, Any
 
 from psygnal import Signal
 
@@ -123,7 +123,7 @@ class Preview:
         session = self._session
         item, run, visible = session.images.current, session.runs.current, session.window
         number = session.runs.round
-        model = run and cast(Model, run.model_at(len(run.rounds)))
+        model = run.model_at(len(run.rounds)) if run else None
         if item is None or run is None or model is None:
             return None
         examples = run.training.examples if run.training else []

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import time
 from collections.abc import Callable, Generator, Sequence
+from functools import cache
 from typing import TYPE_CHECKING, Any, Literal
 
 from psygnal import Signal
@@ -54,11 +55,11 @@ class Runs:
         self._started += 1
         run = Run(f"Run {self._started} ({preset})", live=live)
 
-        def work() -> Generator[Progress | Model, None, Model]:
+        def begin() -> Training:
             run.training = prepare()
-            return (yield from _rounds(run.training))
+            return run.training
 
-        self._train(run, work)
+        self._train(run, begin)
 
     def add(self, name: str, model: Model) -> None:
         """Show a model that was trained elsewhere."""
@@ -90,8 +91,8 @@ class Runs:
             self._enter("paused")
 
     def resume(self) -> None:
-        if self.state == "paused":
-            self._continue(self.active, lambda training: None)
+        if self.state == "paused" and self.active:
+            self._train(self.active, self._begin)
 
     def stop(self) -> None:
         """End training, and keep and tune the rounds so far."""
@@ -133,17 +134,22 @@ class Runs:
             self.tuned.emit()
 
     def _continue(self, run: Run | None, adjust: Callable[[Training], object]) -> None:
-        training = run and run.training
-        if run is None or training is None:
+        if run is None or (training := run.training) is None:
             return
 
-        def work() -> Generator[Progress | Model, None, Model]:
+        def begin() -> Training:
             adjust(training)
-            return (yield from _rounds(training))
+            return training
 
-        self._train(run, work)
+        self._train(run, begin)
 
-    def _train(self, run: Run, work: Callable[[], object]) -> None:
+    def _train(self, run: Run, begin: Callable[[], Training]) -> None:
+        # A pause may come before or after `begin` has run, and it must run just once.
+        self._begin = once = cache(begin)
+
+        def work() -> Generator[Progress | Model, None, Model]:
+            return _rounds(once())
+
         def advance(step: Progress | Model) -> None:
             if isinstance(step, Progress):
                 self.progressed.emit(step)

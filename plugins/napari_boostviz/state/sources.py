@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, get_args
 
 from boostviz.data.annotation_files import (
     MARK_FORMATS,
@@ -25,8 +25,12 @@ from boostviz.objects.centres import estimate_size
 from boostviz.settings import Task
 from napari_boostviz.state.images import Item
 
-_ROLES: dict[str, Role] = {"val": "validate", "valid": "validate", "validation": "validate"}
-_ROLES["test"] = "test"
+_ROLES: dict[str, Role] = {
+    "val": "validate",
+    "valid": "validate",
+    "validation": "validate",
+    "test": "test",
+}
 _STACK_FORMATS = ("tiff", "zarr_store")
 _FILES_SURVEYED = 40
 
@@ -106,6 +110,7 @@ def read_paths(paths: Sequence[Path], reading: Reading) -> Opened:
                 opened.problems.append(str(error))
     if not opened.items:
         raise BoostvizError(opened.problems[0])
+    opened.items.sort(key=lambda item: get_args(Role).index(item.role))
     if task == "objects":
         opened.classes = classes_in(pairings)
         size = estimate_size(item.objects for item in opened.items[:_FILES_SURVEYED])

@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from magicgui.types import FileDialogMode
 from magicgui.widgets import FileEdit
 from qtpy.QtCore import Qt
 from qtpy.QtWidgets import QDialog, QFormLayout, QProgressBar, QTreeWidget, QTreeWidgetItem, QWidget
@@ -10,6 +11,8 @@ from napari_boostviz.state.batch import Batch
 from napari_boostviz.state.session import Session
 from napari_boostviz.widgets.common import as_tip, button, column, in_role, label, row
 
+_FOLDER = FileDialogMode.EXISTING_DIRECTORY
+
 
 class BatchDialog(QDialog):
     def __init__(self, parent: QWidget, session: Session, batch: Batch) -> None:
@@ -17,8 +20,8 @@ class BatchDialog(QDialog):
         self.setWindowTitle("Apply the model to a folder")
         self.resize(620, 420)
         self._session, self._batch = session, batch
-        self.folder = FileEdit(mode="d", tooltip="The folder that holds the images.")
-        self.out = FileEdit(mode="d", tooltip="Where points/ and counts.csv, or boundaries/, go.")
+        self.folder = FileEdit(_FOLDER, tooltip="The folder that holds the images.")
+        self.out = FileEdit(_FOLDER, tooltip="Where points/ and counts.csv, or boundaries/, go.")
         self.folder.changed.connect(self._suggest_out)
         places = QFormLayout()
         places.addRow("Images in", self.folder.native)
@@ -44,7 +47,7 @@ class BatchDialog(QDialog):
         self._update()
 
     def _suggest_out(self) -> None:
-        if (folder := Path(self.folder.value)).name:
+        if (folder := Path(str(self.folder.value))).name:
             self.out.value = folder.with_name(f"{folder.name}-results")
 
     def _start(self) -> None:
@@ -53,7 +56,7 @@ class BatchDialog(QDialog):
             self.summary.setText("Choose both folders first.")
         elif model is not None:
             self.table.clear()
-            self._batch.start(model, Path(self.folder.value), Path(self.out.value))
+            self._batch.start(model, Path(str(self.folder.value)), Path(str(self.out.value)))
 
     def _update(self) -> None:
         batch = self._batch

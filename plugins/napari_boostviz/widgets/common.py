@@ -52,7 +52,7 @@ def switch(text: str, tip: str, slot: Callable[[bool], object]) -> QCheckBox:
     return widget
 
 
-def choice(options: dict[str, str], tip: str, slot: Callable[[str], object]) -> QComboBox:
+def choice(options: dict[str, str], tip: str, slot: Callable[[Any], object]) -> QComboBox:
     """A list of values and their titles. `slot` hears only of the user's choices."""
     widget = QComboBox()
     for value, title in options.items():

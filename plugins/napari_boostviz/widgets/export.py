@@ -43,8 +43,8 @@ class ExportSection(QWidget):
         entries["-results"] = None
         for title, one in EXPORTS.items():
             if one.task in (None, session.task):
-                ready = session.runs.model if one.needs_model else True
-                ready = ready and (session.images.current or not one.needs_image)
+                ready = bool(session.runs.model or not one.needs_model)
+                ready &= bool(session.images.current or not one.needs_image)
                 entries[f"{title}…"] = partial(self._export, title, one) if ready else None
         return entries
 

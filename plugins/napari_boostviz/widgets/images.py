@@ -3,7 +3,7 @@
 from functools import partial
 from typing import cast
 
-from qtpy.QtWidgets import QComboBox, QWidget
+from qtpy.QtWidgets import QComboBox, QMessageBox, QWidget
 
 from boostviz.data.image_files import IMAGE_FORMATS
 from boostviz.data.project import Role
@@ -80,7 +80,7 @@ class ImagesSection(QWidget):
             "Selected layer as annotations": given_image(
                 partial(importing.import_layer, self, bench)
             ),
-            "Selected layers as channels": bench.adoption.join_selected,
+            "Selected layers as one image": bench.adoption.join_selected,
             "-models": None,
             "Saved model…": partial(self._open_files, "Open a model", f"Model (*{MODEL_SUFFIX})"),
             "Ready-made boundary model": bench.session.load_shipped_model,
@@ -88,7 +88,7 @@ class ImagesSection(QWidget):
             **samples,
             "Download the Berkeley data set": files.download_berkeley,
             "-closing": None,
-            "Close this image": given_image(lambda: self._images.remove([item] if item else [])),
+            "Close this image": given_image(self._close_image),
             "Close everything": files.start_afresh,
         }
 
@@ -99,6 +99,15 @@ class ImagesSection(QWidget):
     def _open_folder(self) -> None:
         if path := ask_folder(self, "Open a folder of images, a data set or a project"):
             self._bench.files.open([path])
+
+    def _close_image(self) -> None:
+        item, question = self._images.current, "Its marks leave the project with it. Close it?"
+        if item and (
+            not item.touched
+            or QMessageBox.question(self, "Close this image", question)
+            == QMessageBox.StandardButton.Yes
+        ):
+            self._images.remove([item])
 
     def _open_chosen(self, _value: str) -> None:
         self._images.open(self._images.items[self.names.currentIndex()])

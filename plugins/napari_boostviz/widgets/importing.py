@@ -76,11 +76,14 @@ class ReadingDialog(QDialog):
 
 
 def reopen_with_classes(parent: QWidget, bench: Workbench, path: Path | None = None) -> None:
+    chosen = path or ask_folder(parent, "Open a data set")
+    if chosen is None:
+        return
+
     def ask(classes: list[str]) -> None:
         ReadingDialog(parent, classes, True, lambda reading: bench.files.open([chosen], reading))
 
-    if chosen := path or ask_folder(parent, "Open a data set"):
-        bench.session.perform(_LANE, lambda: classes_in(pairings_of(chosen)), ask)
+    bench.session.perform(_LANE, lambda: classes_in(pairings_of(chosen)), ask)
 
 
 def import_file(parent: QWidget, bench: Workbench) -> None:
