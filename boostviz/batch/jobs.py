@@ -2,13 +2,17 @@
 
 import os
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from itertools import count
 from pathlib import Path
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
+from boostviz.data.corrections import Corrections
 from boostviz.data.image_files import IMAGE_FORMATS, list_images
 from boostviz.errors import BoostvizError
+
+if TYPE_CHECKING:
+    from boostviz.data.project import Project
 
 _LONGEST_NAME = 200  # bytes; file systems take 255, and suffixes need room
 
@@ -16,18 +20,29 @@ _LONGEST_NAME = 200  # bytes; file systems take 255, and suffixes need room
 class Job(NamedTuple):
     source: Path
     name: str
+    corrections: Mapping[int | None, Corrections]  # by frame
 
 
-def list_jobs(inputs: Iterable[str | Path], out: Path, recursive: bool = False) -> list[Job]:
+def list_jobs(
+    inputs: Iterable["str | Path | Project"], out: Path, recursive: bool = False
+) -> list[Job]:
     """One job for each file, in the order given. A file that is given twice is done once."""
     sources: dict[Path, Path] = {}
-    for given in map(Path, inputs):
-        for path in _images_in(given, out, recursive):
-            sources.setdefault(Path(os.path.abspath(path)), path)
+    corrections: dict[Path, dict[int | None, Corrections]] = defaultdict(dict)
+    for given in inputs:
+        if isinstance(given, str | os.PathLike):
+            for path in _images_in(Path(given), out, recursive):
+                sources.setdefault(Path(os.path.abspath(path)), path)
+            continue
+        for entry in given.entries:
+            if entry.path and not entry.missing:
+                sources.setdefault(entry.path, entry.path)
+                if changes := entry.load_corrections():
+                    corrections[entry.path][entry.frame] = changes
     if not sources:
         raise BoostvizError("There are no images to work on. Give at least one file or folder.")
     names = _distinct_names(list(sources))
-    return [Job(path, names[absolute]) for absolute, path in sources.items()]
+    return [Job(path, names[key], corrections[key]) for key, path in sources.items()]
 
 
 def _images_in(path: Path, out: Path, recursive: bool) -> list[Path]:

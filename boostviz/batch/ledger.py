@@ -14,11 +14,12 @@ from filelock import FileLock, Timeout
 from pydantic import BaseModel, ValidationError
 
 from boostviz.batch.jobs import Job
+from boostviz.batch.options import Count
 from boostviz.data.project_index import OwnFile
 from boostviz.errors import BoostvizError
 from boostviz.learning.model import Model
 
-Counts = list[tuple[int | None, int | None]]  # each plane's frame and count
+Counts = list[Count]  # one for each plane
 
 
 class _Record(BaseModel):
@@ -62,7 +63,11 @@ class Ledger:
         self.clear_staging()
 
     def key(self, job: Job) -> str:
-        parts = self._recipe, os.path.abspath(job.source), _stamp(job.source)
+        changes = {
+            frame: [places.tolist() for places in vars(corrections).values()]
+            for frame, corrections in job.corrections.items()
+        }
+        parts = self._recipe, os.path.abspath(job.source), _stamp(job.source), changes
         return hashlib.sha256(repr(parts).encode()).hexdigest()[:32]
 
     def finished(self, job: Job, key: str) -> Counts | None:
@@ -71,6 +76,11 @@ class Ledger:
         if record and record.key == key and self._untouched(record) == list(record.outputs):
             return record.counts
         return None
+
+    def wrote(self, job: Job, path: Path) -> bool:
+        """Whether this is a file of an earlier run, as that left it."""
+        record = self._records.get(ascii(job.name))
+        return record is not None and path in [self.out / n for n in self._untouched(record)]
 
     def commit(self, job: Job, key: str, counts: Counts) -> None:
         names = [path.relative_to(self.staging).as_posix() for path in self.staging.glob("[!.]*/*")]

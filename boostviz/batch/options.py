@@ -19,6 +19,20 @@ class BatchProgress(NamedTuple):
     total: int
 
 
+class Edits(NamedTuple):
+    """How many of a plane's points its user changed."""
+
+    added: int = 0
+    moved: int = 0
+    deleted: int = 0
+
+
+class Count(NamedTuple):
+    frame: int | None
+    points: int | None = None  # None for boundaries
+    edits: Edits | None = None
+
+
 class Outcome(NamedTuple):
     """One plane's result, or one file's failure."""
 
@@ -26,5 +40,6 @@ class Outcome(NamedTuple):
     source: Path
     frame: int | None = None
     count: int | None = None  # type: ignore[assignment]  # hides tuple.count; None for boundaries
+    edits: Edits | None = None  # those that the count includes
     error: str | None = None
     resumed: bool = False

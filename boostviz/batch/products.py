@@ -8,12 +8,14 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from boostviz.batch.jobs import Job
-from boostviz.batch.ledger import Counts
-from boostviz.batch.options import BatchOptions
+from boostviz.batch.ledger import Counts, Ledger
+from boostviz.batch.options import BatchOptions, Count, Edits
+from boostviz.data.corrections import Corrections
 from boostviz.data.detections import Detections
 from boostviz.data.exports import Found, save_detections, save_raster
 from boostviz.data.image import Image
 from boostviz.errors import BoostvizError
+from boostviz.inspection.counts import apply_corrections
 from boostviz.window import Window
 
 if TYPE_CHECKING:
@@ -35,19 +37,21 @@ class PointProduct:
     model: "ObjectModel"
     options: BatchOptions
 
-    def check_options(self, jobs: list[Job], out: Path) -> None:
+    def check_options(self) -> None:
         self.model.with_readout(threshold=self.options.threshold)
         self.model.settings.changed(size=self.options.size)
         if self.options.size and "geotiff" in self.options.formats:
             raise BoostvizError("A GeoTIFF of objects is made at the model's size. Give no size.")
-        for path in (out / "points" / f"{job.name}.csv" for job in jobs):
-            if path.is_file():
-                with path.open("rb") as file:
-                    if file.readline(64).strip() not in _OWN_HEADERS:
-                        raise BoostvizError(
-                            f"{path}: holds points that detection did not write, and would be "
-                            "overwritten. Choose another output folder."
-                        )
+
+    def check_output(self, job: Job, ledger: Ledger) -> None:
+        path = ledger.out / "points" / f"{job.name}.csv"
+        if path.is_file() and not ledger.wrote(job, path):
+            with path.open("rb") as file:
+                if file.readline(64).strip() not in _OWN_HEADERS:
+                    raise BoostvizError(
+                        f"{path}: holds points that detection did not write, and would be "
+                        "overwritten. Choose another output folder."
+                    )
 
     def tiles(self, image: Image) -> list[Window]:
         side = WORKING_TILE / self.model.grid(image, self.options.size).scale
@@ -75,8 +79,10 @@ class _PointWriter:
     def finish(self) -> Counts:
         model = self.model.with_readout(threshold=self.options.threshold)
         found = {image: Detections.concatenate(parts) for image, parts in self.parts.items()}
-        planes = [Found(detections, image) for image, detections in found.items()]
         size = self.options.size or model.size_in(next(iter(found)))
+        planes, counts = zip(
+            *(self._corrected(*plane, size) for plane in found.items()), strict=True
+        )
         for folder, suffix in (("points", "csv"), ("coco", "json"), ("geojson", "geojson")):
             if folder in ("points", *self.options.formats):
                 path = self.out / folder / f"{self.job.name}.{suffix}"
@@ -84,7 +90,15 @@ class _PointWriter:
         for image in found if "geotiff" in self.options.formats else ():
             path = self.out / "geotiff" / f"{_plane_name(self.job, image)}.tif"
             save_raster(path, partial(model.mask, image), image)
-        return [(image.frame, len(detections)) for image, detections in found.items()]
+        return list(counts)
+
+    def _corrected(self, image: Image, found: Detections, size: float) -> tuple[Found, Count]:
+        if not self.job.corrections:
+            return Found(found, image), Count(image.frame, len(found))
+        shown = apply_corrections(found, self.job.corrections.get(image.frame, Corrections()), size)
+        edits = Edits(*map(shown.tally().__getitem__, Edits._fields))
+        plane = Found(Detections(shown.points, shown.confidence), image, {"origin": shown.origin})
+        return plane, Count(image.frame, len(shown), edits)
 
 
 @dataclass(frozen=True)
@@ -92,14 +106,15 @@ class BoundaryProduct:
     model: "BoundaryModel"
     options: BatchOptions
 
-    def check_options(self, jobs: list[Job], out: Path) -> None:
+    def check_options(self) -> None:
         if self.options.size or set(self.options.formats) - {"geotiff"}:
             raise BoostvizError("A size, COCO and GeoJSON are for objects. Leave them out.")
         if not 0 <= (self.options.threshold or 0) <= 1:
             raise BoostvizError(f"The threshold is {self.options.threshold}. Give 0 to 1.")
-        for job in jobs:
-            if job.source.resolve() == (out / "boundaries" / f"{job.name}.png").resolve():
-                raise BoostvizError(f"{job.source}: would be overwritten. Choose another output.")
+
+    def check_output(self, job: Job, ledger: Ledger) -> None:
+        if job.source.resolve() == (ledger.out / "boundaries" / f"{job.name}.png").resolve():
+            raise BoostvizError(f"{job.source}: would be overwritten. Choose another output.")
 
     def tiles(self, image: Image) -> list[Window]:
         return Window.whole(image.shape).tiles(self.model.tile_side)
@@ -136,7 +151,7 @@ class _MapWriter:
                 save_boundary_map(self.out / "boundaries" / f"{name}.png", self.strength)
             if "geotiff" in self.options.formats:
                 save_raster(self.out / "geotiff" / f"{name}.tif", levels, image)
-            self.counts.append((image.frame, None))
+            self.counts.append(Count(image.frame))
 
     def finish(self) -> Counts:
         return self.counts

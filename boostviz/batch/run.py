@@ -5,17 +5,20 @@ from contextlib import closing
 from dataclasses import dataclass, field
 from itertools import tee
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from boostviz.batch.jobs import Job, list_jobs
 from boostviz.batch.ledger import Counts, Ledger, open_ledger, recipe_key
-from boostviz.batch.options import BatchOptions, BatchProgress, Outcome
+from boostviz.batch.options import BatchOptions, BatchProgress, Edits, Outcome
 from boostviz.batch.products import BoundaryProduct, PointProduct
 from boostviz.batch.schedulers import Tile, run_tiles
 from boostviz.data.image_files import load_planes
 from boostviz.data.tables import write_table
 from boostviz.errors import BoostvizError
 from boostviz.learning.model import Model
+
+if TYPE_CHECKING:
+    from boostviz.data.project import Project
 
 __all__ = ["BatchOptions", "BatchProgress", "Outcome", "run_batch"]
 
@@ -36,12 +39,13 @@ class _Plan:
 
 def run_batch(
     model: Model,
-    inputs: Iterable[str | Path],
+    inputs: Iterable["str | Path | Project"],
     out: str | Path,
     options: BatchOptions | None = None,
 ) -> Generator[BatchProgress | Outcome, None, None]:
-    """Detect in files and folders, writing each file's results under `out` as it is finished.
+    """Detect in files, folders and projects, writing each file's results as it is finished.
 
+    A project's corrections are applied to the points of its images.
     A bad file gives an `Outcome` with an error, and the rest go on. Close the generator to cancel;
     the same call later skips what was finished. The table of counts is written last.
     """
@@ -49,9 +53,11 @@ def run_batch(
     jobs = list_jobs(inputs, out, options.recursive)
     product: Product = _PRODUCTS[model.task](model, options)
     recipe = recipe_key(model, [options.threshold, options.size, sorted(options.formats)])
-    product.check_options(jobs, out)
+    product.check_options()
     outcomes: list[Outcome] = []
     with open_ledger(out, recipe) as ledger:
+        for job in jobs:
+            product.check_output(job, ledger)
         tables = [COUNTS, FAILURES] if model.task == "objects" else [FAILURES]
         for name in tables:  # an earlier run's would pass for this one's if it is interrupted
             (out / name).unlink(missing_ok=True)
@@ -107,8 +113,8 @@ def _carry_out(
     if counts is None:
         ledger.retract(job)
         yield Outcome(job.name, job.source, error=str(error))
-    for frame, count in counts or ():
-        yield Outcome(job.name, job.source, frame, count, resumed=not tiles)
+    for count in counts or ():
+        yield Outcome(job.name, job.source, *count, resumed=not tiles)
     if not tiles:
         yield 1.0
 
@@ -116,9 +122,12 @@ def _carry_out(
 def _write_tables(out: Path, outcomes: Sequence[Outcome], counted: bool) -> None:
     if failed := [(o.name, o.source, o.error) for o in outcomes if o.error]:
         write_table(out / FAILURES, ["image", "file", "error"], failed)
-    good = [outcome for outcome in outcomes if not outcome.error]
-    if counted and any(outcome.frame is not None for outcome in good):
-        rows = [(o.name, o.frame, o.count) for o in good]
-        write_table(out / COUNTS, ["image", "frame", "count"], rows)
-    elif counted:
-        write_table(out / COUNTS, ["image", "count"], [(o.name, o.count) for o in good])
+    if counted:
+        good = [outcome for outcome in outcomes if not outcome.error]
+        framed = any(outcome.frame is not None for outcome in good)
+        edited = any(outcome.edits is not None for outcome in good)
+        titles = ["image", *["frame"] * framed, "count", *Edits._fields * edited]
+        rows = (
+            [o.name, *[o.frame] * framed, o.count, *(o.edits or Edits()) * edited] for o in good
+        )
+        write_table(out / COUNTS, titles, rows)

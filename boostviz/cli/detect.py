@@ -42,7 +42,7 @@ def detect(
         raise BoostvizError(f"There is no format {min(unknown)}. Choose from {_FORMATS}.")
     options = BatchOptions(threshold, size, wanted, scheduler, recursive)
     detector = inputs.open_model(model)
-    sources = [source for path in images for source in _sources(path)]
+    sources = [inputs.open_project(path) or path for path in images]
     done, resumed, failed, found = set(), set(), 0, 0
     with progress() as show, closing(run_batch(detector, sources, output, options)) as events:
         for event in events:
@@ -57,22 +57,8 @@ def detect(
                 found += event.count or 0
     if done:
         what = f"{found} found" if detector.task == "objects" else "boundaries"
-        notes = f" ({len(resumed)} done earlier)" * bool(resumed) + f"; {failed} failed" * bool(
-            failed
-        )
+        notes = f" ({len(resumed)} done earlier)" if resumed else ""
+        notes += f"; {failed} failed" if failed else ""
         say(f"Wrote {output}: {what} in {len(done)} file(s){notes}.")
     if failed:
         raise typer.Exit(1)
-
-
-def _sources(path: Path) -> list[Path]:
-    if path.is_file() and path.suffix != ".json":
-        return [path]
-    project = inputs.open_project(path)
-    if project is None:
-        return [path]
-    if any("corrections" in getattr(entry.marks, "parts", ()) for entry in project.entries):
-        say(
-            f"Note: {path} has corrections. The dock's exports and the report count them; not this."
-        )
-    return [entry.path for entry in project.entries if entry.path and not entry.missing]

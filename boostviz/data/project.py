@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Protocol, Self
 
+from boostviz.data.corrections import Corrections
 from boostviz.data.dataset import Example
 from boostviz.data.image import Image
 from boostviz.data.image_files import load_image, load_planes
@@ -58,6 +59,13 @@ class Entry:
 
     def load_marks(self) -> Marks:
         return self.marks.load() if isinstance(self.marks, StoredMarks) else self.marks
+
+    def load_corrections(self) -> Corrections:
+        """Reads none of the image's other marks."""
+        marks = self.marks
+        if isinstance(marks, StoredMarks):
+            marks = marks.load(only="corrections")
+        return marks.corrections
 
 
 class Savable(Protocol):

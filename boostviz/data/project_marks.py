@@ -89,10 +89,10 @@ class StoredMarks:
     folder: Path
     parts: Parts
 
-    def load(self) -> Marks:
+    def load(self, only: str | None = None) -> Marks:
         values = {}
         for name, kind in _KINDS.items():
-            if record := self.parts.get(name):
+            if only in (None, name) and (record := self.parts.get(name)):
                 paths = [self.folder / file for file in record.files]
                 with reading(" or ".join(map(str, paths)) or self.folder, "a project's marks"):
                     values[name] = kind.read(paths, record)

@@ -17,6 +17,9 @@ from boostviz.batch.jobs import list_jobs
 from boostviz.batch.run import BatchOptions, BatchProgress, Outcome, run_batch
 from boostviz.boundaries.map_files import load_boundary_map
 from boostviz.data.annotation_files import load_frames, load_points
+from boostviz.data.corrections import Corrections
+from boostviz.data.project import Entry, Marks, Project
+from boostviz.data.project_folder import ProjectFolder, load_project
 from tests.quick_models import discs, quick_model, write_scene
 
 
@@ -200,3 +203,23 @@ def test_a_small_job_does_not_import_dask(model, folder, out, tmp_path):
     root, threads = Path(__file__).parents[2], os.environ | {"BOOSTVIZ_THREADS": "2"}
     modules = subprocess.check_output(command, cwd=root, env=threads, text=True).split()
     assert len(results(out)) == 3 and not {"dask", "napari", "qtpy", "matplotlib"} & set(modules)
+
+
+def test_a_projects_corrections_are_counted_and_named(model, folder, out, tmp_path):
+    found = model.detect(folder / "0.png").points
+    project = ProjectFolder(tmp_path / "study")
+
+    def counts(corrections):
+        corrected = Entry(folder / "0.png", marks=Marks(corrections=corrections))
+        project.save(Project(entries=(corrected, Entry(folder / "1.png"))))
+        resumed = [outcome.resumed for outcome in run(model, [load_project(project.path)], out)]
+        return resumed, table(out / "counts.csv")
+
+    changes = Corrections().delete(found[0]).delete(found[1]).move(found[2], (1, 2)).add((110, 3))
+    _, first = counts(changes)
+    assert first[0] == ["image", "count", "added", "moved", "deleted"]
+    assert first[1] == ["0", str(len(found) - 1), "1", "1", "2"] and first[2][2:] == ["0"] * 3
+    assert [row[3] for row in table(out / "points/0.csv")[1:4]] == ["added", "moved", "detected"]
+    assert counts(changes) == ([True, True], first)
+    resumed, last = counts(Corrections())
+    assert resumed == [False, True] and last[1] == ["0", str(len(found))]
