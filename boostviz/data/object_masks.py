@@ -1,6 +1,6 @@
 """What the values of another tool's mask mean. Where that cannot be told, the user is asked."""
 
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Callable, Collection, Iterable, Iterator
 from typing import Literal, get_args
 
 import numpy as np
@@ -19,6 +19,9 @@ MaskKind = Literal["labels", "objects", "instances", "markup", "dots"]
 _LABELS = set(map(int, Label))
 _GREYS = range(64, 224)
 _MOST_COVER = 0.8  # objects that cover more than this are likelier a white background
+_LEAST_WHOLE = 0.8  # mean share of an instance in its largest piece: a few are cut, or have specks
+_MOST_SPREAD = 3  # an object spans at most this many times its largest piece
+_SPECK = 0.1  # of the largest piece's area
 
 
 def guess_kind(stored: StoredMask) -> MaskKind | None:
@@ -93,9 +96,8 @@ def mask_annotation(
         return ObjectAnnotation(points=np.concatenate([np.empty((0, 2)), *dots]), complete=True)
     if kind == "instances":
         return _instances(stored)
-    shown = ", ".join(map(stored.name, list(stored.counts)[:8])) + ", ..." * (
-        len(stored.counts) > 8
-    )
+    shown = ", ".join(map(stored.name, list(stored.counts)[:8]))
+    shown += ", ..." if len(stored.counts) > 8 else ""
     raise BoostvizError(
         f"{stored.path}: cannot tell what its values {shown} mean. Give the objects' values "
         f"as classes, or the kind of mask ({', '.join(get_args(MaskKind))})."
@@ -142,17 +144,31 @@ def _is_blurred(stored: StoredMask) -> bool:
     return sum(count for value, count in counts.items() if value in _GREYS) < 0.5 * white
 
 
-def _regions(stored: StoredMask) -> list[tuple[Window, np.ndarray]]:
+def _regions(stored: StoredMask) -> Iterator[tuple[Window, np.ndarray]]:
     """The box and pixels of each value but 0."""
     from scipy.ndimage import find_objects
 
     values = np.array(sorted(set(stored.counts) | {0}))
     ranks = np.searchsorted(values, np.asarray(stored.values)) + 1
-    return [
-        (Window(box[0].start, box[1].start, box[0].stop, box[1].stop), ranks[box] == rank)
-        for rank, box in enumerate(find_objects(ranks), 1)
-        if values[rank - 1]
-    ]
+    for rank, box in enumerate(find_objects(ranks), 1):
+        if values[rank - 1]:
+            yield Window(box[0].start, box[1].start, box[0].stop, box[1].stop), ranks[box] == rank
+
+
+def _objects(window: Window, pixels: np.ndarray) -> Iterator[tuple[Window, np.ndarray]]:
+    """One value's pixels: an object, perhaps cut in two, or several far apart that share it."""
+    import cv2
+
+    _, pieces, boxes, _ = cv2.connectedComponentsWithStats(pixels.view(np.uint8))
+    if max(window.shape) <= _MOST_SPREAD * boxes[1:, 2:4].max():
+        yield window, pixels
+        return
+    least = _SPECK * boxes[1:, cv2.CC_STAT_AREA].max()
+    for number, (left, top, width, height, area) in enumerate(boxes[1:].tolist(), 1):
+        if area >= least:
+            piece = pieces[top : top + height, left : left + width] == number
+            top, left = top + window.top, left + window.left
+            yield Window(top, left, top + height, left + width), piece
 
 
 def _are_instances(stored: StoredMask, alike: bool) -> bool:
@@ -162,7 +178,12 @@ def _are_instances(stored: StoredMask, alike: bool) -> bool:
     areas = [count for value, count in stored.counts.items() if value]
     if not isinstance(stored.values, np.ndarray) or (alike and max(areas) >= 3 * min(areas)):
         return False
-    if label(stored.values, return_num=True)[1] > 1.3 * len(areas):  # a few may be cut in two
+    marked = stored.values != 0
+    pieces = label(stored.values)[marked]
+    largest = np.zeros(len(areas), int)
+    ranks = np.unique(stored.values[marked], return_inverse=True)[1]
+    np.maximum.at(largest, ranks, np.bincount(pieces)[pieces])
+    if np.mean(largest / areas) <= _LEAST_WHOLE:
         return False
     return not alike or all(p.sum() > 0.3 * max(w.shape) ** 2 for w, p in _regions(stored))
 
@@ -171,7 +192,7 @@ def _instances(stored: StoredMask) -> ObjectAnnotation:
     mask = _relabel(stored, lambda values: values != 0)
     if not isinstance(stored.values, np.ndarray):
         return ObjectAnnotation(mask, complete=True)
-    marks = [region_mark("", window, pixels) for window, pixels in _regions(stored)]
+    marks = [region_mark("", *one) for region in _regions(stored) for one in _objects(*region)]
     lengths = [mark.length for mark in marks if mark.length]
     points = np.array([mark.centre for mark in marks])
     if not lengths:  # numbered dots

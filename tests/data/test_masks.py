@@ -195,3 +195,17 @@ def test_paint_on_a_huge_image_saves_and_loads_in_little_memory(tmp_path):
     path.write_bytes(path.read_bytes()[:200_000])
     with pytest.raises(BoostvizError, match="cut short"):
         load_mask(path)
+
+
+def test_specks_do_not_hide_or_shift_instances(load):
+    mask = squares(4, 5, 6, 7)
+    mask[55, 5:45:10] = 4, 5, 6, 7
+    annotation = load(mask)
+    assert annotation.points.tolist() == [[13, 8], [13, 20], [13, 32], [13, 44]]
+    assert annotation.size == 7
+
+
+@pytest.mark.parametrize("values, kind", [((4, 5, 6, 7, 4), None), ((1, 2, 3, 1, 2), "instances")])
+def test_instances_far_apart_may_share_a_value(load, values, kind):
+    points = load(squares(*values), mask_kind=kind).points
+    assert sorted(points.tolist()) == [[13, column] for column in (8, 20, 32, 44, 56)]
