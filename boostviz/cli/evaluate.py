@@ -40,7 +40,7 @@ def objects(
     from boostviz.data.tables import write_table
     from boostviz.objects.scoring import evaluate_objects, score_curve
 
-    cases = object_cases(points_folder, truth_folder, radius, classes)
+    cases = object_cases(points_folder, truth_folder, radius, classes, criterion == "cueing")
     _, found, truths, outlines = zip(*cases, strict=True)
     figures = evaluate_objects(found, truths, radius, criterion, outlines)
     if plot:

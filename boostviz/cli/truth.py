@@ -9,9 +9,9 @@ import numpy as np
 
 from boostviz.cli.inputs import open_examples
 from boostviz.cli.terminal import say
-from boostviz.data.annotation_files import load_annotation, load_boundaries, load_frames
+from boostviz.data.annotation_files import class_names, load_boundaries, load_frames
 from boostviz.data.annotations import Label, ObjectAnnotation
-from boostviz.data.dataset import Example
+from boostviz.data.dataset import object_examples
 from boostviz.data.detections import Detections
 from boostviz.data.image_files import list_files, list_images, load_planes
 from boostviz.data.layouts import boundary_files, find_annotations, find_images
@@ -38,7 +38,7 @@ class BoundaryCase(NamedTuple):
 
 
 def object_cases(
-    results: Path, truth: Path, radius: float, classes: list[str] | None
+    results: Path, truth: Path, radius: float, classes: list[str] | None, outlined: bool
 ) -> list[ObjectCase]:
     """A case for each plane. An image without a file of points has had nothing found in it."""
     if not 0 < radius < np.inf:
@@ -58,7 +58,7 @@ def object_cases(
         for frame in sorted({*planes, *found}, key=lambda frame: frame or 0) or [None]:
             title = name if frame is None else f"{name}, frame {frame}"
             marked = planes.get(frame, Detections())
-            cases.append(_case(title, found.get(frame, Detections()), marked, radius))
+            cases.append(_case(title, found.get(frame, Detections()), marked, radius, outlined))
     return cases
 
 
@@ -76,9 +76,8 @@ def _object_truth(folder: Path, classes: list[str] | None) -> dict[str, Frames]:
             return _unique((table, load_frames(table)) for table in tables)
         examples = open_examples(folder, "objects", classes=classes)
     elif (masks := list_images(folder)) and not find_annotations(masks[0]):
-        planes = [(path, plane) for path in masks for plane in load_planes(path)]
-        read = partial(load_annotation, task="objects", classes=classes)
-        examples = [Example(plane, read(path, plane)) for path, plane in planes]
+        planes = [(plane, (path,)) for path in masks for plane in load_planes(path)]
+        examples = object_examples(planes, class_names(classes), None, folder)
     else:
         examples = open_examples(folder, "objects", classes=classes)
     known: dict[str, Frames] = {}
@@ -95,7 +94,7 @@ def _states_completeness(table: Path) -> bool:
         return "complete" in read_text(table).partition("\n")[0]
 
 
-def _case(name: str, found: Detections, marked: Any, radius: float) -> ObjectCase:
+def _case(name: str, found: Detections, marked: Any, radius: float, outlined: bool) -> ObjectCase:
     if not isinstance(marked, ObjectAnnotation):
         return ObjectCase(name, found, marked.points)
     from boostviz.objects.centres import estimate_size, object_centres
@@ -107,7 +106,9 @@ def _case(name: str, found: Detections, marked: Any, radius: float) -> ObjectCas
     centres = marked.points if given else object_centres(marked, size)
     if not marked.complete:
         found = found.select(labelled_ground(marked, size, found.points))
-    outline = marked.mask == Label.OBJECT if isinstance(marked.mask, np.ndarray) else None
+    # Only a complete mask is sure to fill its objects rather than dab them.
+    filled = outlined and marked.complete and marked.mask is not None
+    outline = np.asarray(marked.mask) == Label.OBJECT if filled else None
     return ObjectCase(name, found, centres, outline)
 
 
@@ -122,7 +123,8 @@ def boundary_cases(results: Path, truth: Path) -> list[BoundaryCase]:
         }
         files = {name: path for name, path in files.items() if name in known} or files
     else:
-        known = {name: partial(load_boundaries, at) for name, at in boundary_files(truth).items()}
+        named = boundary_files(truth, files)
+        known = {name: partial(load_boundaries, paths) for name, paths in named.items()}
     _check_names(files, known, truth, "are not scored")
     return [BoundaryCase(path, known[name]) for name, path in files.items()]
 

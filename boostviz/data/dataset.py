@@ -72,7 +72,7 @@ def load_dataset(
         return parallel_map(
             lambda item: Example(item[0], load_boundaries(item[1], item[0])), planes
         )
-    return _object_examples(planes, class_names(classes), mask_kind, path)
+    return object_examples(planes, class_names(classes), mask_kind, path)
 
 
 def _in_splits(pairings: list[Pairing], splits: Sequence[str], path: str | Path) -> list[Pairing]:
@@ -105,12 +105,13 @@ def _kind_of_labels(file: Path) -> str:
     return "points" if filed_as_points or file.suffix.lower() in MARK_FORMATS else "masks"
 
 
-def _object_examples(
-    planes: list[tuple[Image, tuple[Path, ...]]],
+def object_examples(
+    planes: Sequence[tuple[Image, Sequence[Path]]],
     classes: tuple[str, ...],
     mask_kind: MaskKind | None,
     path: str | Path,
 ) -> list[Example]:
+    """Each plane with what its files say. The masks help to tell one another's meaning."""
     masks = [
         (f, image) for image, files in planes for f in files if f.suffix.lower() in IMAGE_FORMATS
     ]
@@ -121,10 +122,9 @@ def _object_examples(
     for image, files in planes:
         parts = []
         for file in files:
-            is_mask = usual and file.suffix.lower() in IMAGE_FORMATS
-            kind = (
-                usual if usual and is_mask and suits(usual, load_mask(file, image)) else mask_kind
-            )
+            kind = mask_kind
+            if usual and file.suffix.lower() in IMAGE_FORMATS:
+                kind = usual if suits(usual, load_mask(file, image)) else None
             part, names = read_objects(file, image, classes, kind)
             parts.append(part)
             present |= names

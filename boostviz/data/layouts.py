@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -212,12 +212,14 @@ def find_images(annotation: str | Path) -> list[Pairing]:
     return [pairing for pairing in _layout_around(annotation) if annotation in pairing.annotations]
 
 
-def boundary_files(folder: str | Path) -> dict[str, list[Path]]:
-    """The boundary ground truth under a folder, by the name of its image."""
+def boundary_files(folder: str | Path, images: Iterable[str] = ()) -> dict[str, list[Path]]:
+    """The boundary ground truth under a folder, by its own name or that of one of `images`."""
+    names = {name_key(name): name for name in images}
     folder = Path(folder)
     for name in ("groundtruth", "human", "color"):
         folder = _subfolders(_root_below(folder) or folder).get(name, folder)
     files = defaultdict(list)
     for path in list_files(folder, (*BOUNDARY_SUFFIXES, ".png", ".bmp", ".tif", ".tiff"), True):
-        files[path.stem].append(path)
+        owners = (names[key] for key in _image_keys(path.absolute()) if key in names)
+        files[next(owners, path.stem)].append(path)
     return dict(files)

@@ -6,6 +6,7 @@ import sys
 from dataclasses import replace
 from pathlib import Path
 
+import cv2
 import PIL.Image
 import pytest
 import typer
@@ -16,7 +17,7 @@ from boostviz.cli.terminal import printable, progress
 from boostviz.cli.train import choose_settings
 from boostviz.data.project import Run
 from boostviz.data.project_folder import ProjectFolder
-from tests.quick_models import quick_model
+from tests.quick_models import discs, quick_model, write_picture
 
 QUICK = "--preset fast --rounds 12 --draws 2000 --features-per-tree 40 --learning-rate 0.4"
 ROOT = Path(__file__).parents[2]
@@ -177,3 +178,20 @@ def test_a_terminal_gets_a_bar_and_names_stay_text(capsys, monkeypatch):
     captured = capsys.readouterr()
     assert "[/odd] name" in captured.err and not captured.out
     assert printable("é\x1b[2J\nb") == "é\\x1b[2J b"
+
+
+def test_truth_is_read_as_training_reads_it(boostviz):
+    for seed, most in ((7, 99), (8, 2)):  # alone, two instances could be the labels 1 and 2
+        mask = discs(seed)[2]
+        numbered = cv2.connectedComponents(mask)[1].astype("uint8")
+        write_picture(Path(f"test/masks/{seed}.png"), numbered * (numbered <= most))
+        write_picture(
+            Path(f"maps/{seed}.png"), (mask != cv2.erode(mask, None)).astype("uint8") * 255
+        )
+        for annotator in (1, 2):
+            shutil.copy(f"test/groundTruth/{seed}.png", f"test/groundTruth/{seed}_{annotator}.png")
+        Path(f"test/groundTruth/{seed}.png").unlink()
+    scores = json.loads(boostviz("evaluate objects test/points test/masks --radius 2 --json").out)
+    assert scores["recall"] == 1 and scores["precision"] == pytest.approx(15 / 26)
+    result = boostviz("evaluate boundaries maps test/groundTruth --thresholds 3 --json")
+    assert json.loads(result.out)["ods"] > 0.8 and not result.err
