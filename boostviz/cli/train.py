@@ -20,6 +20,7 @@ from boostviz.settings import Settings, Task
 
 if TYPE_CHECKING:
     from boostviz.boosting.loop import Steps
+    from boostviz.data.dataset import Example
     from boostviz.learning.model import Model
     from boostviz.learning.training import Training
 
@@ -116,7 +117,7 @@ def _train(
     else:
         examples = inputs.open_examples(data, task, splits=splits, **choices)
     if val:
-        validation = inputs.open_examples(val, task, "validate", **choices)
+        validation = _validation(val, task, choices, examples)
     else:
         validation = project.examples("validate", task) if project else []
     _check_writable(output)
@@ -129,6 +130,28 @@ def _train(
         model = follow(_steps(start_training(examples, settings, validation or None)))
     model.save(output)
     say(f"Wrote {output}: {summary(model)}.")
+
+
+def _validation(
+    path: Path, task: Task, choices: dict[str, Any], learned: "list[Example]"
+) -> "list[Example]":
+    """The examples of `--val` that are not learned from. Without any, training holds out a part."""
+    from boostviz.data.dataset import kinds_of_labels
+    from boostviz.data.project_index import is_project
+
+    if is_project(path):
+        choices = {}
+    elif choices.get("labels") and choices["labels"] not in kinds_of_labels(path):
+        choices = {**choices, "labels": None}
+
+    def plane(example: "Example") -> object:
+        return example.image.path and example.image.path.resolve(), example.image.frame
+
+    given, seen = inputs.open_examples(path, task, "validate", **choices), set(map(plane, learned))
+    unseen = [example for example in given if plane(example) not in seen]
+    if both := len(given) - len(unseen):
+        say(f"Note: {both} image(s) of {path} are learned from, and so are not used to validate.")
+    return unseen
 
 
 def _check_writable(output: Path) -> None:

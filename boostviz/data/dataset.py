@@ -75,6 +75,11 @@ def load_dataset(
     return object_examples(planes, class_names(classes), mask_kind, path)
 
 
+def kinds_of_labels(path: str | Path) -> set[str]:
+    """Which of "masks" and "points" a folder has."""
+    return {_kind_of_labels(file) for p in read_layout(path).pairings for file in p.annotations}
+
+
 def _in_splits(pairings: list[Pairing], splits: Sequence[str], path: str | Path) -> list[Pairing]:
     if not pairings:
         raise BoostvizError(

@@ -125,6 +125,7 @@ def test_exports_and_info(boostviz):
         ("evaluate objects test test --radius 0", 1, "--radius"),
         ("evaluate boundaries test/points test", 1, "holds no .png"),
         ("export animation model test --image 1 -o a.gif", 1, "Try 7"),
+        pytest.param(f"train objects {'n' * 300} -o m", 1, "Check the path", id="long name"),
         ("gui nowhere", 1, "nowhere"),
         ("paint", 2, "paint"),
     ],
@@ -195,3 +196,11 @@ def test_truth_is_read_as_training_reads_it(boostviz):
     assert scores["recall"] == 1 and scores["precision"] == pytest.approx(15 / 26)
     result = boostviz("evaluate boundaries maps test/groundTruth --thresholds 3 --json")
     assert json.loads(result.out)["ods"] > 0.8 and not result.err
+
+
+def test_validation_takes_the_labels_it_has_and_no_learned_image(boostviz):
+    shutil.rmtree("test/masks")
+    shutil.rmtree("test/groundTruth")
+    assert "held-out" in boostviz(f"train objects train -o m --labels masks --val test {QUICK}").err
+    same = boostviz(f"train objects train -o m --val train/images {QUICK}").err
+    assert "3 image(s) of" in same and "accuracy not measured" in same
