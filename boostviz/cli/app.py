@@ -62,6 +62,13 @@ def main(arguments: Sequence[str] | None = None) -> int:
     except BoostvizError as error:
         say(f"Error: {error}")
         return 1
+    except OSError as error:  # such as a folder that may not be entered
+        place = f"{error.filename}: " if error.filename else ""
+        say(f"Error: {place}{error.strerror or error}. Check the path and its permissions.")
+        return 1
+    except MemoryError:
+        say("Error: the memory is full. Close other programs, or set BOOSTVIZ_THREADS=1.")
+        return 1
     except typer.TyperException as error:
         command = getattr(getattr(error, "ctx", None), "command_path", "boostviz")
         say(f"Error: {error.format_message()} See '{command} --help'.")
