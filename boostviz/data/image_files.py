@@ -1,11 +1,14 @@
 """The one loader of image files."""
 
+import copy
 import os
 import re
 from collections.abc import Collection
+from functools import lru_cache
 from importlib import import_module
 from pathlib import Path
 
+from boostviz.data.decoded import file_version
 from boostviz.data.image import Image
 from boostviz.data.reading import check_exists, reading
 from boostviz.errors import BoostvizError
@@ -36,6 +39,18 @@ def load_image(path: str | Path) -> Image:
     if len(planes) > 1:
         raise BoostvizError(f"{path}: holds {len(planes)} planes. Open it with load_planes.")
     return planes[0]
+
+
+def load_frame(path: Path, frame: int) -> Image | None:
+    """One plane of a stack, or None if it has no such frame. The file is parsed once for all."""
+    with reading(path, "an image"):
+        planes = _recent_planes(path, file_version(path.absolute()))
+    return copy.copy(planes[frame]) if len(planes) > max(1, frame) else None
+
+
+@lru_cache(maxsize=4)
+def _recent_planes(path: Path, version: object) -> list[Image]:
+    return load_planes(path)
 
 
 def list_images(folder: str | Path, recursive: bool = False) -> list[Path]:

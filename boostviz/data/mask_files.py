@@ -13,7 +13,7 @@ from boostviz.data import masks
 from boostviz.data.formats.label_png import NOTE_KEY, read_sparse, write_label_png
 from boostviz.data.formats.pictures import decode_picture, open_picture
 from boostviz.data.image import Image
-from boostviz.data.image_files import IMAGE_FORMATS, load_planes
+from boostviz.data.image_files import IMAGE_FORMATS, load_frame, load_planes
 from boostviz.data.masks import LABEL_COLOURS, Mask, new_mask, painted_blocks
 from boostviz.data.pixels import PalettePixels
 from boostviz.data.reading import check_exists, check_shape, reading
@@ -113,13 +113,12 @@ def _from_picture(path: Path, image: Image | None) -> StoredMask:
 
 
 def _from_planes(path: Path, image: Image | None) -> StoredMask:
-    planes = load_planes(path)
     frame = image.frame if image else None
-    if (frame is None) != (len(planes) == 1) or (frame or 0) >= len(planes):
-        raise BoostvizError(
-            f"{path}: has {len(planes)} plane(s). Give one for each of the image's."
-        )
-    pixels, palette = planes[frame or 0].pixels, None
+    plane = load_planes(path)[0] if frame is None else load_frame(path, frame)
+    if plane is None or plane.frame != frame:
+        count = len(load_planes(path))
+        raise BoostvizError(f"{path}: has {count} plane(s). Give one for each of the image's.")
+    pixels, palette = plane.pixels, None
     if isinstance(pixels, PalettePixels):
         colours = pixels.colours if pixels.colours.max() < 256 else pixels.colours >> 8
         pixels, palette = pixels.indices, colours[:, :3] if colours.shape[1] >= 3 else None

@@ -8,7 +8,7 @@ from typing import Any, Protocol, Self
 from boostviz.data.corrections import Corrections
 from boostviz.data.dataset import Example
 from boostviz.data.image import Image
-from boostviz.data.image_files import load_image, load_planes
+from boostviz.data.image_files import load_frame, load_image
 from boostviz.data.project_index import Role
 from boostviz.data.project_marks import Marks, StoredMarks
 from boostviz.errors import BoostvizError
@@ -52,10 +52,9 @@ class Entry:
             raise BoostvizError(f"{self.source}: this image of the project is missing. Relink it.")
         if self.frame is None:
             return load_image(self.source)
-        planes = load_planes(self.source)
-        if self.frame >= len(planes):
-            raise BoostvizError(f"{self.source}: has no frame {self.frame}. Relink the right file.")
-        return planes[self.frame]
+        if plane := load_frame(self.source, self.frame):
+            return plane
+        raise BoostvizError(f"{self.source}: has no frame {self.frame}. Relink the right file.")
 
     def load_marks(self) -> Marks:
         return self.marks.load() if isinstance(self.marks, StoredMarks) else self.marks

@@ -7,7 +7,9 @@ import tifffile
 
 from boostviz.data import dataset
 from boostviz.data.dataset import load_dataset
+from boostviz.data.formats import tiff
 from boostviz.data.layouts import boundary_files, find_annotations, find_images, read_layout
+from boostviz.data.project import Entry
 from boostviz.errors import BoostvizError
 from tests.data.test_boundary_files import REGIONS, seg_text
 from tests.data.test_marks import coco, voc
@@ -159,3 +161,13 @@ def test_real_sets(shared_data):
     pairings = read_layout(shared_data / "bsds500").pairings
     assert [pairing.split for pairing in pairings].count("val") == 100
     assert all(p.annotations[0].stem == p.image.stem for p in pairings) and len(pairings) == 500
+
+
+def test_a_stack_is_parsed_once_and_not_for_each_frame(tmp_path, monkeypatch):
+    opened, open_planes = [], tiff.open_planes
+    monkeypatch.setattr(tiff, "open_planes", lambda path: opened.append(path) or open_planes(path))
+    tifffile.imwrite(tmp_path / "a.tif", np.stack([PHOTO] * 6))
+    tifffile.imwrite(tmp_path / "a_mask.tif", np.stack([squares(255)] * 6))
+    assert len(load_dataset(tmp_path)) == 6 and len(opened) == 2
+    frames = [Entry(tmp_path / "a.tif", frame).load_image().frame for frame in range(6)]
+    assert frames == list(range(6)) and len(opened) == 3

@@ -36,7 +36,7 @@ _YES = {"yes", "true", "1"}
 
 
 class _Table(NamedTuple):
-    marks: dict[str, list[tuple[float | None, Mark]]]  # by image name, each with its frame
+    marks: dict[str, dict[float | None, list[Mark]]]  # by image name and frame
     names: NameIndex | None
     complete: bool
 
@@ -113,9 +113,10 @@ def _marks(sheet: Sheet, keys: list[str], values: np.ndarray) -> list[tuple[int,
 def _parse(version: tuple[str, int, int]) -> _Table:
     sheet, keys, values = _open(Path(version[0]))
     images = sheet.texts(sheet.column("imagepath", "image", "imagename", "filename", "file"))
-    frames, marks = _frames(sheet, keys), defaultdict(list)
+    frames = _frames(sheet, keys)
+    marks: dict[str, dict[float | None, list[Mark]]] = defaultdict(dict)
     for row, mark in _marks(sheet, keys, values):
-        marks[images[row]].append((frames[row], mark))
+        marks[images[row]].setdefault(frames[row], []).append(mark)
     said = {text.casefold() for text in sheet.texts(sheet.column("complete"))} - {""}
     complete = "complete" not in keys or (bool(said) and said <= _YES)
     if any(images) and not all(images):
@@ -130,14 +131,13 @@ def named_images(path: Path) -> list[str]:
 
 def read_marks(path: Path, image: Image) -> MarkList:
     table = _parse(file_version(path))
-    rows = table.marks.get(table.names.find(image, path) if table.names else "", [])
-    frames = {frame for frame, _ in rows}
+    frames = table.marks.get(table.names.find(image, path) if table.names else "", {})
     if image.frame is None and len(frames) > 1:
         raise BoostvizError(f"{path}: has points in {len(frames)} frames, but {image} has one.")
     if image.frame is not None and None in frames:
         raise BoostvizError(f"{path}: {image.name} is a stack. Add a frame column, counted from 0.")
-    marks = [mark for frame, mark in rows if image.frame in (None, frame)]
-    return MarkList(marks, table.complete)
+    frame = next(iter(frames), None) if image.frame is None else image.frame
+    return MarkList(list(frames.get(frame, ())), table.complete)
 
 
 def load_frames(path: str | Path) -> dict[int | None, Detections]:
