@@ -5,27 +5,34 @@ from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
-from boostviz.data.bsds500 import REGISTRY, download_bsds500
+from boostviz.cli.app import main
+from boostviz.data.bsds500 import download_bsds500
+from boostviz.data.layouts import read_layout
 from boostviz.errors import BoostvizError
 
 NAMES = ["images/train/1.jpg", "groundTruth/train/1.mat", "images/val/2.jpg"]
 
 
 @pytest.fixture
-def download(tmp_path, monkeypatch):
-    """`download_bsds500` from a local server of the files in `served`."""
+def mirror(tmp_path, monkeypatch):
+    """The address of a local server of the files in `served`."""
     monkeypatch.setenv("no_proxy", "127.0.0.1")
+    monkeypatch.setattr(SimpleHTTPRequestHandler, "log_message", lambda *_: None)
+    handler = partial(SimpleHTTPRequestHandler, directory=tmp_path / "served")
+    with ThreadingHTTPServer(("127.0.0.1", 0), handler) as server:
+        threading.Thread(target=server.serve_forever, args=(0.01,)).start()
+        yield f"http://127.0.0.1:{server.server_port}/"
+        server.shutdown()
+
+
+@pytest.fixture
+def download(tmp_path, mirror):
     for name in NAMES:
         (tmp_path / "served" / name).parent.mkdir(parents=True)
         (tmp_path / "served" / name).write_text(name)
     registry = tmp_path / "registry.txt"
     registry.write_text("".join(f"{n} {hashlib.sha256(n.encode()).hexdigest()}\n" for n in NAMES))
-    handler = partial(SimpleHTTPRequestHandler, directory=tmp_path / "served")
-    with ThreadingHTTPServer(("127.0.0.1", 0), handler) as server:
-        threading.Thread(target=server.serve_forever, args=(0.01,)).start()
-        mirror = f"http://127.0.0.1:{server.server_port}/"
-        yield partial(download_bsds500, tmp_path / "my data", mirror=mirror, registry=registry)
-        server.shutdown()
+    return partial(download_bsds500, tmp_path / "my data", mirror=mirror, registry=registry)
 
 
 def test_downloads_and_then_fetches_only_what_is_damaged(download, tmp_path):
@@ -47,8 +54,15 @@ def test_a_wrong_or_missing_file_is_not_kept(download, tmp_path, content, messag
     assert not list((tmp_path / "my data/images/val").iterdir())
 
 
-def test_the_registry_lists_the_real_set(shared_data):
-    hashes = dict(line.split() for line in REGISTRY.read_text().splitlines())
-    assert len(hashes) == 1000
-    for name, digest in hashes.items():
-        assert hashlib.sha256((shared_data / "bsds500" / name).read_bytes()).hexdigest() == digest
+def test_the_command_fetches_the_real_set(shared_data, mirror, tmp_path, capsys):
+    command = ["download", "bsds500", "-o", str(tmp_path / "set"), "--mirror", mirror]
+    (tmp_path / "served").symlink_to(shared_data / "bsds500")
+    assert main(command) == 0 and capsys.readouterr().out == f"{tmp_path / 'set'}\n"
+    pairings = read_layout(tmp_path / "set").pairings
+    assert len(pairings) == 500 and all(pairing.annotations for pairing in pairings)
+
+
+def test_the_command_reports_a_mirror_without_the_files(mirror, tmp_path, capsys):
+    assert main(["download", "bsds500", "-o", str(tmp_path / "set"), "--mirror", mirror]) == 1
+    [line] = capsys.readouterr().err.splitlines()
+    assert "cannot download" in line
