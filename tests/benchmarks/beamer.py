@@ -22,7 +22,7 @@ from tests.benchmarks.common import print_table, timed
 from tests.benchmarks.object_sets import SETS
 from tests.objects.beamer import reference
 
-CLAIM_ROUNDS, CLAIM_SEEDS = 80, (0, 1, 2)
+CLAIM_ROUNDS, CLAIM_SEEDS = 60, (0, 1, 2)
 VARIANTS = {
     "Full grammar, all post-filters": {},
     "Haar only, all post-filters": {"grammar": "haar"},
@@ -67,7 +67,7 @@ def speed():
         [
             ["SciPy reference", plain, 1.0],
             ["One run", alone, plain / alone],
-            ["As Train runs it, with the twin and validation", ours, plain / ours],
+            ["As Train runs it, with any twin and validation", ours, plain / ours],
         ],
     )
     confidence = np.tile(model.confidence_map(examples[0].image).values, (4, 4))

@@ -36,7 +36,7 @@ class BeamerMethod(Method):
 
     score_name = "AROC"
     locators = (Locator(kind="llm", width=0.1), *CANDIDATES)
-    threshold = 0.65
+    threshold = 0.7
     side_by_side = True
 
     @property
