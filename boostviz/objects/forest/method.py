@@ -33,6 +33,7 @@ from boostviz.threads import parallel_map
 from boostviz.window import Window
 
 _BIAS = -3.0
+_SMALL = 12  # pixels; smaller objects are enlarged to this
 _SETTLING_STEPS = 45
 
 
@@ -45,8 +46,7 @@ class ForestMethod(Method):
 
     @property
     def scale(self) -> float:
-        # Small objects are enlarged, which places them better but does not count them better.
-        smallest = 8 if self.settings.goal == "counting" else 12
+        smallest = 8 if self._counts_specks else _SMALL
         return min(max(self.size, smallest), self.settings.working_size) / self.size
 
     @property
@@ -55,18 +55,20 @@ class ForestMethod(Method):
 
     @property
     def locators(self) -> Sequence[Locator]:
-        width = round(float(np.clip(2.4 / self.working_size, 0.12, 0.2)), 2)
-        width = 0.04 if self.settings.goal == "counting" else width
-        return tuple(dict.fromkeys([Locator(kind="llm", width=width), *CANDIDATES]))
+        width = 0.04 if self._counts_specks else np.clip(2.4 / self.working_size, 0.12, 0.2)
+        return tuple(dict.fromkeys([Locator(kind="llm", width=round(width, 2)), *CANDIDATES]))
 
     @property
     def radii(self) -> Radii:
-        """A click is off by a pixel or two whatever the size, so small objects get more slack.
+        if self._counts_specks:
+            return Radii(0.15, 0.15)
+        # A click is off by a pixel or two whatever the size, so small objects get more slack.
+        return Radii(*np.maximum(Radii(), np.divide((2.4, 4.8), self.working_size)).tolist())
 
-        Counting gives that up, as it must part objects that overlap.
-        """
-        slack = (1.2, 0) if self.settings.goal == "counting" else (2.4, 4.8)
-        return Radii(*np.maximum(Radii(), np.divide(slack, self.working_size)).tolist())
+    @property
+    def _counts_specks(self) -> bool:
+        """Slack and smoothing place small objects better, but merge those that overlap."""
+        return self.settings.goal == "counting" and self.size < _SMALL
 
     def prepare(
         self, runs: Sequence[Sequence[Marked]], cache: FeatureCache
