@@ -95,9 +95,9 @@ class Driver:
         self._send(QEvent.Type.MouseButtonRelease, points[-1], LEFT, NO_BUTTON)
         wait_until(lambda: not self.bench.relay.pending)
 
-    def screenshot(self, path, widget=None):
+    def screenshot(self, path):
         QTest.qWait(50)
-        (widget or self.window).grab().save(str(path))
+        self.window.grab().save(str(path))
 
     def _send(self, kind, point, button, buttons):
         camera = self.viewer.scene.camera

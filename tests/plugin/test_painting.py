@@ -149,7 +149,8 @@ def test_a_region_gets_its_count_and_density(bench, centres):
     (region,) = bench.bench.zones.counts
     assert region.count == 4
     assert region.density == pytest.approx(4e6 / 63**2, rel=0.05)
-    assert bench.viewer.layers["count regions"].text.values[0].startswith("4 (")
+    assert bench.viewer.layers["count regions"].text.values[0].startswith("1: 4 (")
+    assert bench.dock.inspect.zone_counts.full_text.startswith("Region 1: 4 (")
 
 
 def test_painting_goes_on_during_training(bench, centres):

@@ -20,6 +20,10 @@ _LANE = "counting in regions"
 _AREAS = ("rectangle", "ellipse", "polygon")
 
 
+def describe(region: RegionCount) -> str:
+    return f"{region.count:,} ({region.density:,.1f} per {region.unit})"
+
+
 class ZoneLayer:
     """Each region is labelled with its count and its density."""
 
@@ -40,7 +44,7 @@ class ZoneLayer:
     def _show(self, even_if_none: bool = False) -> Any:
         item = self._session.images.current
         self._overlays.remove(NAME)
-        self.counts = []
+        self._label([])
         if item is None or self._overlays.anchor is None or not (item.zones or even_if_none):
             return None
         layer = self._overlays.show_shapes(
@@ -83,8 +87,8 @@ class ZoneLayer:
     def _label(self, counts: list[RegionCount]) -> None:
         layer = self._overlays.get(NAME)
         if layer is not None and (counts or self.counts):
-            texts = iter(f"{one.count} ({one.density:,.4g}/{one.unit})" for one in counts)
+            texts = iter(f"{number}: {describe(one)}" for number, one in enumerate(counts, 1))
             labels = [next(texts, "") if kind in _AREAS else "" for kind in layer.shape_type]
-            layer.text = {"string": labels, "color": style.ZONE, "size": 11, "anchor": "upper_left"}
+            layer.text = {"string": labels, "color": style.ZONE, "size": 10, "anchor": "center"}
         self.counts = counts
         self.counted.emit()

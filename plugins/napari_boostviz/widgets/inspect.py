@@ -8,6 +8,7 @@ from qtpy.QtWidgets import QGridLayout, QWidget
 
 from boostviz.objects.locators import Locator
 from boostviz.objects.model import ObjectModel
+from napari_boostviz.layers.zones import describe
 from napari_boostviz.state.frames import PARTS, Frame
 from napari_boostviz.widgets.common import (
     Lines,
@@ -76,11 +77,13 @@ class InspectSection(QWidget):
             partial(bench.results.edit, "select"),
         )
         self.zone = button("Count in region", "Drag out a region to count in.", bench.zones.edit)
+        self.zone_counts = Lines(1)
         self.for_objects, self.body = QWidget(), QWidget()
         self.for_objects.setLayout(
             column(
                 row(self.locator, self.locator_width, self.width_text, grow=self.locator_width),
                 row(self.add, self.select, self.zone),
+                self.zone_counts,
             )
         )
         threshold = label("threshold"), self.threshold, self.threshold_text, self.reset
@@ -101,6 +104,8 @@ class InspectSection(QWidget):
         session.preview.shown_changed.connect(self._show_parts)
         session.preview.drawn.connect(self._show_frame)
         runs.model_changed.connect(self._show_model)
+        bench.zones.counted.connect(self._show_zones)
+        self._show_zones()
         self._list_parts()
         self._show_model()
         self._show_frame()
@@ -156,6 +161,12 @@ class InspectSection(QWidget):
             choose(self.locator, model.locator.kind)
             set_quietly(self.locator_width, round(_PERCENT * model.locator.width))
             self.width_text.setText(f"width {model.locator.width:.2f}")
+
+    def _show_zones(self) -> None:
+        counts = enumerate(self._bench.zones.counts, 1)
+        text = "; ".join(f"Region {number}: {describe(one)}" for number, one in counts)
+        self.zone_counts.show_text(text)
+        self.zone_counts.setVisible(bool(text))
 
     def _show_frame(self) -> None:
         frame = self._bench.session.preview.frame

@@ -56,8 +56,8 @@ class TrainSection(QWidget):
                 row(heading("3  Train"), None, self.live, self.preset, self.unfold),
                 self.form,
                 row(self.start, self.pause, self.stop, self.more, grow=self.start),
-                self.bar,
                 self.status,
+                self.bar,
             )
         )
         self.form.hide()
@@ -145,6 +145,8 @@ class TrainSection(QWidget):
 def _verdict(run: Run) -> str:
     assert run.final is not None
     held_out, kept = run.final.held_out, f"Kept {len(run.final.rounds)} rounds."
+    if run.training is None:  # its score is of other marks than those now open
+        return f"{run.name}: {len(run.final.rounds)} rounds."
     if held_out is None:
-        return f"{kept} Too few marks to measure accuracy." if run.training else f"{run.name}."
+        return f"{kept} Too few marks to measure accuracy."
     return f"{kept} {held_out.name} {held_out.score:.2f} on held-out marks."
