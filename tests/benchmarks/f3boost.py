@@ -20,11 +20,10 @@ from boostviz.inspection.figures import boundary_pr_figure, save_figure
 from boostviz.window import Window
 from tests.benchmarks.common import data_root, print_table, timed
 
-SMALL_BUDGET = {"rounds": 150, "draws": 100_000}
+SMALL_BUDGET = {"rounds": 120, "draws": 100_000}
 COMPARISONS = {
     "all four ideas": {},
     "exponential loss": {"loss": "exponential"},
-    "logistic loss": {"loss": "logistic"},
     "annotated orientation, no bags": {"bags": False},
     "fixed subset, no filtering": {"filtering": False},
     "no descriptors": {"projections": 0},
@@ -118,7 +117,8 @@ def compare():
         for name, model in models.items():
             if (kind := model.settings.projections) not in scenes:
                 scenes[kind] = model.scene(example.image)
-            thinned = model.map_of(scenes[kind], model.margins(scenes[kind])).thinned
+            margins = np.float32(model.scorer.bias) + scenes[kind].respond(model.rounds)
+            thinned = model.map_of(scenes[kind], margins).thinned
             curves[name].append(score_image(thinned, example.annotation))
     scores = {name: BoundaryScores(found) for name, found in curves.items()}
     print_table(["Run", "ODS", "OIS", "AP"], [[n, s.ods, s.ois, s.ap] for n, s in scores.items()])

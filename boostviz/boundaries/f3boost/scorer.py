@@ -6,9 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 from numba import njit
 
-from boostviz.boosting import tree_kernels
 from boostviz.boosting.loop import Round
 from boostviz.boundaries.f3boost.channels import F3Channels
+from boostviz.boundaries.tree_sums import sum_of_trees
 from boostviz.data.image import Image
 from boostviz.features.reads import MIX_TERMS
 from boostviz.features.resample import Grid
@@ -53,22 +53,6 @@ class F3Scorer(ForestScorer):
     def scene(self, image: Image, grid: Grid, window: Window) -> F3Scene:
         field = self.field(image, grid, window)
         return F3Scene(grid, window, field.valid, field, self.table)
-
-
-def sum_of_trees(rounds: Sequence[Round], features: np.ndarray, bias: float = 0.0) -> np.ndarray:
-    """The margin of each column of uint8 (features, instances)."""
-    total = np.full(features.shape[1], bias, np.float32)
-    trees = [(r.weak.feature, r.weak.threshold, np.float32(r.step) * r.weak.leaves) for r in rounds]
-
-    def add(start: int) -> None:
-        batch = total[start : start + _BATCH]
-        response = np.empty_like(batch)
-        for tree in trees:
-            tree_kernels.respond(features, *tree, start, response)
-            batch += response
-
-    parallel_map(add, range(0, len(total), _BATCH))
-    return total
 
 
 @njit(nogil=True, cache=True)

@@ -16,10 +16,11 @@ from boostviz.boosting.sampling import systematic
 from boostviz.boosting.trees import FeaturePool
 from boostviz.boundaries.f3boost.channels import MEAN_GRADIENT
 from boostviz.boundaries.f3boost.field_store import FieldStore
-from boostviz.boundaries.f3boost.scorer import F3Scorer, sum_of_trees
+from boostviz.boundaries.f3boost.scorer import F3Scorer
 from boostviz.boundaries.f3boost.settings import F3Settings
 from boostviz.boundaries.f3boost.targets import annotated_turns, label_weights, negative_scale
 from boostviz.boundaries.patches import Patch
+from boostviz.boundaries.tree_sums import sum_of_trees
 from boostviz.features.descriptors import ORIENTATIONS
 from boostviz.features.filters import blur
 from boostviz.features.reads import Field

@@ -13,6 +13,7 @@ from boostviz.boundaries.f3boost.field_store import FieldStore
 from boostviz.boundaries.f3boost.supply import Sampler, Supply
 from boostviz.boundaries.patches import cut_patches
 from boostviz.boundaries.scoring import score_image
+from boostviz.boundaries.tree_sums import sum_of_trees
 from boostviz.data.annotations import BoundaryAnnotation
 from boostviz.data.dataset import Example
 from boostviz.data.image import as_image
@@ -48,6 +49,10 @@ def best_f(model, example):
     return score_image(thinned, example.annotation, 30, tolerance=2).best.f
 
 
+def margins_of(model, scene):
+    return np.float32(model.scorer.bias) + scene.respond(model.rounds)
+
+
 def result_of(steps):
     try:
         while True:
@@ -63,7 +68,9 @@ def examples():
 
 @pytest.fixture(scope="module")
 def model(examples):
-    return boostviz.train(examples, "f3boost", **QUICK)
+    training = boostviz.start_training(examples, settings())
+    list(training)
+    return training.finish(QUICK["rounds"])  # on such easy images the first round can score best
 
 
 def test_finds_boundaries_in_a_new_image(model):
@@ -110,7 +117,7 @@ def test_turning_the_image_turns_the_result(model, move, turn):
     pixels = mosaic(10).image.read()
     expected, found = model.detect(pixels), model.detect(move(pixels))
     assert np.abs(found.strength - move(expected.strength)).mean() < 0.01
-    ranked = np.sort(model.margins(model.scene(as_image(pixels))), axis=2)
+    ranked = np.sort(margins_of(model, model.scene(as_image(pixels))), axis=2)
     has_winner = ranked[..., -1] > ranked[..., -2]
     strong = move((expected.thinned > model.threshold) & has_winner)
     agreement = np.cos(2 * (found.orientation - turn(move(expected.orientation))))
@@ -170,7 +177,7 @@ def test_marks_only_on_missing_pixels_are_refused():
 def test_a_response_image_is_the_needles_times_the_descriptor(model):
     image = mosaic(10).image
     scene = model.scene(image)
-    margins = model.margins(scene)
+    margins = margins_of(model, scene)
     appearance = Appearance.around(image, scene.window, colour=True)
     points = np.indices(scene.shape).reshape(2, -1).T[::7]
     turns = margins.argmax(axis=2)[tuple(points.T)]
@@ -193,13 +200,13 @@ def test_pools_reach_every_point_and_estimate_the_exact_sums(examples, model):
     example = examples[0]
     scene = model.scene(example.image)
     positive, negative = model.targets(scene, example.annotation)
-    exact = measure(model.loss, model.margins(scene), positive, negative)
+    exact = measure(model.loss, margins_of(model, scene), positive, negative)
     sampler, visits, losses = sampler_of([example], model), np.zeros(scene.shape), []
     for number in range(150):
         sample = result_of(sampler.sample(number))
         np.add.at(visits, tuple(sample.places[:, 1:].T), (sample.positive + sample.negative) / 150)
         if number < 10:
-            margins = supply.sum_of_trees(model.rounds, sample.features, model.scorer.bias)
+            margins = sum_of_trees(model.rounds, sample.features, model.scorer.bias)
             weights = sample.positive, sample.negative
             losses.append(measure(model.loss, margins.reshape(-1, 8), *weights).value)
     assert visits.min() > 0
