@@ -10,10 +10,13 @@ import pytest
 import tifffile
 import zarr
 
+import boostviz
 from boostviz.data import decoded
 from boostviz.data.image import as_image
 from boostviz.data.image_files import list_images, load_image, load_planes
+from boostviz.data.samples import sample_folder
 from boostviz.errors import BoostvizError
+from boostviz.objects.scoring import match_nearest
 from tests.data.test_image import scene
 
 PIXELS = scene() // 40 * 40 + 5  # few enough colours for a palette
@@ -86,10 +89,17 @@ def test_exif_turns_a_jpeg_upright(tmp_path, orientation):
     np.testing.assert_array_equal(load_image(tmp_path / "a.jpg").read_stored(), upright)
 
 
-def test_a_good_jpeg_reads_within_two_percent(tmp_path, shared_data):
-    original = load_image(shared_data / "formats/yolo/MOS80.png")
-    picture(original.read_stored()).save(tmp_path / "a.jpg", quality=95)
-    assert np.abs(load_image(tmp_path / "a.jpg").read() - original.read()).mean() < 0.02
+def test_a_good_jpeg_gives_nearly_the_same_detections(tmp_path):
+    cars = sample_folder("cars")
+    model = boostviz.train(boostviz.load_dataset(cars), "fast", rounds=60, size=34)
+    counts = np.zeros(3, int)
+    for image in map(load_image, list_images(cars / "images") + list_images(cars / "detect")):
+        copy = tmp_path / f"{image.name}.jpg"
+        picture(image.read_stored()).save(copy, quality=90)
+        exact, lossy = model.detect(image).points, model.detect(copy).points
+        counts += len(exact), len(lossy), np.sum(match_nearest(lossy, exact, model.size / 3) >= 0)
+    exact, lossy, kept = counts
+    assert exact > 50 and kept >= 0.9 * exact and lossy == pytest.approx(exact, rel=0.05)
 
 
 def test_a_transparent_palette_entry_has_no_data(tmp_path):
