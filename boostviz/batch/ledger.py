@@ -15,6 +15,7 @@ from pydantic import BaseModel, ValidationError
 
 from boostviz.batch.jobs import Job
 from boostviz.batch.options import Count
+from boostviz.data.atomic import unwritable
 from boostviz.data.project_index import OwnFile
 from boostviz.errors import BoostvizError
 from boostviz.learning.model import Model
@@ -121,7 +122,4 @@ def open_ledger(out: Path, recipe: str) -> Iterator[Ledger]:
     except Timeout:
         raise BoostvizError(f"{out}: another batch is writing here. Wait for it.") from None
     except OSError as error:
-        raise BoostvizError(
-            f"{out}: cannot be written ({error.strerror or error}). "
-            "Choose a folder that you may write to and that has free space."
-        ) from error
+        raise unwritable(out, error) from error

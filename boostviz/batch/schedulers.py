@@ -8,6 +8,7 @@ from itertools import chain, islice
 from typing import Any, NamedTuple
 
 from boostviz.data.image import Image
+from boostviz.data.reading import brief
 from boostviz.errors import BoostvizError
 from boostviz.threads import thread_count
 from boostviz.window import Window
@@ -49,7 +50,7 @@ def _attempt(work: Work, image: Image, window: Window) -> Any:
 
 
 def _failure(image: Image, error: BaseException) -> BoostvizError:
-    cause = " ".join(f"{type(error).__name__}: {error}".split())[:200]
+    cause = f"{type(error).__name__}: {brief(error)}"
     return BoostvizError(f"{image}: detection failed ({cause}). Run the batch again to retry it.")
 
 
@@ -101,7 +102,7 @@ def _on_cluster(work: Work, tiles: Iterator[Tile], address: str) -> Results:
                 except KilledWorker as error:
                     yield _failure(image, error)
     except (OSError, ValueError, ImportError, CancelledError) as error:
-        cause = " ".join(str(error).split())[:160] or type(error).__name__
+        cause = brief(error)
         raise BoostvizError(
             f"{address}: the cluster cannot be used ({cause}). Check the address, and that it has "
             "workers with boostviz installed. Finished files are kept."

@@ -12,6 +12,7 @@ from boostviz.cli import inputs
 from boostviz.cli.info import summary
 from boostviz.cli.setting_options import setting_parameters
 from boostviz.cli.terminal import follow, say
+from boostviz.data.atomic import unwritable
 from boostviz.errors import BoostvizError
 from boostviz.objects.beamer.settings import BeamerSettings
 from boostviz.objects.settings import ObjectSettings
@@ -162,9 +163,7 @@ def _check_writable(output: Path) -> None:
         output.parent.mkdir(parents=True, exist_ok=True)
         tempfile.TemporaryFile(dir=output.parent).close()
     except OSError as error:
-        raise BoostvizError(
-            f"{output}: cannot be written ({error.strerror}). Choose another folder."
-        ) from error
+        raise unwritable(output, error) from error
 
 
 def _steps(training: "Training") -> "Steps[Model]":

@@ -139,9 +139,8 @@ def read_objects(
         )
     stored = load_mask(path, image)
     present = set(map(stored.name, stored.counts)) if stored.is_chosen_by(classes) else set()
-    return mask_annotation(stored, classes, mask_kind), present - (
-        {"0"} if len(present) < 2 else set()
-    )
+    is_blank = present == {"0"}  # no class is missing from a mask without objects
+    return mask_annotation(stored, classes, mask_kind), set() if is_blank else present
 
 
 def load_boundaries(

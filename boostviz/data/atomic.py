@@ -9,6 +9,13 @@ from pathlib import Path
 from boostviz.errors import BoostvizError
 
 
+def unwritable(path: Path, error: OSError) -> BoostvizError:
+    return BoostvizError(
+        f"{path}: cannot be written ({error.strerror or error}). "
+        "Choose a folder that you may write to and that has free space."
+    )
+
+
 @contextmanager
 def atomic_write(path: str | Path) -> Iterator[Path]:
     """Yield a hidden path with the same suffix, which replaces `path` if the block succeeds."""
@@ -22,10 +29,7 @@ def atomic_write(path: str | Path) -> Iterator[Path]:
             os.fsync(file.fileno())
         temporary.replace(path)
     except OSError as error:
-        raise BoostvizError(
-            f"{path}: cannot be written ({error.strerror or error}). "
-            "Choose a folder that you may write to and that has free space."
-        ) from error
+        raise unwritable(path, error) from error
     finally:
         with suppress(OSError):
             temporary.unlink()

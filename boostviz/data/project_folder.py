@@ -23,6 +23,7 @@ from boostviz.data.project_index import (
     write_index,
 )
 from boostviz.data.project_marks import FOLDERS, Marks, StoredMarks, copy_if_present, write_marks
+from boostviz.data.reading import brief
 from boostviz.errors import BoostvizError
 from boostviz.window import Window
 
@@ -72,7 +73,7 @@ class ProjectFolder:
         try:
             index = self._commit(project, before)
         except ValueError as error:  # such as a path that is not Unicode, or a point at infinity
-            cause = " ".join(str(error).split())[:160]
+            cause = brief(error)
             raise BoostvizError(f"{self.path}: cannot be saved ({cause}). Correct that.") from error
         self._remember(project, index)
         if before:

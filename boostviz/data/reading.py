@@ -13,6 +13,12 @@ MAX_PLANES = 100_000
 MAX_TEXT_BYTES = 2**30
 
 
+def brief(error: BaseException) -> str:
+    """Another library's error, short enough to quote in a one-line message."""
+    cause = f"{error} is missing" if isinstance(error, KeyError) else str(error)
+    return " ".join(cause.split())[:160].rstrip(".") or type(error).__name__
+
+
 @contextmanager
 def reading(source: object, kind: str) -> Iterator[None]:
     """Turn whatever a decoder raises on a damaged file into one line that names the file."""
@@ -23,10 +29,8 @@ def reading(source: object, kind: str) -> Iterator[None]:
     except FileNotFoundError as error:
         raise BoostvizError(f"{source}: no such file. Check the path.") from error
     except Exception as error:
-        cause = f"{error} is missing" if isinstance(error, KeyError) else str(error)
-        cause = " ".join(cause.split())[:160].rstrip(".") or type(error).__name__
         raise BoostvizError(
-            f"{source}: cannot be read as {kind} ({cause}). "
+            f"{source}: cannot be read as {kind} ({brief(error)}). "
             "If it is damaged or cut short, copy or export it again."
         ) from error
 
