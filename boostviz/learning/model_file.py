@@ -11,6 +11,7 @@ from typing import Any, TypeVar
 import numpy as np
 
 from boostviz.data.atomic import atomic_write
+from boostviz.data.reading import brief
 from boostviz.errors import BoostvizError
 
 # Plain JSON values, with numpy arrays anywhere among them.
@@ -64,7 +65,7 @@ def read_model_file(path: str | Path, build: Callable[[Stored], Built]) -> Built
         cause = error.strerror or "unreadable"
         raise BoostvizError(f"{path}: cannot read the model ({cause}). Check the path.") from None
     except _DAMAGE as error:
-        cause = " ".join(str(error).split())[:120]
+        cause = brief(error)
         raise BoostvizError(
             f"{path}: not a boostviz model, or damaged ({cause}). Use another copy, or retrain."
         ) from None

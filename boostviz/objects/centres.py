@@ -1,7 +1,7 @@
 """Object centres and sizes from paint: dabs, filled objects, or one stroke across several."""
 
 from collections.abc import Iterable, Iterator
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import cv2
 import numpy as np
@@ -59,9 +59,9 @@ def find_centres(annotation: ObjectAnnotation, size: float) -> Centres:
     usual = singles[(len(singles) - 1) // 2] if singles else None
     points = list(annotation.points)
     strokes: list[Blob] = []
-    stroke_of = [-1] * len(points)
+    stroke_of, by_row = [-1] * len(points), annotation.points[annotation.points[:, 0].argsort()]
     for blob in blobs:
-        given = _points_on(blob, annotation.points, _SAME_OBJECT * size)
+        given = _points_on(blob, by_row, _SAME_OBJECT * size)
         # A complete mask fills its objects, however thin they are.
         is_stroke = blob.is_stroke(size) and not annotation.complete
         count = _objects_in(blob, size, usual)
@@ -70,8 +70,8 @@ def find_centres(annotation: ObjectAnnotation, size: float) -> Centres:
         # A brush too wide to pass for a stroke still draws a shape far longer than it is thick.
         is_stroke |= count > 1 and blob.length > 3 * blob.thickness and not annotation.complete
         centres = blob.spread(count) if is_stroke else _split(blob.pixels, count)
-        for point in given:
-            centres = np.delete(centres, np.argmin(np.hypot(*(centres - point).T)), axis=0)
+        if len(given):
+            centres = np.delete(centres, _tree(centres).query(given)[1], axis=0)
         points += list(centres)
         stroke_of += [len(strokes) if is_stroke else -1] * len(centres)
         strokes += [blob] * is_stroke
@@ -163,18 +163,23 @@ def _is_one_large_object(blob: Blob, usual: Blob | None, size: float) -> bool:
     return is_convex and 0.75 < elongation < 1.5 and blob.length < 2 * size
 
 
-def _points_on(blob: Blob, points: np.ndarray, slack: float) -> np.ndarray:
+def _points_on(blob: Blob, by_row: np.ndarray, slack: float) -> np.ndarray:
     low, high = blob.pixels.min(axis=0) - slack, blob.pixels.max(axis=0) + slack
-    near = points[np.all((points >= low) & (points <= high), axis=1)]
-    return near[[np.hypot(*(blob.pixels - point).T).min() <= slack for point in near]]
+    near = by_row[slice(*np.searchsorted(by_row[:, 0], [low[0], high[0]]))]
+    near = near[(near[:, 1] >= low[1]) & (near[:, 1] <= high[1])]
+    return near[_tree(blob.pixels).query(near)[0] <= slack] if len(near) else near
+
+
+def _tree(points: np.ndarray) -> Any:
+    from scipy.spatial import KDTree  # slow to import, and detection does without it
+
+    return KDTree(points, balanced_tree=False)
 
 
 def _split(pixels: np.ndarray, count: int) -> np.ndarray:
     """K-means, started from equal slices across the blob's long axis."""
     if count == 1:
         return pixels.mean(axis=0, keepdims=True)
-    from scipy.cluster.vq import vq
-
     pixels = pixels[:: 1 + len(pixels) // (200 * count)].astype(float)
     count = min(count, len(pixels))
     along = pixels @ _long_axis(pixels)
@@ -183,7 +188,7 @@ def _split(pixels: np.ndarray, count: int) -> np.ndarray:
         members = np.bincount(part)
         sums = np.column_stack([np.bincount(part, axis) for axis in pixels.T])
         centres = sums[members > 0] / members[members > 0, None]
-        part = vq(pixels, centres)[0]
+        part = _tree(centres).query(pixels)[1]
     return centres
 
 
@@ -194,7 +199,7 @@ def _long_axis(pixels: np.ndarray) -> np.ndarray:
 def distinct(points: np.ndarray, apart: float, given: int) -> np.ndarray:
     """Which points lie at least `apart` from all earlier ones. The first `given` always count."""
     kept = np.ones(len(points), bool)
-    for index in range(given, len(points)):
-        earlier = points[:index][kept[:index]]
-        kept[index] = not (np.hypot(*(earlier - points[index]).T) < apart).any()
+    if len(points) > given:
+        for earlier, later in sorted(_tree(points).query_pairs(apart)):
+            kept[later] &= later < given or not kept[earlier]
     return kept

@@ -54,6 +54,12 @@ def test_a_point_on_paint_is_not_counted_twice():
     np.testing.assert_array_equal(centres, [(13, 14)])
 
 
+def test_a_sheet_of_touching_objects_keeps_its_points():
+    points = np.mgrid[5:600:10, 5:600:10].reshape(2, -1).T
+    annotation = ObjectAnnotation(np.ones((600, 600), np.uint8), points, complete=True)
+    np.testing.assert_array_equal(object_centres(annotation, 10), points)
+
+
 def test_paint_across_the_tiles_of_a_huge_mask_is_one_object():
     mask = new_mask((20_000, 20_000))
     mask[990:1010, 9996:10005] = 1
