@@ -3,3 +3,11 @@ theme: readthedocs
 validation:
   anchors: warn
 exclude_docs: "*.py"
+nav:
+  - index.md
+  - Tutorials: [tutorial-cars.md, tutorial-boundaries.md]
+  - In napari: [dock.md, inspecting.md]
+  - Files: [projects.md, images-and-annotations.md, model-files.md]
+  - Reference: [command-line.md, scripting.md, settings.md, extending.md, limits.md]
+  - Methods: [methods-objects.md, methods-boundaries.md, methods-beamer.md, methods-f3boost.md]
+  - About: [architecture.md, benchmarks.md, changelog.md]

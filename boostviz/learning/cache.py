@@ -11,7 +11,7 @@ Value = TypeVar("Value")
 class FeatureCache:
     """Holds values that have `nbytes`. Key them by the `Image` object and all else they need."""
 
-    def __init__(self, limit: int = 768 * 2**20) -> None:
+    def __init__(self, limit: int = 640 * 2**20) -> None:
         self.limit = limit
         self._held: OrderedDict[Hashable, tuple[Any, int]] = OrderedDict()
         self._bytes = 0
