@@ -4,6 +4,7 @@ import gc
 from pathlib import Path
 
 import napari
+from qtpy.QtWidgets import QDialog, QLabel
 
 from boostviz.data.samples import sample_folder
 from boostviz.errors import BoostvizError
@@ -22,7 +23,13 @@ def launch(path: Path | None = None, sample: str | None = None) -> None:
 
 def open_window(path: Path | None = None, sample: str | None = None) -> Dock:
     dock = show_dock(napari.Viewer(title="boostviz"))
-    dock.bench.window.showMaximized()
+    window = dock.bench.window
+    window.resize(window.screen().availableSize())  # for where nothing manages windows
+    window.showMaximized()
+    # napari 0.9 greets every user with the news that PyQt5 is deprecated. The console has it too.
+    for notice in window.findChildren(QDialog):
+        if any("PyQt5" in line.text() for line in notice.findChildren(QLabel)):
+            notice.close()
     # napari collects garbage whenever a layer goes. This spares it the modules and the window.
     gc.freeze()
     if path:

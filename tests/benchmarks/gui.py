@@ -146,7 +146,7 @@ def main():
     jumps = [go(driver, int(n)) for n in np.random.default_rng(0).permutation(last)[:20] + 1]
     for name, times in (("Step to the neighbouring round", steps), ("Jump to any round", jumps)):
         rows += [(f"{name}, median", np.median(times)), (f"{name}, slowest", max(times))]
-    title = f"{SIDE}×{SIDE}, {last} rounds, all in view, four layers"
+    title = f"{SIDE}×{SIDE}, {last} rounds, zoomed out, four layers"
     print_table((title, "ms"), [(name, round(1000 * seconds)) for name, seconds in rows])
 
     memory = []

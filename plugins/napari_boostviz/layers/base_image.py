@@ -34,6 +34,8 @@ class BaseImage:
         self._shown: object = None
         session.images.current_changed.connect(self._show)
         session.place_requested.connect(self._centre)
+        self._fitted = 0.0  # the zoom at which the image filled the canvas
+        self._viewer.canvas.events.size.connect(self._refit_soon)
         camera = self._viewer.scene.camera.events
         for event in (camera.center, camera.zoom, self._viewer.canvas.events.size):
             event.connect(self._follow_camera)
@@ -61,6 +63,16 @@ class BaseImage:
         camera = self._viewer.scene.camera
         camera.center = (0, *np.mean(corners, axis=0))
         camera.zoom = 0.97 * np.min(self._viewer.canvas.size / np.ptp(corners, axis=0))
+        self._fitted = camera.zoom
+
+    def _refit_soon(self) -> None:
+        self._overlays.later(self._refit)
+
+    def _refit(self) -> None:
+        """Keep the image filling the canvas, until the user zooms."""
+        item, zoom = self._session.images.current, self._viewer.scene.camera.zoom
+        if item and self._overlays.anchor is not None and np.isclose(zoom, self._fitted):
+            self._fit(item.image.shape)
 
     def _centre(self, point: Sequence[float]) -> None:
         camera, centre = self._viewer.scene.camera, self._overlays.to_world(point)

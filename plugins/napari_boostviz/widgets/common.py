@@ -131,7 +131,7 @@ class Lines(QLabel):
         self.setText(metrics.elidedText(text, where, room))
 
     def sizeHint(self) -> QSize:
-        return QSize(0, self._count * self.fontMetrics().lineSpacing() + 2)
+        return QSize(0, self._count * self.fontMetrics().lineSpacing() + 5)
 
     def minimumSizeHint(self) -> QSize:
         return self.sizeHint()

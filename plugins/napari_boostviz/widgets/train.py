@@ -148,5 +148,5 @@ def _verdict(run: Run) -> str:
     if run.training is None:  # its score is of other marks than those now open
         return f"{run.name}: {len(run.final.rounds)} rounds."
     if held_out is None:
-        return f"{kept} Too few marks to measure accuracy."
+        return f"{kept} Too few marks for a score."
     return f"{kept} {held_out.name} {held_out.score:.2f} on held-out marks."
