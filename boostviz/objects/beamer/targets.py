@@ -17,7 +17,7 @@ _LEAST_CONFUSER_SHARE = 0.2  # of the negatives' weight
 def pixel_labels(marks: Marks, grid: Grid, window: Window) -> np.ndarray:
     """Uint8 (h, w) of Label, where only the middle of an object is object.
 
-    So dabs, fills and points teach the same thing, and touching objects get a peak each.
+    So dabs, fills and points teach the same thing, and touching objects are learned as apart.
     """
     labels = marks.ground(grid, window)
     painted = labels == Label.OBJECT
