@@ -97,7 +97,9 @@ def _scaled(window: Window, to: tuple[int, int], of: tuple[int, int]) -> Window:
     )
 
 
-def _taps(start: int, stop: int, spacing: float, low: int, high: int) -> tuple[np.ndarray, ...]:
+def _taps(
+    start: int, stop: int, spacing: float, low: int, high: int
+) -> tuple[np.ndarray, np.ndarray]:
     """For each grid pixel, the source pixels under it (from `low`) and their shares."""
     width = max(1.0, spacing)
     begin = (np.arange(start, stop)[:, None] + 0.5) * spacing - width / 2

@@ -79,7 +79,7 @@ def add_trees(
                 alive[kept], margin[kept], node[kept] = alive[index], total, 0
                 position[kept], pose[kept] = position[index], pose[index]
                 kept += uint64(total >= floor)
-            count = int64(kept)
+            count = int(int64(kept))
             if count == 0:
                 break
         for index in range(count):
