@@ -75,8 +75,9 @@ class ObjectTraining(Training):
         model = self.snapshot()
         if not self._validator:
             return model.prefix(rounds or len(self.rounds))
-        # The score moves by about this much when three objects go another way.
-        rounds = rounds or self.best_round(noise=3 / self._validator.objects)
+        if self._validator.can_tune:
+            # The score moves by about this much when three objects go another way.
+            rounds = rounds or self.best_round(noise=3 / self._validator.objects)
         return self._model(rounds, self._validator.tune(self.scored_rounds[:rounds]))
 
     def _model(self, rounds: int | None, readout: Readout) -> ObjectModel:

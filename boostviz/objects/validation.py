@@ -27,6 +27,7 @@ _MOST_PIXELS = 4_000_000
 _LOWEST_THRESHOLD = 0.01
 _CURVE_POINTS = 400
 _CLEAR_GAIN = 0.015
+_LEAST_LABELLED = 0.25
 
 
 class _Part(NamedTuple):
@@ -66,6 +67,9 @@ class Validator:
         self._parts = parallel_map(prepare, tiles)
         self._follow = method.follower(scorer, [part.scene for part in self._parts])
         self.objects = sum(len(self._truth(part)) for part in self._parts)
+        labelled = sum(np.count_nonzero(e.marks.ground(grid, tile)) for e, grid, tile in tiles)
+        # Scattered marks are mostly corrections: the hardest cases, and no guide to the rest.
+        self.can_tune = labelled >= _LEAST_LABELLED * sum(tile.area for _, _, tile in tiles)
 
     def score(self, rounds: Sequence[Round]) -> float:
         return self._score(self._curve(self._follow(rounds), self.method.locators[0]))
@@ -73,7 +77,8 @@ class Validator:
     def tune(self, rounds: Sequence[Round]) -> Readout:
         """The locator and threshold that suit the user's goal."""
         maps = self._follow(rounds)
-        curves = [self._curve(maps, locator) for locator in self.method.locators]
+        locators = self.method.locators[: None if self.can_tune else 1]
+        curves = [self._curve(maps, locator) for locator in locators]
         scores = np.array([self._score(curve) for curve in curves])
         scores[0] += self.noise + _CLEAR_GAIN
         if self.method.settings.goal != "counting":
@@ -90,7 +95,7 @@ class Validator:
             curve.recall[shown],
             curve.false_per_image[shown],
         )
-        return Readout(self.method.locators[best], self._threshold(curve), held_out)
+        return Readout(locators[best], self._threshold(curve), held_out)
 
     @property
     def noise(self) -> float:
@@ -102,7 +107,7 @@ class Validator:
 
     def _threshold(self, curve: Curve) -> float:
         """The mean of the thresholds that do about as well as the best, which is less noisy."""
-        if not len(curve.thresholds):
+        if not self.can_tune or not len(curve.thresholds):
             return self.method.threshold
         log_odds = np.linspace(-3.5, 4, 151)
         candidates = sigmoid(log_odds)

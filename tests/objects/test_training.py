@@ -136,6 +136,16 @@ def test_accuracy_is_shown_only_when_there_was_enough_to_hold_out(model):
     assert any(entry.validation for entry in larger.rounds)
 
 
+def test_scattered_marks_are_scored_but_tune_nothing():
+    park = CarPark(2, cells=6)
+    mask = park.painted("dabs")[0].annotation.mask
+    mask[(mask == Label.OBJECT) | (np.arange(mask.shape[1]) % 3 > 0)] = Label.UNLABELLED
+    training = start([Example(park.image, ObjectAnnotation(mask, park.points))])
+    model, untuned = training.run(), training.snapshot()
+    assert model.held_out.score > 0.5
+    assert (model.threshold, model.locator) == (untuned.threshold, untuned.locator)
+
+
 def test_held_out_accuracy_exposes_labels_that_mean_nothing():
     rng = np.random.default_rng(0)
     annotation = ObjectAnnotation(points=rng.uniform(0, 299, (60, 2)), complete=True)
