@@ -1,5 +1,6 @@
 """What a family of object presets gives to the shared model, training and validation."""
 
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from typing import Any, ClassVar, NamedTuple
@@ -32,6 +33,7 @@ class Method(ABC):
 
     score_name: ClassVar[str]  # "AP" or "AROC": what held-out data is asked to maximise
     threshold: ClassVar[float]  # used with too few marks to validate
+    threshold_spread: ClassVar[float] = math.inf  # how far, in log odds, good ones lie from it
     side_by_side: ClassVar[bool] = False  # as `Training.side_by_side`
 
     def __init__(self, settings: ObjectSettings) -> None:

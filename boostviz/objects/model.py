@@ -23,7 +23,7 @@ from boostviz.objects.labels import Marks
 from boostviz.objects.locators import Locator
 from boostviz.objects.method import Method
 from boostviz.objects.settings import MAX_SIZE, MIN_SIZE, ObjectSettings
-from boostviz.threads import parallel_map
+from boostviz.threads import parallel_map, shares
 from boostviz.window import Window
 
 # In working pixels: features are made a tile at a time, and points found a block at a time.
@@ -158,7 +158,12 @@ class ObjectModel(Model):
             confidence = predict(self.scorer.scene(image, grid, outer))
             values[tile.within(window).slices] = confidence[tile.within(outer).slices]
 
-        parallel_map(fill, window.tiles(_TILE))
+        tiles = window.tiles(_TILE)
+        if len(tiles) == 1:  # strips, so that every thread has features to make
+            strips = shares(window.shape[0], least=_TILE // 4)
+            top = window.top
+            tiles = [window._replace(top=top + s.start, bottom=top + s.stop) for s in strips]
+        parallel_map(fill, tiles)
         return ConfidenceMap(values, grid, window)
 
 

@@ -75,7 +75,8 @@ class ObjectTraining(Training):
         model = self.snapshot()
         if not self._validator:
             return model.prefix(rounds or len(self.rounds))
-        if self._validator.can_tune:
+        # Counting matches so loosely that stray peaks pass for hits, and flatter early rounds.
+        if self._validator.can_tune and self.settings.goal != "counting":
             # The score moves by about this much when three objects go another way.
             rounds = rounds or self.best_round(noise=3 / self._validator.objects)
         return self._model(rounds, self._validator.tune(self.scored_rounds[:rounds]))

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from boostviz.boosting.loop import Round
-from boostviz.boosting.losses import sigmoid
+from boostviz.boosting.losses import logit, sigmoid
 from boostviz.data.annotations import Label
 from boostviz.data.detections import Detections
 from boostviz.features.resample import Grid
@@ -26,7 +26,7 @@ _TILE = 512
 _MOST_PIXELS = 4_000_000
 _LOWEST_THRESHOLD = 0.01
 _CURVE_POINTS = 400
-_CLEAR_GAIN = 0.015
+_CLEAR_GAIN = 0.01
 _LEAST_LABELLED = 0.25
 
 
@@ -79,12 +79,11 @@ class Validator:
         maps = self._follow(rounds)
         locators = self.method.locators[: None if self.can_tune else 1]
         curves = [self._curve(maps, locator) for locator in locators]
-        scores = np.array([self._score(curve) for curve in curves])
-        scores[0] += self.noise + _CLEAR_GAIN
-        if self.method.settings.goal != "counting":
-            # Narrow locators gain area from a long tail of repeats, at the operating point's cost.
-            scores[[curve.best_f1 < curves[0].best_f1 for curve in curves]] = 0
-        best = int(scores.argmax())
+        # Narrow locators gain area from a long tail of repeats, so only those compete that also
+        # do well at their best threshold. The preset's own stays unless they clearly do better.
+        merits = np.array([self._merit(curve).max() for curve in curves])
+        scores = np.where(merits >= merits.max() - self.noise, list(map(self._score, curves)), -1)
+        best = int(scores.argmax()) if merits.max() > merits[0] + self.noise + _CLEAR_GAIN else 0
         curve = curves[best]
         shown = slice(None, None, 1 + len(curve.thresholds) // _CURVE_POINTS)
         held_out = HeldOut(
@@ -105,6 +104,13 @@ class Validator:
     def _score(self, curve: Curve) -> float:
         return curve.aroc if self.method.score_name == "AROC" else curve.ap
 
+    def _merit(self, curve: Curve) -> np.ndarray:
+        """How well the goal is met with no detections, and then at each threshold; 1 at best."""
+        if self.method.settings.goal != "counting":
+            return np.append(0, curve.f1)
+        per_image = self.objects / len({part.entry.example for part in self._parts})
+        return np.append(0, 1 - curve.count_error / per_image)
+
     def _threshold(self, curve: Curve) -> float:
         """The mean of the thresholds that do about as well as the best, which is less noisy."""
         if not self.can_tune or not len(curve.thresholds):
@@ -112,12 +118,9 @@ class Validator:
         log_odds = np.linspace(-3.5, 4, 151)
         candidates = sigmoid(log_odds)
         passed = np.searchsorted(-curve.thresholds, -candidates, side="right")
-        if self.method.settings.goal == "counting":
-            per_image = self.objects / len({part.entry.example for part in self._parts})
-            merit = np.append(0, 1 - curve.count_error / max(per_image, 1e-9))[passed]
-        else:
-            merit = np.append(0, curve.f1)[passed]
-        likelihood = np.exp((merit - merit.max()) / self.noise)
+        merit = self._merit(curve)[passed]
+        surprise = (log_odds - logit(self.method.threshold)) / self.method.threshold_spread
+        likelihood = np.exp((merit - merit.max()) / self.noise) / (1 + surprise**2)
         tuned = round(sigmoid(np.average(log_odds, weights=likelihood, keepdims=True)).item(), 3)
         # Most false alarms fall on unlabelled ground, so partial labels can only argue for more.
         is_complete = all(part.entry.marks.annotation.complete for part in self._parts)

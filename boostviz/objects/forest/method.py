@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Sequence
 from itertools import islice
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -33,21 +33,26 @@ from boostviz.threads import parallel_map
 from boostviz.window import Window
 
 _BIAS = -3.0
-_SMALL = 12  # pixels; smaller objects are enlarged to this
+_SPECK = 10  # pixels
 _SETTLING_STEPS = 45
+
+
+class _Sizing(NamedTuple):
+    length: float  # of an object, in working pixels
+    radii: Radii
+    smoothing: float  # of the locator, in object lengths
 
 
 class ForestMethod(Method):
     settings: ObjectTreeSettings
 
     score_name = "AP"
-    threshold = 0.18
+    threshold, threshold_spread = 0.2, 0.25
     side_by_side = True
 
     @property
     def scale(self) -> float:
-        smallest = 8 if self._counts_specks else _SMALL
-        return min(max(self.size, smallest), self.settings.working_size) / self.size
+        return self._sizing.length / self.size
 
     @property
     def loss(self) -> Loss:
@@ -55,20 +60,21 @@ class ForestMethod(Method):
 
     @property
     def locators(self) -> Sequence[Locator]:
-        width = 0.04 if self._counts_specks else np.clip(2.4 / self.working_size, 0.12, 0.2)
-        return tuple(dict.fromkeys([Locator(kind="llm", width=round(width, 2)), *CANDIDATES]))
+        return tuple(
+            dict.fromkeys([Locator(kind="llm", width=self._sizing.smoothing), *CANDIDATES])
+        )
 
     @property
-    def radii(self) -> Radii:
-        if self._counts_specks:
-            return Radii(0.15, 0.15)
+    def _sizing(self) -> _Sizing:
+        # Specks have no room for slack: it would merge those that overlap.
+        if self.size < _SPECK and self.settings.goal == "counting":
+            return _Sizing(8, Radii(0.15, 0.15), 0.04)
+        if self.size < _SPECK:
+            return _Sizing(_SPECK, Radii(0.15, 0.23), 0.08)
         # A click is off by a pixel or two whatever the size, so small objects get more slack.
-        return Radii(*np.maximum(Radii(), np.divide((2.4, 4.8), self.working_size)).tolist())
-
-    @property
-    def _counts_specks(self) -> bool:
-        """Slack and smoothing place small objects better, but merge those that overlap."""
-        return self.settings.goal == "counting" and self.size < _SMALL
+        length = min(max(self.size, 12), self.settings.working_size)
+        radii = Radii(*np.maximum(Radii(), np.divide((2.4, 4.8), length)).tolist())
+        return _Sizing(length, radii, round(min(max(2.4 / length, 0.12), 0.2), 2))
 
     def prepare(
         self, runs: Sequence[Sequence[Marked]], cache: FeatureCache
@@ -78,7 +84,7 @@ class ForestMethod(Method):
         scorer = ForestScorer(maker, object_table(maker, self.settings.seed), _BIAS)
         objects = sum(len(entry.marks.centres) for entry in runs[0])
         tiles = (labelled_tiles(marked, choose_views(objects), self.scale) for marked in runs)
-        supplies = (Supply(part, maker, scorer, self.radii, cache) for part in tiles)
+        supplies = (Supply(part, maker, scorer, self._sizing.radii, cache) for part in tiles)
         return scorer, [self.parts(supply, objects) for supply in supplies]
 
     def maker(self, bands: int) -> ObjectChannels:
@@ -116,7 +122,7 @@ class ForestMethod(Method):
         return ForestScorer.restore(stored, self.maker(channels))
 
     def targets(self, marks: Marks, grid: Grid, window: Window) -> tuple[np.ndarray, np.ndarray]:
-        role = roles(marks, grid, window, self.radii)
+        role = roles(marks, grid, window, self._sizing.radii)
         weight = role_weights(count_roles(role))[role]
         return weight * (role == Role.CENTRE), weight * (role != Role.CENTRE)
 
@@ -124,7 +130,7 @@ class ForestMethod(Method):
         return sigmoid(bag_logit(margins))
 
     def validates_at(self, number: int) -> bool:
-        return number in (5, 10, 20, 35) or number % 50 == 0
+        return number in (3, 10, 25) or number % 50 == 0
 
     def predictor(self, scorer: Any, rounds: Sequence[Round]) -> Callable[[Any], np.ndarray]:
         forest = Forest.of(scorer.table, rounds)

@@ -26,8 +26,6 @@ _EARLY_REDRAWS, _REDRAW_EVERY = (8, 24, 60, 120), 100
 _MOST_PIXELS, _SCANNED_PER_NEGATIVE = 12_000_000, 30
 _FEWEST_NEGATIVES, _MOST_NEGATIVES, _NEGATIVES_PER_CENTRE = 6_000, 50_000, 1.5
 _CENTRES_PER_NEGATIVE = 0.7
-# The first rounds learn the obvious, which a small pool shows as well and sooner.
-_FIRST_POOL_SHARE = 0.2
 _TILES_PER_STEP = 32
 
 
@@ -67,7 +65,8 @@ class Supply:
         return self.cache.get(where, lambda: roles(*where) * self._field(tile).valid)
 
     def _draw(self, rounds: Sequence[Round], rng: np.random.Generator) -> Steps[FeaturePool]:
-        forest, share = Forest.of(self.scorer.table, rounds), 1 if rounds else _FIRST_POOL_SHARE
+        # The first rounds learn the obvious, which a small pool shows as well and sooner.
+        forest, share = Forest.of(self.scorer.table, rounds), min(1, 0.2 + len(rounds) / 40)
         tiles = self._within_budget(share, rng)
         counted = yield from _each(lambda tile: count_roles(self._roles(tile)), tiles)
         counts = np.sum(counted, axis=0)
