@@ -42,21 +42,22 @@ class Forest:
     """Rounds of trees of one depth, packed for the predictor."""
 
     table: ReadTable
-    # Int32 (trees, nodes, 5): where the feature's offsets start, its three terms, its threshold.
+    # Int32 (trees, nodes, 2): where the feature's offsets start, and its packed test.
     nodes: np.ndarray
     leaves: np.ndarray  # float32 (trees, leaves), steps included
 
     @classmethod
     def of(cls, table: ReadTable, rounds: Sequence[Round]) -> Self:
         if not rounds:
-            return cls(table, np.empty((0, 1, 5), np.int32), np.empty((0, 2), np.float32))
+            return cls(table, np.empty((0, 1, 2), np.int32), np.empty((0, 2), np.float32))
         feature = np.array([entry.weak.feature for entry in rounds])
         threshold = np.array([entry.weak.threshold for entry in rounds], np.int32)
         steps = np.array([[entry.step] for entry in rounds], np.float32)
         terms = MIX_TERMS[table.mixes[feature]]
         # The predictor neither halves nor clips a feature; the threshold makes up for that.
         limit = np.where(threshold == NO_SPLIT, 2**20, 2 * threshold + 1 - terms[..., 3])
-        nodes = np.dstack([feature * 4 * table.turns, terms[..., :3], limit]).astype(np.int32)
+        tests = kernels.pack_tests(terms[..., :3], limit)
+        nodes = np.dstack([feature * 4 * table.turns, tests]).astype(np.int32)
         return cls(table, nodes, steps * np.array([entry.weak.leaves for entry in rounds]))
 
     def margins(
@@ -71,7 +72,7 @@ class Forest:
         trees, nodes = self.nodes.shape[:2]
         margins = np.full(len(positions), start, np.float32)
         planes, offsets = field.planes.ravel(), self.table.offsets(field).ravel()
-        questions = self.nodes.reshape(trees, 5 * nodes)
+        questions = self.nodes.reshape(trees, 2 * nodes)
         turned, lowest = np.array(poses, np.uint8), np.full(trees, floors, np.float32)
         parallel_map(
             lambda part: kernels.add_trees(

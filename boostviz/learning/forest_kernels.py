@@ -1,4 +1,7 @@
-"""The compiled loops that read features from a field's flattened planes."""
+"""The compiled loops that read features from a field's flattened planes.
+
+Each reads in one loop and mixes in another, so that the mixing runs as vector code.
+"""
 
 import numpy as np
 from numba import int64, njit, uint64
@@ -6,6 +9,12 @@ from numba import int64, njit, uint64
 REJECTED = -30.0
 
 _BLOCK = 512
+
+
+def pack_tests(terms: np.ndarray, limits: np.ndarray) -> np.ndarray:
+    """Each question as one integer: three bits for each of its three terms, then its limit."""
+    of_a, of_b, of_gap = np.moveaxis(terms + 2, -1, 0)
+    return of_a | of_b << 3 | of_gap << 6 | limits << 9
 
 
 @njit(nogil=True, cache=True)
@@ -19,16 +28,20 @@ def gather(
     features: np.ndarray,
 ) -> None:
     """Write every feature of each instance into `features[:, start:]`."""
-    for block in range(0, len(positions), 128):
-        here, turned = positions[block : block + 128], poses[block : block + 128]
+    first, second = np.empty(_BLOCK, np.uint8), np.empty(_BLOCK, np.uint8)
+    for block in range(0, len(positions), _BLOCK):
+        here, turned = positions[block : block + _BLOCK], poses[block : block + _BLOCK]
         for feature in range(len(offsets)):
             out, offset = features[feature, start + block :], offsets[feature]
             of_a, of_b = terms[feature, 0], terms[feature, 1]
             of_gap, constant = terms[feature, 2], terms[feature, 3]
             for index in range(len(here)):
-                a = np.int64(planes[uint64(here[index] + offset[turned[index], 0])])
-                b = np.int64(planes[uint64(here[index] + offset[turned[index], 1])])
-                twice = of_a * a + of_b * b + of_gap * abs(a - b) + constant
+                position, pose = here[index], turned[index]
+                first[index] = planes[uint64(position + offset[pose, 0])]
+                second[index] = planes[uint64(position + offset[pose, 1])]
+            for index in range(len(here)):
+                a, b = np.int32(first[index]), np.int32(second[index])
+                twice = np.int32(of_a * a + of_b * b + of_gap * abs(a - b) + constant)
                 out[index] = min(max(twice >> 1, 0), 255)
 
 
@@ -49,6 +62,8 @@ def add_trees(
     features on an instance's path are ever read. `nodes` is as `Forest.nodes`, trees flattened.
     """
     inner = leaves.shape[1] - 1
+    first, second = np.empty(_BLOCK, np.uint8), np.empty(_BLOCK, np.uint8)
+    tests = np.empty(_BLOCK, np.int32)
     alive = np.empty(_BLOCK, np.uint32)
     position = np.empty(_BLOCK, np.int64)
     pose = np.empty(_BLOCK, np.int64)
@@ -65,13 +80,16 @@ def add_trees(
             reached = 1
             while reached <= inner:
                 for index in range(count):
-                    at = uint64(5 * node[index])
+                    at, here = uint64(2 * node[index]), position[index]
                     read = uint64(questions[at] + pose[index])
-                    a = np.int64(planes[uint64(position[index] + offsets[read])])
-                    b = np.int64(planes[uint64(position[index] + offsets[read + uint64(1)])])
-                    twice = questions[at + uint64(1)] * a + questions[at + uint64(2)] * b
-                    twice += questions[at + uint64(3)] * abs(a - b)
-                    node[index] = 2 * node[index] + 1 + (twice > questions[at + uint64(4)])
+                    first[index] = planes[uint64(here + offsets[read])]
+                    second[index] = planes[uint64(here + offsets[read + uint64(1)])]
+                    tests[index] = questions[at + uint64(1)]
+                for index in range(count):
+                    a, b, test = np.int32(first[index]), np.int32(second[index]), tests[index]
+                    of_a, of_b, of_gap = (test & 7) - 2, (test >> 3 & 7) - 2, (test >> 6 & 7) - 2
+                    twice = np.int32(of_a * a + of_b * b + of_gap * abs(a - b))
+                    node[index] = 2 * node[index] + 1 + (twice > test >> 9)
                 reached *= 2
             kept = uint64(0)
             for index in range(count):

@@ -21,7 +21,7 @@ from boostviz.objects.forest.views import Tile
 from boostviz.threads import parallel_map
 
 # The pool is drawn anew after these many rounds, and then at a steady pace.
-_EARLY_REDRAWS, _REDRAW_EVERY = (8, 24, 60, 120), 100
+_EARLY_REDRAWS, _REDRAW_EVERY = (8, 30, 90), 100
 # These bound the time and memory of one redraw, however much is labelled.
 _MOST_PIXELS, _SCANNED_PER_NEGATIVE = 12_000_000, 30
 _FEWEST_NEGATIVES, _MOST_NEGATIVES, _NEGATIVES_PER_CENTRE = 6_000, 50_000, 1.5
