@@ -76,7 +76,7 @@ def find_centres(annotation: ObjectAnnotation, size: float) -> Centres:
         stroke_of += [len(strokes) if is_stroke else -1] * len(centres)
         strokes += [blob] * is_stroke
     found = np.array(points, float).reshape(-1, 2)
-    kept = distinct(found, _SAME_OBJECT * size, len(annotation.points))
+    kept = _distinct(found, _SAME_OBJECT * size, len(annotation.points))
     return Centres(found[kept], np.array(stroke_of, int)[kept], tuple(strokes))
 
 
@@ -196,7 +196,7 @@ def _long_axis(pixels: np.ndarray) -> np.ndarray:
     return np.linalg.eigh(np.cov(pixels.T))[1][:, -1]
 
 
-def distinct(points: np.ndarray, apart: float, given: int) -> np.ndarray:
+def _distinct(points: np.ndarray, apart: float, given: int) -> np.ndarray:
     """Which points lie at least `apart` from all earlier ones. The first `given` always count."""
     kept = np.ones(len(points), bool)
     if len(points) > given:

@@ -78,7 +78,7 @@ class ForestMethod(Method):
 
     def prepare(
         self, runs: Sequence[Sequence[Marked]], cache: FeatureCache
-    ) -> Steps[tuple[Scorer, list[Parts]]]:
+    ) -> Steps[tuple[ForestScorer, list[Parts]]]:
         yield Progress("Computing channels")
         maker = self.maker(runs[0][0].image.channels)
         scorer = ForestScorer(maker, object_table(maker, self.settings.seed), _BIAS)

@@ -9,23 +9,24 @@ from boostviz.boosting.loop import Round
 from boostviz.boosting.losses import bag_logit
 from boostviz.features.filters import blur
 from boostviz.features.resample import Grid
-from boostviz.learning.scene import Scorer
-from boostviz.objects.centres import Blob, distinct
+from boostviz.learning.forest_scorer import ForestScorer
+from boostviz.objects.centres import Blob
 from boostviz.objects.forest.channels import ObjectChannels
 from boostviz.objects.labels import Marks
 from boostviz.objects.method import Marked
 from boostviz.window import Window
 
 # In object lengths.
-_SLACK, _CLOSEST, _SMOOTHING = 0.15, 0.38, 0.1
+_SLACK, _SMOOTHING = 0.15, 0.1
+_END_TO_END, _SIDE_BY_SIDE = 0.8, 0.38
 # How far a peak's margin may lie under that of the best one on its stroke.
-_WEAKEST_PEAK = 5.0
+_WEAKEST_PEAK = 6.0
 
 
 def anchor_strokes(marked: Sequence[Marked], maker: ObjectChannels, scale: float) -> list[Marked]:
-    """Swap the guesses on a stroke for its two ends where it runs across its objects.
+    """Swap the guesses on a stroke for its two ends, which alone are known to lie on objects.
 
-    Objects side by side are closer than their length, so only the ends are known to lie on one.
+    A short stroke keeps its one guess, unless it runs across objects that stand side by side.
     """
 
     def anchored(entry: Marked) -> Marked:
@@ -37,13 +38,16 @@ def anchor_strokes(marked: Sequence[Marked], maker: ObjectChannels, scale: float
             ends = stroke.spread(2)
             turn = poses * (2 * np.pi / maker.turns) - np.arctan2(*(ends[1] - ends[0]))
             is_across = np.cos(2 * turn).mean() < -0.3
-            centres.append(ends if is_across else marks.centres[marks.stroke_of == index])
+            guesses = marks.centres[marks.stroke_of == index]
+            centres.append(ends if is_across or len(guesses) > 1 else guesses)
         return entry._replace(marks=_with_centres(marks, centres, marks.strokes))
 
     return [anchored(entry) if entry.marks.strokes else entry for entry in marked]
 
 
-def settle_strokes(entry: Marked, scorer: Scorer, rounds: Sequence[Round], scale: float) -> Marked:
+def settle_strokes(
+    entry: Marked, scorer: ForestScorer, rounds: Sequence[Round], scale: float
+) -> Marked:
     """Centres at the peaks of the margin along each stroke."""
     marks, grid = entry.marks, Grid(entry.image.shape, scale)
     if not marks.strokes:
@@ -51,13 +55,22 @@ def settle_strokes(entry: Marked, scorer: Scorer, rounds: Sequence[Round], scale
     centres = [marks.centres[~marks.guessed]]
     for stroke in marks.strokes:
         window, _ = _on_grid(stroke.pixels, grid, round(marks.size * scale / 2))
-        margins = bag_logit(scorer.scene(entry.image, grid, window).respond(rounds))
-        smooth = blur(margins, _SMOOTHING * marks.size * scale)
+        scene = scorer.scene(entry.image, grid, window)
+        margins = scene.respond(rounds)
+        smooth = blur(bag_logit(margins), _SMOOTHING * marks.size * scale)
         smooth[marks.distances(stroke.pixels, grid, window) > _SLACK] = -np.inf
-        peaks = grid.to_image(_peaks(smooth) + window.origin)
-        kept = distinct(np.vstack([centres[0], peaks]), _CLOSEST * marks.size, len(centres[0]))
-        centres.append(peaks[kept[len(centres[0]) :]])
+        headings = scene.angles(margins)
+        for peak in _peaks(smooth):
+            point = grid.to_image(peak + window.origin)
+            if _has_room(point, headings[tuple(peak)], np.vstack(centres), marks.size):
+                centres.append(point[None])
     return entry._replace(marks=_with_centres(marks, centres, ()))
+
+
+def _has_room(point: np.ndarray, heading: float, others: np.ndarray, size: float) -> bool:
+    """Objects may stand close side by side, but not end to end."""
+    offsets = (others - point) @ (1j, 1) * np.exp(-1j * heading) / size
+    return bool((np.hypot(offsets.real / _END_TO_END, offsets.imag / _SIDE_BY_SIDE) >= 1).all())
 
 
 def _peaks(values: np.ndarray) -> np.ndarray:

@@ -104,7 +104,8 @@ class Tools:
     def _brush(self, tool: Tool) -> int:
         if self._session.task == "boundaries":
             return _LINE_BRUSH if tool == "object" else _GROUND_BRUSH
-        share = 0.6 if tool in ("background", "erase") else 0.35
+        # The object brush is thinner than any object, so a stroke is not taken for a filled one.
+        share = {"object": 0.22, "confuser": 0.35}.get(tool, 0.6)
         return max(2, round(share * self._session.size))
 
     def _bind(self, key: str, call: Callable[..., object], *arguments: object) -> None:
