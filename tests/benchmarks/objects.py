@@ -14,7 +14,7 @@ from tests.benchmarks import object_peer as peer
 from tests.benchmarks.common import print_table, timed
 from tests.benchmarks.object_sets import SETS, F1Curve
 
-CHECKED_ROUNDS = (1, 2, 3, 5, 8, 12, 20, 35, 50, 100, 200)
+CHECKED_ROUNDS = (1, 2, 3, *range(5, 50, 5), 50, 100, 200)
 
 
 def megapixels(examples):
