@@ -8,10 +8,6 @@ from numba import njit
 from boostviz.boosting.pool import Draw
 
 
-def everything(gradient: np.ndarray, curvature: np.ndarray, rng: np.random.Generator) -> Draw:
-    return Draw(np.arange(gradient.size), gradient.ravel(), curvature.ravel())
-
-
 @dataclass(frozen=True)
 class Filtering:
     """Draw instances by the size of their gradient (Kokkinos, equation 11)."""

@@ -5,7 +5,8 @@ import pytest
 
 from boostviz.boosting.loop import Parts, boost
 from boostviz.boosting.losses import logistic_loss
-from boostviz.boosting.sampling import Filtering, everything
+from boostviz.boosting.pool import Draw
+from boostviz.boosting.sampling import Filtering
 from boostviz.boosting.steps import FixedStep
 from boostviz.boosting.trees import FeaturePool, TreeLearner
 
@@ -38,7 +39,7 @@ def plain_tree(pool, rows, gradient, curvature, depth, penalty):
 def test_the_grower_agrees_with_exhaustive_search():
     pool, learner = ring_pool(), TreeLearner(depth=3, features_per_tree=6, damping=5)
     pool.margins += np.random.default_rng(1).normal(0, 0.5, pool.margins.shape)
-    draw = everything(*pool.derivatives(logistic_loss), None)
+    draw = Draw(np.arange(3000), *map(np.ravel, pool.derivatives(logistic_loss)))
     tree = learner.grow(pool, draw, np.arange(6))
     gradient, curvature = draw.gradient.astype(float), draw.curvature.astype(float)
     expected = plain_tree(pool, np.ones(3000, bool), gradient, curvature, 3, 5 * curvature.mean())
