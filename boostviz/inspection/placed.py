@@ -14,13 +14,6 @@ class Placed(NamedTuple):
     scale: tuple[float, float] = (1.0, 1.0)
     offset: tuple[float, float] = (0.0, 0.0)
 
-    @property
-    def extent(self) -> tuple[float, float, float, float]:
-        """Left, right, bottom and top edges, as matplotlib's `imshow` takes them."""
-        top, left = np.subtract(self.offset, np.divide(self.scale, 2))
-        bottom, right = np.multiply(self.scale, self.values.shape[:2]) + np.array([top, left])
-        return left, right, bottom, top
-
 
 def place(scene: Scene, values: np.ndarray) -> Placed:
     """Put an array with one element per pixel of the scene on the scene's image."""

@@ -119,7 +119,7 @@ def _example(model: Model, image: Image, annotation: Annotation | None) -> dict[
     window = fit_window(model, image, whole, _PICTURE_INSTANCES)
     result = result_picture(model, image, window, _PICTURE_SIDE, annotation)
     stream = io.BytesIO()
-    Pillow.fromarray(result.picture).save(stream, "JPEG", quality=88, subsampling=0)
+    Pillow.fromarray(result).save(stream, "JPEG", quality=88, subsampling=0)
     return {
         "name": _name(image) + ("" if window == whole else " (the middle of it)"),
         "annotated": annotation is not None,

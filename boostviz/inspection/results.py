@@ -1,6 +1,6 @@
 """A picture of what a model finds in one window."""
 
-from typing import NamedTuple, cast
+from typing import cast
 
 import numpy as np
 
@@ -16,21 +16,16 @@ from boostviz.objects.model import ObjectModel
 from boostviz.window import Window
 
 
-class Result(NamedTuple):
-    picture: np.ndarray  # uint8 (h, w, 3)
-    found: int  # detections, or boundary pixels
-
-
 def result_picture(
     model: Model, image: Image, window: Window, side: int, annotation: Annotation | None = None
-) -> Result:
-    """The model's points or boundaries on the image, judged against the annotation if given."""
+) -> np.ndarray:
+    """Uint8 (h, w, 3): the model's points or boundaries, judged against any annotation."""
     canvas = picture(image, window, side)
     if isinstance(model, ObjectModel):
         detections = model.detect(image, window=window)
         marks = read_marks(model, cast(ObjectAnnotation, annotation or ObjectAnnotation()))
-        draw_judged(canvas, object_outcomes(detections, marks, window), model.size_in(image))
-        return Result(canvas.values, len(detections))
+        _draw_judged(canvas, object_outcomes(detections, marks, window), model.size_in(image))
+        return canvas.values
     thinned = cast(BoundaryModel, model).detect(image, window=window).thinned
     lines = thinned >= max(model.threshold, 1e-9)
     canvas.values[:] = canvas.values * 0.55
@@ -40,10 +35,10 @@ def result_picture(
         for outcome in (Outcome.MISS, Outcome.FALSE_ALARM, Outcome.HIT):
             cover = (outcomes == outcome) * (0.55 if outcome == Outcome.MISS else 1)
             tint(canvas, Placed(cover, offset=window.origin), OUTCOME_COLOURS[outcome])
-    return Result(canvas.values, int(lines.sum()))
+    return canvas.values
 
 
-def draw_judged(canvas: Placed, judged: Judged, size: float) -> None:
+def _draw_judged(canvas: Placed, judged: Judged, size: float) -> None:
     mark_points(canvas, judged.points[judged.outcome == 0], size / 2, FOUND, "d")
     for outcome, colour in OUTCOME_COLOURS.items():
         mark_points(canvas, judged.of(outcome), size / 2, colour, OUTCOME_SYMBOLS[outcome])

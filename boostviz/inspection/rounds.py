@@ -158,7 +158,7 @@ class RoundView:
 
     @property
     def drawn(self) -> np.ndarray:
-        """(n, 2): some of the points that this round drew from the image. None once saved."""
+        """(n, 2): some of the points that this round drew from the image. Empty once saved."""
         places = self.round.drawn
         return places[places[:, 0] == self.example, 1:].astype(float)
 
@@ -250,10 +250,6 @@ class RoundViewer:
         self._ground: Ground | None = None
         if not self.requested.area:
             raise BoostvizError(f"{image.name}: the window lies off the image. Choose one on it.")
-
-    @property
-    def clipped(self) -> bool:
-        return self.window != self.requested
 
     def at(self, model: Model, number: int | None = None) -> RoundView:
         """The view after round `number`, counted from 1; by default the model's last."""

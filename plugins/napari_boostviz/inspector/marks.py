@@ -1,6 +1,7 @@
 """Line drawings on the image. Each is one Vectors layer, which no click can edit."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
@@ -14,9 +15,14 @@ LENS = "lens"
 
 def show_lens(overlays: Overlays, lens: Placed, under: str) -> None:
     """Cover paint and results around a drawing, which would be lost among their colours."""
-    if overlays.get(LENS) is None:
-        overlays.remove(under)  # to be made anew, on top
-    overlays.show_image(LENS, lens, rgb=True)
+    show_under(overlays, LENS, lens, under, rgb=True)
+
+
+def show_under(overlays: Overlays, name: str, placed: Placed, drawing: str, **style: Any) -> None:
+    """An image to lie under the layer `drawing`, which the caller shows next."""
+    if overlays.get(name) is None:
+        overlays.remove(drawing)  # to be made anew, on top
+    overlays.show_image(name, placed, **style)
 
 
 def show_outlines(

@@ -21,7 +21,7 @@ from boostviz.inspection.pictures import excerpt, value_limits
 from boostviz.inspection.placed import Placed
 from boostviz.inspection.rounds import RoundView
 from boostviz.learning.model import Model
-from napari_boostviz.inspector.marks import LENS, show_lens, show_lines
+from napari_boostviz.inspector.marks import LENS, show_lens, show_lines, show_under
 from napari_boostviz.inspector.parts import Picture, gallery, icon, literal
 from napari_boostviz.inspector.tab import Pointer, Tab
 from napari_boostviz.layers.overlays import Overlays
@@ -102,9 +102,9 @@ class NeedlesTab(Tab):
         self.response.display(drawn.excerpt)
         if self.as_layer.isChecked():
             self.overlays.remove(LENS)
-            if self.overlays.get(RESPONSE) is None:
-                self.overlays.remove(NEEDLES)  # to be made anew, on top
-            self.overlays.show_image(RESPONSE, drawn.response, contrast_limits=drawn.limits)
+            show_under(
+                self.overlays, RESPONSE, drawn.response, NEEDLES, contrast_limits=drawn.limits
+            )
         else:
             self.overlays.remove(RESPONSE)
             show_lens(self.overlays, drawn.lens, NEEDLES)

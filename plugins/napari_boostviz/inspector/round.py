@@ -24,7 +24,7 @@ from boostviz.inspection.placed import Placed
 from boostviz.inspection.rounds import RoundView
 from boostviz.learning.model import Model
 from napari_boostviz.inspector.diagrams import ProgramGraph, TreeOutline
-from napari_boostviz.inspector.marks import LENS, show_lens, show_outlines
+from napari_boostviz.inspector.marks import LENS, show_lens, show_outlines, show_under
 from napari_boostviz.inspector.parts import Picture, caption, literal, plot
 from napari_boostviz.inspector.tab import Pointer, Tab
 from napari_boostviz.layers.overlays import Overlays
@@ -144,9 +144,8 @@ class RoundTab(Tab):
             show_lens(self.overlays, drawn.lens, SAMPLES)
         if drawn.feature:
             wanted.add(FEATURE)
-            if self.overlays.get(FEATURE) is None:
-                self.overlays.remove(SAMPLES)  # to be made anew, on top
-            self.overlays.show_image(FEATURE, drawn.feature[0], contrast_limits=drawn.feature[1])
+            feature, limits = drawn.feature
+            show_under(self.overlays, FEATURE, feature, SAMPLES, contrast_limits=limits)
         if drawn.extra and drawn.extra[0] == "change":
             wanted.add(CHANGE)
             most = max(map(abs, drawn.extra[2]))
