@@ -64,11 +64,12 @@ def _frame(view: RoundView, backdrop: Placed, rounds: int) -> Pillow.Image:
     result = backdrop._replace(values=backdrop.values.copy())
     caption = f"Round {view.number} of {rounds}"
     if isinstance(view.model, ObjectModel):
-        mark_points(result, view.detections.points, view.model.size / 2, FOUND)
+        size = view.model.size_in(view.ground.image)
+        mark_points(result, view.detections.points, size / 2, FOUND)
         caption += f": {len(view.detections)} found"
     else:
         result.values[:] //= 2
-        lines = view.thinned.values >= view.model.threshold
+        lines = (view.thinned.values > 0) & (view.thinned.values >= view.model.threshold)
         tint(result, view.thinned._replace(values=lines), FOUND)
     height, width = backdrop.values.shape[:2]
     cell = max(width, _LEAST_WIDTH), height + _CAPTION_HEIGHT

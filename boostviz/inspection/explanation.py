@@ -88,7 +88,7 @@ def snap(view: RoundView, point: ArrayLike) -> np.ndarray:
     """The scene's pixel that a click at an image point means."""
     place = np.asarray(point, float)
     if isinstance(view.model, ObjectModel):
-        near, radius = view.detections.points, view.model.size / 3
+        near, radius = view.detections.points, view.model.size_in(view.ground.image) / 3
     else:
         crop = around(scene_pixels(view.scene, place), 2 * _SNAP_PIXELS + 1, view.scene.shape)
         crests = np.argwhere(view.thinned.values[crop.slices] >= view.model.threshold)

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from boostviz import BoostvizError, Label
+from boostviz import BoostvizError, Label, as_image
 from boostviz.boosting.trees import NO_SPLIT, Tree
 from boostviz.features.descriptors import OFFSETS
 from boostviz.features.grammar.program import Program
@@ -68,6 +68,14 @@ def test_a_script_gets_the_explanation_of_a_click(trees):
     assert clicked.strongest(2)[0].amount == max(entry.amount for entry in clicked.influences)
     with pytest.raises(BoostvizError, match="lies off"):
         explain(trees.model, trees.image, (-5, 3))
+
+
+def test_a_click_snaps_by_the_objects_size_at_the_images_resolution(trees, monkeypatch):
+    finer = as_image(trees.image.read()[..., 0].repeat(3, axis=0).repeat(3, axis=1))
+    monkeypatch.setattr(type(finer), "pixel_size", 1.0)
+    view = RoundViewer(finer).at(replace(trees.model, pixel_size=3.0))
+    point = view.detections.points[0]
+    assert np.linalg.norm(explain_click(view, point + 9).point - point) < 3
 
 
 def test_only_the_question_that_matters_gets_the_credit(trees):

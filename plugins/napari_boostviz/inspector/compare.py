@@ -17,7 +17,7 @@ from napari_boostviz.inspector.marks import show_symbols
 from napari_boostviz.inspector.parts import Picture, TextTable, caption
 from napari_boostviz.inspector.tab import Pointer, Tab
 from napari_boostviz.layers.overlays import Overlays
-from napari_boostviz.state.runs import Run
+from napari_boostviz.state.run import Run
 from napari_boostviz.state.session import Session
 from napari_boostviz.widgets.common import choice, column, row
 
@@ -55,7 +55,8 @@ class CompareTab(Tab):
             count.setStyleSheet(f"color: {colour}")
             views.addLayout(column(picker, picture, count, grow=picture), 3)
         self.lay_out(views)
-        self.follow(session.runs.finished, session.window_changed, session.images.current_changed)
+        self.follow(session.runs.finished, session.runs.tuned)
+        self.follow(session.window_changed, session.images.current_changed)
 
     def refresh(self, model: Model) -> None:
         runs = [run for run in self.session.runs.all if run.final and run.final.task == model.task]

@@ -119,6 +119,10 @@ def test_the_operating_point_sets_the_threshold_and_runs_compare(bench, visitor)
     for model, count in zip((first, second), tab.counts, strict=True):
         found = model.detect(bench.item.image, window=bench.session.window)
         assert count.text().startswith(f"{len(found)} found")
+    before = tab.counts[1].text()
+    bench.session.runs.set_readout(threshold=1.0)
+    wait_until(lambda: tab.counts[1].text() != before)
+    bench.session.runs.set_readout()
 
     tab, held_out = visitor.open("accuracy"), second.held_out
     at = len(held_out.thresholds) // 10
