@@ -18,7 +18,7 @@ def load_boundary_map(path: str | Path) -> np.ndarray:
     if path.suffix.lower() == ".mat":
         with reading(path, "a ucm2 boundary map"):
             return read_variables(path)["ucm2"][2::2, 2::2].astype(np.float64)
-    stored = load_image(path).read_stored()
+    stored = np.nan_to_num(load_image(path).read_stored())  # no data is no boundary
     if (stored != stored[..., :1]).any():
         raise BoostvizError(f"{path} is in colour; a boundary map has one grey band.")
     white = np.iinfo(stored.dtype).max if stored.dtype.kind in "ui" else 1

@@ -10,9 +10,8 @@ from boostviz.boosting.losses import bag_logit, sigmoid
 from boostviz.boundaries import suppression
 from boostviz.boundaries.settings import BoundarySettings
 from boostviz.data.image import Image, as_image
-from boostviz.errors import BoostvizError
 from boostviz.learning.forest_scorer import ForestScorer
-from boostviz.learning.model import Model
+from boostviz.learning.model import Model, checked_threshold
 from boostviz.learning.scene import Scene
 from boostviz.threads import parallel_map, thread_count
 from boostviz.window import Window
@@ -63,8 +62,7 @@ class BoundaryModel(Model):
         given. The model's own choice is its attribute of that name.
         """
         image = self.check_channels(as_image(image))
-        if threshold is not None and not 0 <= threshold <= 1:
-            raise BoostvizError(f"A threshold of {threshold} is out of range; use 0 to 1.")
+        threshold = checked_threshold(threshold or 0)
         whole = Window.whole(image.shape)
         wanted = whole if window is None else window.overlap(whole)
         result = BoundaryMap(*np.empty((3, *wanted.shape), np.float32))

@@ -57,6 +57,12 @@ def crop_annotation(annotation: BoundaryAnnotation, window: Window) -> BoundaryA
     return BoundaryAnnotation(annotation.boundaries[:, rows, columns], labelled)
 
 
+def holds_data(image: Image, window: Window) -> np.ndarray:
+    if not image.may_lack_data:
+        return np.ones(window.shape, bool)
+    return ~np.isnan(image.read(window)[..., 0])
+
+
 def cut_patches(examples: Sequence[Example]) -> list[Patch]:
     """Every tile that holds labelled ground."""
     patches = [

@@ -9,7 +9,14 @@ import numpy as np
 
 from boostviz.boosting.loop import Parts, Progress, Round, Steps
 from boostviz.boundaries.model import BoundaryModel
-from boostviz.boundaries.patches import Patch, count_labels, cut_patches, hold_out, spread
+from boostviz.boundaries.patches import (
+    Patch,
+    count_labels,
+    cut_patches,
+    hold_out,
+    holds_data,
+    spread,
+)
 from boostviz.boundaries.scoring import BoundaryScores, Curve, score_image
 from boostviz.boundaries.settings import BoundarySettings
 from boostviz.data.annotations import BoundaryAnnotation
@@ -17,6 +24,7 @@ from boostviz.errors import BoostvizError
 from boostviz.features.resample import Grid
 from boostviz.learning.forest_scorer import ForestScene, ForestScorer
 from boostviz.learning.model import HeldOut
+from boostviz.learning.progress import map_in_steps
 from boostviz.learning.training import Training
 from boostviz.threads import parallel_map
 
@@ -79,11 +87,8 @@ class BoundaryTraining(Training):
             held = [patch for patch in patches if patch.held_out]
         self.scorer = yield from self.learn_scorer([p for p in patches if not p.held_out])
         parts = yield from self.make_parts(patches, any(patch.held_out for patch in patches))
-        self._judged: list[_Judged] = []
         self._curve: Curve | None = None
-        for first in range(0, len(held), 2):
-            yield Progress("Preparing held-out ground", first / len(held))
-            self._judged += parallel_map(self._judge, held[first : first + 2])
+        self._judged = yield from map_in_steps(self._judge, held, "Preparing held-out ground", 2)
         return parts
 
     def validate(self, rounds: Sequence[Round]) -> float | None:
@@ -129,10 +134,8 @@ class BoundaryTraining(Training):
         grid = Grid(patch.image.shape)
         context = patch.window.grown(self.model_type.readout_reach).overlap(grid.whole)
         scene = self.scorer.scene(patch.image, grid, context)
-        annotation = patch.annotation
-        if patch.image.may_lack_data:
-            known = ~np.isnan(patch.image.read(patch.window)[..., 0])
-            annotation = replace(annotation, boundaries=annotation.boundaries & known)
+        visible = patch.annotation.boundaries & holds_data(patch.image, patch.window)
+        annotation = replace(patch.annotation, boundaries=visible)
         return _Judged(patch, scene, annotation, np.zeros((*scene.shape, scene.bag), np.float32))
 
 

@@ -144,6 +144,12 @@ class Model(ABC):
         return f"<{type(self).__name__}: {self.settings.preset}, {len(self.rounds)} rounds>"
 
 
+def checked_threshold(threshold: float) -> float:
+    if not 0 <= threshold <= 1:
+        raise BoostvizError(f"The threshold is {threshold}. Give a confidence from 0 to 1.")
+    return threshold
+
+
 def stored_channels(stored: Stored) -> int:
     return int(stored_number(stored["channels"], 1, MAX_CHANNELS))
 

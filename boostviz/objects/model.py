@@ -15,7 +15,7 @@ from boostviz.data.detections import Detections
 from boostviz.data.image import Image, as_image
 from boostviz.errors import BoostvizError
 from boostviz.features.resample import Grid
-from boostviz.learning.model import Model
+from boostviz.learning.model import Model, checked_threshold
 from boostviz.learning.model_file import Stored
 from boostviz.learning.scene import Scene
 from boostviz.objects import locators
@@ -98,8 +98,9 @@ class ObjectModel(Model):
         points = Detections.concatenate(found)
         return points if window is None else points.select(window.holds(points.points))
 
-    def confidence_map(self, image: Image, window: Window | None = None) -> ConfidenceMap:
+    def confidence_map(self, image: Any, window: Window | None = None) -> ConfidenceMap:
         """What `detect` finds its points on."""
+        image = as_image(image)
         grid = self.grid(image)
         return self._map(image, grid, grid.cover(window))
 
@@ -107,7 +108,7 @@ class ObjectModel(Model):
         return ConfidenceMap(self.confidence(scene, margins), scene.grid, scene.window)
 
     def locate(self, confidence_map: ConfidenceMap, threshold: float | None = None) -> Detections:
-        floor = self.threshold if threshold is None else _checked(threshold)
+        floor = self.threshold if threshold is None else checked_threshold(threshold)
         return confidence_map.locate(self.locator, self.method.working_size, floor)
 
     def with_readout(self, locator: Locator | None = None, threshold: float | None = None) -> Self:
@@ -116,12 +117,13 @@ class ObjectModel(Model):
         return replace(
             self,
             locator=locator or self.locator,
-            threshold=self.threshold if threshold is None else _checked(threshold),
+            threshold=self.threshold if threshold is None else checked_threshold(threshold),
             held_out=self.held_out if same_locator else None,
         )
 
-    def mask(self, image: Image, window: Window | None = None) -> np.ndarray:
+    def mask(self, image: Any, window: Window | None = None) -> np.ndarray:
         """Bool (h, w) in image pixels: where the confidence reaches the threshold."""
+        image = as_image(image)
         window = window or Window.whole(image.shape)
         values, grid, covered = self.confidence_map(image, window.grown(math.ceil(self.size)))
         top, left = grid.to_grid(np.array(window.origin)) - covered.origin
@@ -165,9 +167,3 @@ class ObjectModel(Model):
             tiles = [window._replace(top=top + s.start, bottom=top + s.stop) for s in strips]
         parallel_map(fill, tiles)
         return ConfidenceMap(values, grid, window)
-
-
-def _checked(threshold: float) -> float:
-    if not 0 <= threshold <= 1:
-        raise BoostvizError(f"The threshold is {threshold}. Give a confidence from 0 to 1.")
-    return threshold

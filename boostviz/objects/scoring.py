@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, get_args
 
 import numpy as np
 from numba import njit
@@ -84,6 +84,8 @@ def score_curve(
 
     Under `cueing`, further points on an object already found count neither for nor against.
     """
+    if criterion not in get_args(Criterion):
+        raise BoostvizError(f"The criterion {criterion!r} is unknown; give nearest or cueing.")
     if not 0 < radius < np.inf:
         raise BoostvizError(f"The match radius is {radius}; give a positive number of pixels.")
     if not detections or len(detections) != len(truths):

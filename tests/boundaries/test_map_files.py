@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+import tifffile
 
 from boostviz.boundaries.map_files import load_boundary_map, save_boundary_map
 from boostviz.boundaries.scoring import evaluate_boundaries
@@ -30,3 +31,8 @@ def test_scores_agree_with_the_official_ones(shared_data):
     pairs, thresholds, official = load_reference(shared_data, "five images")
     scores = evaluate_boundaries(*zip(*pairs, strict=True), thresholds)
     assert [scores.ods, scores.ois, scores.ap] == pytest.approx(official, abs=0.002)
+
+
+def test_no_data_in_a_float_map_is_no_boundary(tmp_path):
+    tifffile.imwrite(tmp_path / "map.tif", np.array([[np.nan, 0.5], [1, 0]], np.float32))
+    assert load_boundary_map(tmp_path / "map.tif").tolist() == [[0, 0.5], [1, 0]]

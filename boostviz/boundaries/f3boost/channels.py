@@ -13,6 +13,7 @@ from boostviz.boundaries.f3boost.appearance import Appearance, descriptor_cues
 from boostviz.boundaries.f3boost.cues import local_cue_names, local_cues
 from boostviz.boundaries.f3boost.projections import Projection, response_planes
 from boostviz.boundaries.f3boost.spectral import SPECTRAL_CUE_NAMES, spectral_cues
+from boostviz.boundaries.patches import holds_data
 from boostviz.data.image import Image
 from boostviz.features.channels import pack_planes, to_bytes
 from boostviz.features.descriptors import ORIENTATION_ANGLES, ORIENTATIONS
@@ -83,12 +84,6 @@ class F3Channels:
             yield from map(to_bytes, cue)
         for name, projections in groupby(self.projections, lambda projection: projection.cue):
             yield from response_planes(appearance.layers(name), list(projections))
-
-
-def holds_data(image: Image, window: Window) -> np.ndarray:
-    if not image.may_lack_data:
-        return np.ones(window.shape, bool)
-    return ~np.isnan(image.read(window)[..., 0])
 
 
 def bag_field(planes: np.ndarray, pad: int, valid: np.ndarray) -> Field:

@@ -8,7 +8,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from boostviz.boundaries.f3boost.channels import F3Channels, bag_field, holds_data
+from boostviz.boundaries.f3boost.channels import F3Channels, bag_field
+from boostviz.boundaries.patches import holds_data
 from boostviz.data.image import Image
 from boostviz.features.reads import Field
 from boostviz.features.resample import Grid

@@ -5,13 +5,13 @@ zero, and is weighted by its inverse, so sums over the pool are unbiased for the
 round then draws from the pool by weighted gradient.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 import numpy as np
 
-from boostviz.boosting.loop import Progress, Round, Steps
+from boostviz.boosting.loop import Round, Steps
 from boostviz.boosting.sampling import systematic
 from boostviz.boosting.trees import FeaturePool
 from boostviz.boundaries.f3boost.channels import MEAN_GRADIENT
@@ -25,9 +25,7 @@ from boostviz.features.descriptors import ORIENTATIONS
 from boostviz.features.filters import blur
 from boostviz.features.reads import Field
 from boostviz.learning.forest import gather_features
-from boostviz.threads import parallel_map, thread_count
-
-Item = TypeVar("Item")
+from boostviz.learning.progress import map_in_steps
 
 ROUNDS_PER_POOL = 30
 
@@ -61,10 +59,7 @@ class Sampler:
             sizes = self._weigh(patch)[-1]
             return float(sizes.sum()), int(np.count_nonzero(sizes))
 
-        found = []
-        for done, batch in batches(self.patches):
-            yield Progress("Computing the cues", done)
-            found += parallel_map(totals, batch)
+        found = yield from map_in_steps(totals, self.patches, "Computing the cues")
         sizes, labelled = np.array(found).T
         self.is_whole = labelled.sum() <= self.settings.draws
         shares = np.ceil(self.settings.draws * sizes / sizes.sum())
@@ -89,9 +84,7 @@ class Sampler:
             rng = np.random.default_rng([self.settings.seed, _POOL_STREAM + number, index])
             self._draw(self.patches[index], self._counts[index], rng, sample, int(starts[index]))
 
-        for done, batch in batches(range(len(self.patches))):
-            yield Progress("Drawing fresh points", done)
-            parallel_map(fill, batch)
+        yield from map_in_steps(fill, range(len(self.patches)), "Drawing fresh points")
         self._last = number, sample
         return sample
 
@@ -160,10 +153,3 @@ class Supply:
             )
         self._expected = number, len(rounds) + 1
         return self._pool
-
-
-def batches(items: Sequence[Item]) -> Iterator[tuple[float, Sequence[Item]]]:
-    """Each comes with the share of the items before it. They are short, so a run stops soon."""
-    size = 2 * thread_count()
-    for first in range(0, len(items), size):
-        yield first / len(items), items[first : first + size]

@@ -10,7 +10,7 @@ from boostviz.boosting.sampling import Filtering
 from boostviz.boosting.steps import LineSearch
 from boostviz.boosting.trees import TreeLearner
 from boostviz.boundaries.f3boost.appearance import has_colour
-from boostviz.boundaries.f3boost.channels import F3Channels, holds_data, read_table
+from boostviz.boundaries.f3boost.channels import F3Channels, read_table
 from boostviz.boundaries.f3boost.descriptor_samples import fit_projections
 from boostviz.boundaries.f3boost.field_store import FieldStore
 from boostviz.boundaries.f3boost.model import F3Model
@@ -19,7 +19,7 @@ from boostviz.boundaries.f3boost.scorer import F3Scorer
 from boostviz.boundaries.f3boost.settings import F3Settings
 from boostviz.boundaries.f3boost.supply import Sampler, Supply
 from boostviz.boundaries.f3boost.targets import label_weights, loss_of
-from boostviz.boundaries.patches import Patch, spread
+from boostviz.boundaries.patches import Patch, holds_data, spread
 from boostviz.boundaries.training import BoundaryTraining
 from boostviz.errors import BoostvizError
 from boostviz.features.descriptors import ORIENTATIONS

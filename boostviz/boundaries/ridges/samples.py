@@ -5,14 +5,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from boostviz.boosting.loop import Progress, Steps
+from boostviz.boosting.loop import Steps
 from boostviz.boosting.sampling import systematic
 from boostviz.boundaries.matching import match_levels
 from boostviz.boundaries.patches import Patch
 from boostviz.data.annotations import BoundaryAnnotation
 from boostviz.features.reads import Field, ReadTable
 from boostviz.learning.forest import gather_features
-from boostviz.threads import parallel_map, thread_count
+from boostviz.learning.progress import map_in_steps
 
 _BOUNDARY_PREFERENCE = 3
 
@@ -76,9 +76,6 @@ def gather_samples(
             gather_features(table, field, field.positions(rows, columns), poses),
         )
 
-    found: list[Samples] = []
-    for first in range(0, len(patches), 2 * thread_count()):
-        yield Progress(message, first / len(patches))
-        found += parallel_map(sample, range(len(patches))[first : first + 2 * thread_count()])
+    found = yield from map_in_steps(sample, range(len(patches)), message)
     joined = Samples(*(np.concatenate(parts, axis=-1) for parts in zip(*found, strict=True)))
     return joined._replace(places=np.ascontiguousarray(joined.places.T))

@@ -8,14 +8,14 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from boostviz.boosting.loop import Progress, Steps
+from boostviz.boosting.loop import Steps
 from boostviz.boosting.sampling import systematic
 from boostviz.features.resample import Grid
 from boostviz.learning.cache import FeatureCache
+from boostviz.learning.progress import map_in_steps
 from boostviz.objects.beamer.scorer import ProgramScene, ProgramScorer
 from boostviz.objects.beamer.targets import pixel_labels
 from boostviz.objects.method import Marked
-from boostviz.threads import parallel_map
 from boostviz.window import Window
 
 # Past either limit a weighted sample of the tiles stands for them all.
@@ -69,10 +69,8 @@ def gather_ground(
         return Patch(index, grid, window, importance, 0, scene)
 
     jobs = _choose_tiles(marked, scale, len(scorer.planes.names), seed)
-    patches: list[Patch] = []
-    for start in range(0, len(jobs), _TILES_AT_ONCE):
-        yield Progress("Reading the images", start / len(jobs))
-        patches += filter(None, parallel_map(cut, jobs[start : start + _TILES_AT_ONCE]))
+    found = yield from map_in_steps(cut, jobs, "Reading the images", _TILES_AT_ONCE)
+    patches = [patch for patch in found if patch]
     area = sum(patch.window.grown(RIM).area for patch in patches)
     held = sum(patch.scene.nbytes for patch in patches)
     turns = max(1, min(8, _TURNED_PIXELS // area, MOST_PLANE_BYTES // (2 * held)))

@@ -13,7 +13,7 @@ from boostviz.objects.locators import disc
 MAX_FILTER_REACH = 64
 AMOUNTS: dict[FilterKind, tuple[int, int]] = {
     "none": (0, 0),
-    "region": (1, 10_000),
+    "region": (1, 12_000),  # holds ten object areas at the largest working size
     "erosion": (1, 5),
     "dilation": (1, 5),
     "median": (1, 5),

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from boostviz.boosting.loop import Progress, Round, Steps
+from boostviz.boosting.loop import Round, Steps
 from boostviz.boosting.losses import bag_logit, sigmoid
 from boostviz.boosting.sampling import systematic
 from boostviz.boosting.trees import FeaturePool
@@ -14,11 +14,11 @@ from boostviz.features.reads import Field
 from boostviz.learning.cache import FeatureCache
 from boostviz.learning.forest import Forest, gather_features
 from boostviz.learning.forest_scorer import ForestScorer
+from boostviz.learning.progress import map_in_steps
 from boostviz.objects.forest.cascade import floors
 from boostviz.objects.forest.channels import ObjectChannels
 from boostviz.objects.forest.targets import Radii, Role, count_roles, role_weights, roles
 from boostviz.objects.forest.views import Tile
-from boostviz.threads import parallel_map
 
 # The pool is drawn anew after these many rounds, and then at a steady pace.
 _EARLY_REDRAWS, _REDRAW_EVERY = (8, 30, 90), 100
@@ -157,8 +157,4 @@ def _choose(
 
 
 def _each(function: Callable[[Any], Any], jobs: list[Any]) -> Steps[list[Any]]:
-    results = []
-    for start in range(0, len(jobs), _TILES_PER_STEP):
-        yield Progress("Looking for hard examples", start / len(jobs))
-        results += parallel_map(function, jobs[start : start + _TILES_PER_STEP])
-    return results
+    return map_in_steps(function, jobs, "Looking for hard examples", _TILES_PER_STEP)
