@@ -9,7 +9,7 @@ from qtpy.QtWidgets import QGridLayout, QWidget
 from boostviz.objects.locators import Locator
 from boostviz.objects.model import ObjectModel
 from napari_boostviz.layers.zones import describe
-from napari_boostviz.state.frames import PARTS, Frame
+from napari_boostviz.state.frames import PARTS
 from napari_boostviz.widgets.common import (
     Lines,
     button,
@@ -27,6 +27,7 @@ from napari_boostviz.widgets.common import (
 from napari_boostviz.widgets.curve import RoundCurve
 from napari_boostviz.workbench import Workbench
 
+_EDITS = ("added", "moved", "deleted")
 _INSPECTOR = "Inspector (boostviz)"
 _PARTS_IN_A_ROW = 4
 _PERCENT = 100
@@ -77,12 +78,13 @@ class InspectSection(QWidget):
             partial(bench.results.edit, "select"),
         )
         self.zone = button("Count in region", "Drag out a region to count in.", bench.zones.edit)
-        self.zone_counts = Lines(1)
+        self.corrections, self.zone_counts = Lines(1), Lines(1)
         self.for_objects, self.body = QWidget(), QWidget()
         self.for_objects.setLayout(
             column(
                 row(self.locator, self.locator_width, self.width_text, grow=self.locator_width),
                 row(self.add, self.select, self.zone),
+                self.corrections,
                 self.zone_counts,
             )
         )
@@ -171,13 +173,11 @@ class InspectSection(QWidget):
     def _show_frame(self) -> None:
         frame = self._bench.session.preview.frame
         self.description.show_text(frame.description if frame else "")
-        self.count.setText(_count_text(frame) if frame else "")
-
-
-def _count_text(frame: Frame) -> str:
-    if frame.points is None:
-        return ""
-    tally = frame.points.tally()
-    edits = tally["added"] + tally["moved"] + tally["deleted"]
-    text = f"{tally['count']:,} {'found' if frame.counts_all else 'in frame'}"
-    return f"{text}, {edits} edited" if edits else text
+        count = corrections = ""
+        if frame and frame.points is not None:
+            tally = frame.points.tally()
+            count = f"{tally['count']:,} {'found' if frame.counts_all else 'in frame'}"
+            corrections = ", ".join(f"{tally[kind]:,} {kind}" for kind in _EDITS if tally[kind])
+        self.count.setText(count)
+        self.corrections.show_text(corrections and f"Your corrections: {corrections}")
+        self.corrections.setVisible(bool(corrections))

@@ -138,7 +138,7 @@ class TrainSection(QWidget):
         elif session.images.current.sample:
             news = "The sample is marked already: press Train."
         else:
-            news = "Mark a few, and some background. Then press Train."
+            news = "Mark a little of each kind, then press Train."
         self._show_progress(Progress(news))
 
 
