@@ -43,8 +43,8 @@ class ObjectTraining(Training):
         if not size:
             _require_objects(any(_has_objects(_annotation(entry)) for entry in self.examples))
             raise BoostvizError(
-                "The objects' size cannot be told from points or dabs. Set the size to their "
-                "length in pixels (--size on the command line)."
+                "Set the size to the objects' length in pixels (--size on the command line): "
+                "the size cannot be told from points or dabs."
             )
         self.settings = self.settings.changed(size=size)
         self._method = self._make_method(self.settings)
