@@ -8,7 +8,7 @@ import numpy as np
 import PIL.Image
 
 from boostviz import BoostvizError, BoundaryAnnotation, ObjectAnnotation
-from boostviz.data.corrections import Corrections
+from boostviz.data.annotations.corrections import Corrections
 from boostviz.data.project import Entry, Marks, Project, Run
 from boostviz.data.project_folder import ProjectFolder
 

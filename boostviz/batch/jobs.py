@@ -7,7 +7,7 @@ from itertools import count
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
-from boostviz.data.corrections import Corrections
+from boostviz.data.annotations.corrections import Corrections
 from boostviz.data.image_files import IMAGE_FORMATS, list_images
 from boostviz.errors import BoostvizError
 

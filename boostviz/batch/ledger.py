@@ -15,8 +15,8 @@ from pydantic import BaseModel, ValidationError
 
 from boostviz.batch.jobs import Job
 from boostviz.batch.options import Count
-from boostviz.data.atomic import unwritable
-from boostviz.data.project_index import OwnFile
+from boostviz.data.files.atomic import unwritable
+from boostviz.data.project.index import OwnFile
 from boostviz.errors import BoostvizError
 from boostviz.learning.model import Model
 

@@ -10,12 +10,12 @@ import numpy as np
 from boostviz.batch.jobs import Job
 from boostviz.batch.ledger import Counts, Ledger
 from boostviz.batch.options import BatchOptions, Count, Edits
-from boostviz.data.corrections import Corrections
-from boostviz.data.detections import Detections
+from boostviz.data.annotations.corrections import Corrections
 from boostviz.data.exports import Found, save_detections, save_raster
 from boostviz.data.image import Image
 from boostviz.errors import BoostvizError
 from boostviz.inspection.counts import apply_corrections
+from boostviz.results.table import Detections
 from boostviz.window import Window
 
 if TYPE_CHECKING:

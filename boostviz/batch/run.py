@@ -12,8 +12,8 @@ from boostviz.batch.ledger import Counts, Ledger, open_ledger, recipe_key
 from boostviz.batch.options import BatchOptions, BatchProgress, Edits, Outcome
 from boostviz.batch.products import BoundaryProduct, PointProduct
 from boostviz.batch.schedulers import Tile, run_tiles
+from boostviz.data.files.tables import write_table
 from boostviz.data.image_files import load_planes
-from boostviz.data.tables import write_table
 from boostviz.errors import BoostvizError
 from boostviz.learning.model import Model
 

@@ -7,8 +7,8 @@ from functools import partial
 from itertools import chain, islice
 from typing import Any, NamedTuple
 
+from boostviz.data.files.reading import brief
 from boostviz.data.image import Image
-from boostviz.data.reading import brief
 from boostviz.errors import BoostvizError
 from boostviz.threads import thread_count
 from boostviz.window import Window

@@ -5,10 +5,10 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from boostviz.data.atomic import atomic_write
-from boostviz.data.formats.mat import read_variables
+from boostviz.data.annotation_files.mat import read_variables
+from boostviz.data.files.atomic import atomic_write
+from boostviz.data.files.reading import reading
 from boostviz.data.image_files import load_image
-from boostviz.data.reading import reading
 from boostviz.errors import BoostvizError
 
 

@@ -37,7 +37,7 @@ def objects(
 ) -> None:
     """F1, precision, recall, count error, AP and AROC of detected points."""
     from boostviz.cli.truth import object_cases
-    from boostviz.data.tables import write_table
+    from boostviz.data.files.tables import write_table
     from boostviz.objects.scoring import evaluate_objects, score_curve
 
     cases = object_cases(points_folder, truth_folder, radius, classes, criterion == "cueing")
@@ -75,7 +75,7 @@ def boundaries(
     from boostviz.boundaries.map_files import load_boundary_map
     from boostviz.boundaries.scoring import BoundaryScores, Curve, score_image
     from boostviz.cli.truth import BoundaryCase, boundary_cases
-    from boostviz.data.tables import write_table
+    from boostviz.data.files.tables import write_table
     from boostviz.threads import parallel_map
 
     cases, begun = boundary_cases(maps_folder, truth_folder), []

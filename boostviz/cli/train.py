@@ -12,7 +12,7 @@ from boostviz.cli import inputs
 from boostviz.cli.info import summary
 from boostviz.cli.setting_options import setting_parameters
 from boostviz.cli.terminal import follow, say
-from boostviz.data.atomic import unwritable
+from boostviz.data.files.atomic import unwritable
 from boostviz.errors import BoostvizError
 from boostviz.objects.beamer.settings import BeamerSettings
 from boostviz.objects.settings import ObjectSettings
@@ -138,7 +138,7 @@ def _validation(
 ) -> "list[Example]":
     """The examples of `--val` that are not learned from. Without any, training holds out a part."""
     from boostviz.data.dataset import kinds_of_labels
-    from boostviz.data.project_index import is_project
+    from boostviz.data.project.index import is_project
 
     if is_project(path):
         choices = {}

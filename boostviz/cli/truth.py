@@ -12,12 +12,12 @@ from boostviz.cli.terminal import say
 from boostviz.data.annotation_files import class_names, load_boundaries, load_frames
 from boostviz.data.annotations import Label, ObjectAnnotation
 from boostviz.data.dataset import object_examples
-from boostviz.data.detections import Detections
+from boostviz.data.dataset.layouts import boundary_files, find_annotations, find_images
+from boostviz.data.files.reading import read_text, reading
 from boostviz.data.image_files import list_files, list_images, load_planes
-from boostviz.data.layouts import boundary_files, find_annotations, find_images
-from boostviz.data.project_index import is_project
-from boostviz.data.reading import read_text, reading
+from boostviz.data.project.index import is_project
 from boostviz.errors import BoostvizError
+from boostviz.results.table import Detections
 
 _TABLES = (".csv", ".tsv")
 _MAPS = (".png", ".bmp", ".tif", ".tiff", ".mat")

@@ -8,14 +8,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from boostviz.data.atomic import atomic_write
-from boostviz.data.detections import Detections
-from boostviz.data.georeference import LONGITUDE_LATITUDE
+from boostviz.data.annotations.masks import aligned_windows
+from boostviz.data.files.atomic import atomic_write
+from boostviz.data.files.reading import reading
+from boostviz.data.files.tables import write_table
 from boostviz.data.image import Image
-from boostviz.data.masks import aligned_windows
-from boostviz.data.reading import reading
-from boostviz.data.tables import write_table
+from boostviz.data.image.georeference import LONGITUDE_LATITUDE
 from boostviz.errors import BoostvizError
+from boostviz.results.table import Detections
 from boostviz.window import Window
 
 DETECTION_SUFFIXES = (".csv", ".json", ".geojson")

@@ -6,9 +6,9 @@ from typing import NamedTuple
 import numpy as np
 
 from boostviz.data.annotations import ObjectAnnotation, as_points
+from boostviz.data.annotations.masks import Label, Mask, new_mask
+from boostviz.data.files.reading import MAX_SIDE, check_fits
 from boostviz.data.image import Image
-from boostviz.data.masks import Label, Mask, new_mask
-from boostviz.data.reading import MAX_SIDE, check_fits
 from boostviz.errors import BoostvizError
 from boostviz.window import Window
 

@@ -7,8 +7,8 @@ from PIL import Image as Pillow
 from PIL import ImageDraw, ImageFont
 
 from boostviz.boosting.loop import Progress, Steps
-from boostviz.data.atomic import atomic_write
 from boostviz.data.dataset import Example
+from boostviz.data.files.atomic import atomic_write
 from boostviz.errors import BoostvizError
 from boostviz.inspection.colours import FOUND
 from boostviz.inspection.pictures import mark_points, picture, tint, tint_signed

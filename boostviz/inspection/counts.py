@@ -7,10 +7,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from boostviz.data.corrections import Corrections
-from boostviz.data.detections import Detections
+from boostviz.data.annotations.corrections import Corrections
 from boostviz.data.image import Image
 from boostviz.objects.scoring import match_nearest
+from boostviz.results.table import Detections
 
 _SQUARE_METRES_PER_HECTARE = 10_000
 _SCAN_LINES = 2_000

@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 
 from boostviz.data.annotations import Label, ObjectAnnotation
-from boostviz.data.masks import copy_mask, new_mask
+from boostviz.data.annotations.masks import copy_mask, new_mask
 from boostviz.data.project import Marks
 from boostviz.inspection.findings import Finding
 from boostviz.inspection.pictures import around

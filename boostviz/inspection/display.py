@@ -7,9 +7,9 @@ import cv2
 import numpy as np
 
 from boostviz.boosting.loop import Progress, Steps
+from boostviz.data.annotations.masks import aligned_windows
 from boostviz.data.image import Image
 from boostviz.data.marks import shape_mark
-from boostviz.data.masks import aligned_windows
 from boostviz.window import Window
 
 _WHOLE_AREA = 2**24  # a plane up to this size is shown as one array

@@ -11,7 +11,7 @@ from matplotlib.figure import Figure
 from numpy.typing import ArrayLike
 
 from boostviz.boundaries.scoring import f_measure
-from boostviz.data.atomic import atomic_write
+from boostviz.data.files.atomic import atomic_write
 from boostviz.errors import BoostvizError
 from boostviz.inspection.colours import NEUTRAL, SERIES
 from boostviz.inspection.curves import ISO_F_LEVELS, iso_f

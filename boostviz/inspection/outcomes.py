@@ -7,12 +7,12 @@ import numpy as np
 from boostviz.boundaries.patches import crop_annotation, learning_tolerance
 from boostviz.boundaries.scoring import match_map
 from boostviz.data.annotations import BoundaryAnnotation, ObjectAnnotation
-from boostviz.data.detections import Detections
 from boostviz.inspection.colours import Outcome
 from boostviz.objects.labels import Marks
 from boostviz.objects.model import ObjectModel
 from boostviz.objects.scoring import match_nearest
 from boostviz.objects.validation import MATCH_RADIUS
+from boostviz.results.table import Detections
 from boostviz.window import Window
 
 

@@ -14,9 +14,9 @@ from PIL import Image as Pillow
 
 from boostviz.boosting.loop import Progress, Steps
 from boostviz.data.annotations import Annotation, BoundaryAnnotation
-from boostviz.data.atomic import atomic_write
-from boostviz.data.corrections import Corrections
+from boostviz.data.annotations.corrections import Corrections
 from boostviz.data.dataset import Example
+from boostviz.data.files.atomic import atomic_write
 from boostviz.data.image import Image
 from boostviz.inspection.colours import FOUND, OUTCOME_COLOURS
 from boostviz.inspection.comparison import summarise

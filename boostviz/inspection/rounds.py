@@ -12,7 +12,6 @@ from boostviz.boosting.loop import Progress, Round, Steps
 from boostviz.boosting.losses import measure
 from boostviz.boundaries.model import BoundaryMap, BoundaryModel
 from boostviz.data.annotations import Annotation, BoundaryAnnotation, Label, ObjectAnnotation
-from boostviz.data.detections import Detections
 from boostviz.data.image import Image
 from boostviz.errors import BoostvizError
 from boostviz.inspection.margins import MarginWalker
@@ -23,6 +22,7 @@ from boostviz.learning.model import Model
 from boostviz.learning.scene import Scene
 from boostviz.objects.labels import Marks
 from boostviz.objects.model import ConfidenceMap, ObjectModel
+from boostviz.results.table import Detections
 from boostviz.window import Window
 
 Result = TypeVar("Result")

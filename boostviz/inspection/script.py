@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from boostviz.data.atomic import atomic_write
+from boostviz.data.files.atomic import atomic_write
 from boostviz.data.project_folder import is_project
 from boostviz.learning.model import Model
 from boostviz.objects.model import ObjectModel

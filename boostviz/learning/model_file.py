@@ -10,8 +10,8 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from boostviz.data.atomic import atomic_write
-from boostviz.data.reading import brief
+from boostviz.data.files.atomic import atomic_write
+from boostviz.data.files.reading import brief
 from boostviz.errors import BoostvizError
 
 # Plain JSON values, with numpy arrays anywhere among them.

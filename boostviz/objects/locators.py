@@ -12,8 +12,8 @@ import numpy as np
 from numba import njit
 from pydantic import BaseModel, ConfigDict, Field
 
-from boostviz.data.detections import Detections
 from boostviz.features.grammar.linear import gaussian, gaussian_radius, separable
+from boostviz.results.table import Detections
 
 Kind = Literal["cc", "llm", "kde"]
 Found = tuple[np.ndarray, np.ndarray]  # points (n, 2) and their confidences (n,)

@@ -11,7 +11,6 @@ import numpy as np
 
 from boostviz.boosting.losses import Loss
 from boostviz.data.annotations import ObjectAnnotation
-from boostviz.data.detections import Detections
 from boostviz.data.image import Image, as_image
 from boostviz.errors import BoostvizError
 from boostviz.features.resample import Grid
@@ -23,6 +22,7 @@ from boostviz.objects.labels import Marks
 from boostviz.objects.locators import Locator
 from boostviz.objects.method import Method
 from boostviz.objects.settings import MAX_SIZE, MIN_SIZE, ObjectSettings
+from boostviz.results.table import Detections
 from boostviz.threads import parallel_map, shares
 from boostviz.window import Window
 

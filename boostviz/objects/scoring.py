@@ -7,8 +7,8 @@ from typing import Literal, get_args
 import numpy as np
 from numba import njit
 
-from boostviz.data.detections import Detections
 from boostviz.errors import BoostvizError
+from boostviz.results.table import Detections
 
 Criterion = Literal["nearest", "cueing"]
 

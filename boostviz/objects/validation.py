@@ -8,7 +8,6 @@ import numpy as np
 from boostviz.boosting.loop import Round
 from boostviz.boosting.losses import logit, sigmoid
 from boostviz.data.annotations import Label
-from boostviz.data.detections import Detections
 from boostviz.features.resample import Grid
 from boostviz.learning.model import HeldOut
 from boostviz.learning.scene import Scene, Scorer
@@ -16,6 +15,7 @@ from boostviz.objects.locators import Locator
 from boostviz.objects.method import Marked, Method
 from boostviz.objects.model import ConfidenceMap
 from boostviz.objects.scoring import Curve, score_curve
+from boostviz.results.table import Detections
 from boostviz.threads import parallel_map
 from boostviz.window import Window
 

@@ -13,9 +13,9 @@ import numpy as np
 
 from boostviz.data.annotation_files import ANNOTATION_SUFFIXES, load_annotation, task_of
 from boostviz.data.annotations import Annotation, BoundaryAnnotation
+from boostviz.data.dataset.layouts import Pairing
 from boostviz.data.image import Image
 from boostviz.data.image_files import load_planes
-from boostviz.data.layouts import Pairing
 from boostviz.data.project_folder import is_project, load_project
 from boostviz.data.samples import sample_folder
 from boostviz.errors import BoostvizError

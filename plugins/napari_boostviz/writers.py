@@ -7,8 +7,8 @@ import numpy as np
 
 from boostviz.data.annotation_files import save_annotation
 from boostviz.data.annotations import Label, ObjectAnnotation
-from boostviz.data.detections import Detections
 from boostviz.errors import BoostvizError
+from boostviz.results.table import Detections
 
 
 def write_points(path: str, data: np.ndarray, attributes: dict[str, Any]) -> list[str]:

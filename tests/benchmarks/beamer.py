@@ -10,7 +10,6 @@ import boostviz
 from boostviz.boosting.loop import Round
 from boostviz.data.annotations import Label, ObjectAnnotation
 from boostviz.data.dataset import Example
-from boostviz.data.detections import Detections
 from boostviz.data.samples import SAMPLES, sample_folder
 from boostviz.features.grammar.drawing import draw_program
 from boostviz.features.grammar.rules import FULL
@@ -18,6 +17,7 @@ from boostviz.objects.beamer.fitting import post_filters_of
 from boostviz.objects.labels import Marks
 from boostviz.objects.locators import CANDIDATES, Locator, locate
 from boostviz.objects.scoring import evaluate_objects, score_curve
+from boostviz.results.table import Detections
 from tests.benchmarks.common import print_table, timed
 from tests.benchmarks.object_sets import SETS
 from tests.objects.beamer import reference

@@ -15,10 +15,10 @@ import imagecodecs
 import numpy as np
 import tifffile
 
+from boostviz.data.annotation_files.mask_files import load_mask, save_mask
+from boostviz.data.annotations.masks import new_mask
 from boostviz.data.image import as_image
 from boostviz.data.image_files import load_image
-from boostviz.data.mask_files import load_mask, save_mask
-from boostviz.data.masks import new_mask
 from boostviz.window import Window
 from tests.benchmarks.common import print_table, timed
 

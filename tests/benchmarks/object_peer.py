@@ -8,7 +8,7 @@ from scipy import ndimage
 from scipy.spatial import KDTree
 from skimage.feature import multiscale_basic_features
 
-from boostviz.data.detections import Detections
+from boostviz.results.table import Detections
 from boostviz.threads import thread_count
 
 POSITIVES, NEGATIVES = 25_000, 100_000

@@ -7,9 +7,9 @@ import numpy as np
 import pytest
 
 from boostviz import BoostvizError, as_image
-from boostviz.data.autosave import Keeper, recoverable, recovery_root
 from boostviz.data.project import Entry, Marks, Project
 from boostviz.data.project_folder import load_project
+from boostviz.data.project_folder.autosave import Keeper, recoverable, recovery_root
 from tests.projects import SHAPE, make_project, painted
 
 
@@ -28,7 +28,8 @@ def repainted(project, row):
 
 def test_work_is_offered_after_a_crash(tmp_path):
     crash = (
-        "import os, sys, pathlib, tests.projects, boostviz.data.autosave as autosave;"
+        "import os, sys, pathlib, tests.projects;"
+        "from boostviz.data.project_folder import autosave;"
         "keeper = autosave.Keeper();"
         "keeper.autosave(tests.projects.make_project(pathlib.Path(sys.argv[1])));"
         "os._exit(0)"

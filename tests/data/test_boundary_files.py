@@ -9,9 +9,9 @@ from hypothesis.extra.numpy import array_shapes, arrays
 from scipy.io import loadmat, savemat
 
 from boostviz.data.annotation_files import load_annotation, load_boundaries, save_annotation
+from boostviz.data.annotation_files.mat import read_variables
+from boostviz.data.annotation_files.seg import parse_regions
 from boostviz.data.annotations import BoundaryAnnotation
-from boostviz.data.formats.mat import read_variables
-from boostviz.data.formats.seg import parse_regions
 from boostviz.data.image import as_image
 from boostviz.errors import BoostvizError
 

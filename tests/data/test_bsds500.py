@@ -7,7 +7,7 @@ import pytest
 
 from boostviz.cli.app import main
 from boostviz.data.bsds500 import download_bsds500
-from boostviz.data.layouts import read_layout
+from boostviz.data.dataset.layouts import read_layout
 from boostviz.errors import BoostvizError
 
 NAMES = ["images/train/1.jpg", "groundTruth/train/1.mat", "images/val/2.jpg"]

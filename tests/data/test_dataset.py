@@ -7,8 +7,8 @@ import tifffile
 
 from boostviz.data import dataset
 from boostviz.data.dataset import load_dataset
-from boostviz.data.formats import tiff
-from boostviz.data.layouts import boundary_files, find_annotations, find_images, read_layout
+from boostviz.data.dataset.layouts import boundary_files, find_annotations, find_images, read_layout
+from boostviz.data.image_files import tiff
 from boostviz.data.project import Entry
 from boostviz.errors import BoostvizError
 from tests.data.test_boundary_files import REGIONS, seg_text

@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 
 from boostviz import ObjectAnnotation, Window
-from boostviz.data.editing import merged, repainted, without_points
-from boostviz.data.masks import copy_mask
+from boostviz.data.annotations.editing import merged, repainted, without_points
+from boostviz.data.annotations.masks import copy_mask
 
 
 @pytest.mark.parametrize("sparse", [False, True])

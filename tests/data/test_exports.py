@@ -7,13 +7,13 @@ import rasterio
 
 from boostviz.data import exports
 from boostviz.data.annotation_files import load_annotation, load_frames
-from boostviz.data.atomic import atomic_write
-from boostviz.data.detections import Detections
 from boostviz.data.exports import Found, save_detections, save_raster
+from boostviz.data.files.atomic import atomic_write
+from boostviz.data.files.tables import write_table
 from boostviz.data.image import as_image, as_planes
 from boostviz.data.image_files import load_image
-from boostviz.data.tables import write_table
 from boostviz.errors import BoostvizError
+from boostviz.results.table import Detections
 from boostviz.window import Window
 from tests.data.test_image import scene
 from tests.data.test_tiff import north_up, write_geotiff

@@ -5,8 +5,7 @@ import numpy as np
 import pytest
 import zarr
 
-from boostviz.data import survey
-from boostviz.data.image import as_image, as_planes, join_channels
+from boostviz.data.image import as_image, as_planes, join_channels, survey
 from boostviz.errors import BoostvizError
 from boostviz.window import Window
 

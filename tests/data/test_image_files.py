@@ -11,7 +11,7 @@ import tifffile
 import zarr
 
 import boostviz
-from boostviz.data import decoded
+from boostviz.data.files import decoded
 from boostviz.data.image import as_image
 from boostviz.data.image_files import list_images, load_image, load_planes
 from boostviz.data.samples import sample_folder

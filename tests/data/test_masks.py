@@ -8,13 +8,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import array_shapes, arrays
 
-from boostviz.data import masks
 from boostviz.data.annotation_files import list_classes, load_annotation, save_annotation
-from boostviz.data.annotations import ObjectAnnotation
-from boostviz.data.formats.label_png import read_sparse
+from boostviz.data.annotation_files.label_png import read_sparse
+from boostviz.data.annotation_files.mask_files import load_mask, save_mask
+from boostviz.data.annotations import ObjectAnnotation, masks
+from boostviz.data.annotations.masks import copy_mask, new_mask, painted_windows
 from boostviz.data.image import as_image
-from boostviz.data.mask_files import load_mask, save_mask
-from boostviz.data.masks import copy_mask, new_mask, painted_windows
 from boostviz.errors import BoostvizError
 from boostviz.window import Window
 

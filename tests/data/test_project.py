@@ -10,11 +10,11 @@ import pytest
 import tifffile
 
 from boostviz import BoostvizError, BoundaryAnnotation, ObjectAnnotation, as_image, load_image
-from boostviz.data import project_commit
 from boostviz.data.annotation_files import load_annotation
-from boostviz.data.corrections import Corrections
-from boostviz.data.masks import new_mask
+from boostviz.data.annotations.corrections import Corrections
+from boostviz.data.annotations.masks import new_mask
 from boostviz.data.project import Entry, Marks, Project, Run
+from boostviz.data.project import commit as project_commit
 from boostviz.data.project_folder import ProjectFolder, is_project, load_project
 from tests.projects import SHAPE, full_marks, make_project, painted, write_image
 

@@ -5,9 +5,8 @@ import pytest
 import rasterio
 import tifffile
 
-from boostviz.data import decoded
-from boostviz.data.formats import tiff_array
-from boostviz.data.image_files import load_image, load_planes
+from boostviz.data.files import decoded
+from boostviz.data.image_files import load_image, load_planes, tiff_array
 from boostviz.errors import BoostvizError
 from boostviz.threads import parallel_map
 from boostviz.window import Window

@@ -7,9 +7,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from skimage.measure import points_in_poly
 
-from boostviz.data.corrections import Corrections
-from boostviz.data.detections import Detections
+from boostviz.data.annotations.corrections import Corrections
 from boostviz.inspection.counts import apply_corrections, count_regions
+from boostviz.results.table import Detections
 
 FOUND = Detections([[10, 10], [10, 50], [50, 50]], [0.9, 0.8, 0.7])
 IMAGE = SimpleNamespace(shape=(100, 200), pixel_size=None)

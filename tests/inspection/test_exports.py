@@ -11,7 +11,7 @@ from PIL import Image as Pillow
 
 import boostviz
 from boostviz import BoostvizError, Example
-from boostviz.data.corrections import Corrections
+from boostviz.data.annotations.corrections import Corrections
 from boostviz.data.project import Entry, Marks, Project
 from boostviz.data.project_folder import ProjectFolder
 from boostviz.inspection.animation import write_animation

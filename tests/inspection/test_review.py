@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from boostviz import BoostvizError, BoundaryAnnotation, Example, Label, ObjectAnnotation
-from boostviz.data.masks import new_mask
+from boostviz.data.annotations.masks import new_mask
 from boostviz.data.project import Marks
 from boostviz.inspection.comparison import compare_models, compare_results
 from boostviz.inspection.counts import apply_corrections

@@ -2,7 +2,6 @@ import numpy as np
 import pytest
 
 import boostviz
-from boostviz.data.detections import Detections
 from boostviz.errors import BoostvizError
 from boostviz.features.grammar.planes import PlaneSet
 from boostviz.features.grammar.program import Program
@@ -10,6 +9,7 @@ from boostviz.objects.beamer.fitting import post_filters_of
 from boostviz.objects.beamer.settings import BeamerSettings
 from boostviz.objects.beamer.stump import Stump
 from boostviz.objects.scoring import evaluate_objects
+from boostviz.results.table import Detections
 
 
 def test_every_post_filter_of_the_largest_working_size_can_be_loaded():

@@ -3,7 +3,7 @@ import numpy as np
 import pytest
 
 from boostviz import Label, ObjectAnnotation, Window
-from boostviz.data.masks import new_mask
+from boostviz.data.annotations.masks import new_mask
 from boostviz.features.resample import Grid
 from boostviz.objects.centres import estimate_size, object_centres
 from boostviz.objects.forest.targets import Radii, Role, count_roles, role_weights, roles

@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
 
-from boostviz.data.detections import Detections
 from boostviz.errors import BoostvizError
 from boostviz.objects.scoring import evaluate_objects, match_cueing, match_nearest, score_curve
+from boostviz.results.table import Detections
 
 
 def found(points, confidence):

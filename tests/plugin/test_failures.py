@@ -8,8 +8,8 @@ import pytest
 
 import boostviz
 from boostviz import Label
-from boostviz.data.autosave import recoverable
 from boostviz.data.project_folder import load_project
+from boostviz.data.project_folder.autosave import recoverable
 from boostviz.learning.training import Training
 from napari_boostviz.launch import show_dock
 from tests.plugin.driver import Driver, wait_until

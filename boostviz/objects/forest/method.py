@@ -20,8 +20,8 @@ from boostviz.learning.model_file import Stored
 from boostviz.learning.scene import Scene, Scorer
 from boostviz.objects.forest.cascade import cascade_confidence
 from boostviz.objects.forest.channels import ObjectChannels
+from boostviz.objects.forest.mining import Supply
 from boostviz.objects.forest.strokes import anchor_strokes, settle_strokes
-from boostviz.objects.forest.supply import Supply
 from boostviz.objects.forest.table import object_table
 from boostviz.objects.forest.targets import Radii, Role, count_roles, role_weights, roles
 from boostviz.objects.forest.views import choose_views, labelled_tiles

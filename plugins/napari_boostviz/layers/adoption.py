@@ -10,8 +10,8 @@ from napari.layers import Image as ImageLayer
 from napari.layers import Layer
 
 from boostviz.data.image import Image, join_channels
+from boostviz.data.image.pixels import split_planes
 from boostviz.data.image_files import load_planes
-from boostviz.data.pixels import split_planes
 from boostviz.data.project import Entry
 from boostviz.errors import BoostvizError
 from boostviz.window import Window

@@ -7,7 +7,7 @@ import numpy as np
 from psygnal import Signal
 
 from boostviz.data.annotations import Label, ObjectAnnotation
-from boostviz.data.masks import Mask
+from boostviz.data.annotations.masks import Mask
 from boostviz.inspection.placed import Placed
 from boostviz.window import Window
 from napari_boostviz.layers import style

@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from boostviz.data.editing import repainted
-from boostviz.data.masks import Mask, aligned_windows
+from boostviz.data.annotations.editing import repainted
+from boostviz.data.annotations.masks import Mask, aligned_windows
 from boostviz.inspection.pictures import around
 from boostviz.inspection.placed import Placed
 from boostviz.window import Window

@@ -7,7 +7,7 @@ import numpy as np
 from psygnal import Signal
 
 from boostviz.data.annotations import Label
-from boostviz.data.editing import without_points
+from boostviz.data.annotations.editing import without_points
 from napari_boostviz.layers.marks import MarkLayers
 from napari_boostviz.layers.overlays import Overlays
 from napari_boostviz.state.session import Session

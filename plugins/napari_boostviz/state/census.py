@@ -3,9 +3,9 @@
 from collections.abc import Callable
 
 from boostviz.boosting.loop import Progress, Steps
-from boostviz.data.detections import Detections
 from boostviz.learning.model import Model
 from boostviz.objects.model import ObjectModel
+from boostviz.results.table import Detections
 from boostviz.window import Window
 from napari_boostviz.state.images import Item
 from napari_boostviz.state.worker import Worker

@@ -7,16 +7,16 @@ from typing import Any, NamedTuple, cast
 from boostviz.boosting.loop import Progress, Steps
 from boostviz.boundaries.map_files import save_boundary_map
 from boostviz.data.annotation_files import save_annotation
+from boostviz.data.annotation_files.mask_files import save_mask
+from boostviz.data.annotations.masks import aligned_windows, new_mask
 from boostviz.data.dataset import Example
-from boostviz.data.detections import Detections
 from boostviz.data.exports import Found, save_detections, save_raster
-from boostviz.data.mask_files import save_mask
-from boostviz.data.masks import aligned_windows, new_mask
-from boostviz.data.tables import write_table
+from boostviz.data.files.tables import write_table
 from boostviz.errors import BoostvizError
 from boostviz.inspection.counts import CorrectedPoints, apply_corrections, count_regions
 from boostviz.learning.model import Model
 from boostviz.objects.model import ObjectModel
+from boostviz.results.table import Detections
 from boostviz.settings import Task
 from boostviz.window import Window
 from napari_boostviz.state.census import detect_in_steps

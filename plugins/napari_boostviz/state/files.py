@@ -9,10 +9,10 @@ from psygnal import Signal
 
 import boostviz
 from boostviz.boosting.loop import Progress
-from boostviz.data.autosave import Keeper, Recovery, recoverable
 from boostviz.data.bsds500 import download_bsds500
 from boostviz.data.project import Project
 from boostviz.data.project_folder import is_project
+from boostviz.data.project_folder.autosave import Keeper, Recovery, recoverable
 from boostviz.errors import BoostvizError
 from boostviz.presets import preset
 from boostviz.settings import Settings

@@ -11,7 +11,7 @@ from psygnal import Signal
 
 from boostviz.boosting.loop import Progress, Steps
 from boostviz.data.annotations import Annotation, BoundaryAnnotation, ObjectAnnotation
-from boostviz.data.corrections import Corrections
+from boostviz.data.annotations.corrections import Corrections
 from boostviz.data.image import Image
 from boostviz.data.project import Entry, Marks, Role
 from boostviz.errors import BoostvizError

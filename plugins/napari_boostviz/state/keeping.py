@@ -7,8 +7,8 @@ from typing import Any
 from psygnal import Signal
 
 from boostviz.data import project as stored
-from boostviz.data.autosave import Keeper
 from boostviz.data.project import Project
+from boostviz.data.project_folder.autosave import Keeper
 from boostviz.errors import BoostvizError
 from napari_boostviz.state.run import Run
 from napari_boostviz.state.session import Session

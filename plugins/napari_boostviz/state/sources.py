@@ -12,12 +12,12 @@ from boostviz.data.annotation_files import (
     load_annotation,
     task_of,
 )
+from boostviz.data.annotation_files.object_masks import MaskKind
 from boostviz.data.annotations import Annotation, ObjectAnnotation
 from boostviz.data.dataset import load_dataset
+from boostviz.data.dataset.layouts import Pairing, find_annotations, find_images, read_layout
 from boostviz.data.image import Image
 from boostviz.data.image_files import IMAGE_FORMATS, list_images, load_planes
-from boostviz.data.layouts import Pairing, find_annotations, find_images, read_layout
-from boostviz.data.object_masks import MaskKind
 from boostviz.data.project import Entry, Marks, Role
 from boostviz.data.samples import SAMPLES, sample_folder
 from boostviz.errors import BoostvizError

@@ -15,13 +15,13 @@ from boostviz.data.annotation_files import (
     load_annotation,
     task_of,
 )
+from boostviz.data.annotation_files.boundary_masks import boundary_annotation
+from boostviz.data.annotation_files.mask_files import StoredMask
+from boostviz.data.annotation_files.object_masks import mask_annotation
 from boostviz.data.annotations import Annotation, ObjectAnnotation
-from boostviz.data.boundary_masks import boundary_annotation
-from boostviz.data.editing import merged
+from boostviz.data.annotations.editing import merged
+from boostviz.data.files.reading import check_shape
 from boostviz.data.marks import annotation_from_points, annotation_from_shapes
-from boostviz.data.mask_files import StoredMask
-from boostviz.data.object_masks import mask_annotation
-from boostviz.data.reading import check_shape
 from napari_boostviz.state.images import Item
 from napari_boostviz.state.session import Session
 from napari_boostviz.state.sources import Reading, classes_in, pairings_of

@@ -1,0 +1,118 @@
+"""COCO JSON: boxes, polygons and run-length masks."""
+
+import json
+from collections import defaultdict
+from functools import lru_cache
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from boostviz.data.annotation_files.names import NameIndex
+from boostviz.data.files.decoded import file_version
+from boostviz.data.files.reading import check_fits, check_shape, read_text
+from boostviz.data.image import Image
+from boostviz.data.marks import Mark, MarkList, box_mark, outline_mark, region_mark
+from boostviz.window import Window
+
+
+class _Index(NamedTuple):
+    images: dict[str, list[Any]]  # by file name; a stack has an entry for each frame
+    names: NameIndex
+    annotations: dict[str, list[Any]]  # by image id
+    categories: dict[str, str]
+
+
+def _id(value: object) -> str:
+    return str(value).removesuffix(".0")
+
+
+@lru_cache(maxsize=2)
+def _parse(version: tuple[str, int, int]) -> _Index:
+    data = json.loads(read_text(Path(version[0])))
+    if not isinstance(data, dict):
+        raise ValueError("it has no list of images")
+    images, annotations = defaultdict(list), defaultdict(list)
+    for entry in data["images"]:
+        images[entry["file_name"]].append(entry)
+    for entry in data["annotations"]:
+        annotations[_id(entry["image_id"])].append(entry)
+    categories = {_id(entry["id"]): str(entry["name"]) for entry in data.get("categories") or ()}
+    return _Index(images, NameIndex(images), annotations, categories)
+
+
+def named_images(path: Path) -> list[str]:
+    return list(_parse(file_version(path)).images)
+
+
+def read_marks(path: Path, image: Image) -> MarkList:
+    index = _parse(file_version(path))
+    entries = index.images[index.names.find(image, path)]
+    entries = [entry for entry in entries if image.frame in (None, entry.get("frame"))]
+    if len(entries) != 1:
+        raise ValueError(f"it has {len(entries)} entries for {image}")
+    [entry] = entries
+    if entry.get("height") and entry.get("width"):
+        check_shape(path, (int(entry["height"]), int(entry["width"])), image.shape, str(image))
+    marks = []
+    for annotation in index.annotations.get(_id(entry["id"]), ()):
+        category = _id(annotation.get("category_id", ""))
+        mark = _mark(index.categories.get(category, category), annotation, image, path)
+        is_crowd = annotation.get("iscrowd") in (1, "1")
+        marks.append(mark._replace(centre=None, length=None) if is_crowd else mark)
+    return MarkList(marks)
+
+
+def _mark(label: str, annotation: Any, image: Image, path: Path) -> Mark:
+    outline = annotation.get("segmentation") or []
+    if isinstance(outline, dict):
+        check_shape(path, tuple(map(int, outline["size"])), image.shape, str(image))
+        window, pixels = _covered(outline["counts"], image.shape, path)
+        if pixels.any():
+            return region_mark(label, window, pixels)
+    elif rings := [np.array(ring, float).reshape(-1, 2) for ring in outline if len(ring) >= 6]:
+        return outline_mark(label, [[ring[:, ::-1] - 0.5] for ring in rings])
+    left, top, width, height = map(float, annotation["bbox"])
+    return box_mark(label, left, top, left + width, top + height)
+
+
+def _covered(
+    counts: str | list[int], shape: tuple[int, int], path: Path
+) -> tuple[Window, np.ndarray]:
+    """Runs go down the columns and alternate, starting with background."""
+    height, width = shape
+    runs = np.array(_unpack(counts) if isinstance(counts, str) else counts, np.int64)
+    if (
+        not len(runs)
+        or runs.min() < 0
+        or runs.max() > height * width
+        or runs.sum() != height * width
+    ):
+        raise ValueError("a run-length mask does not cover its image")
+    if len(runs) < 2 or not runs[1::2].any():
+        return Window(0, 0, 0, 0), np.zeros((0, 0), bool)
+    # Only the columns that the object touches are unpacked.
+    ends = runs.cumsum()
+    left, right = int(ends[0] // height), int(-(-ends[1::2][-1] // height))
+    check_fits(path, (right - left) * height, "Outline single objects.")
+    lengths = np.diff(ends.clip(left * height, right * height), prepend=left * height)
+    pixels = np.repeat(np.arange(len(runs)) % 2 == 1, lengths).reshape(-1, height).T
+    top, last = np.flatnonzero(pixels.any(axis=1))[[0, -1]].tolist()
+    return Window(top, left, last + 1, right), pixels[top : last + 1].copy()
+
+
+def _unpack(text: str) -> list[int]:
+    """Five bits a character, low ones first; from the fourth on, runs are differences."""
+    runs: list[int] = []
+    value = shift = 0
+    for character in text:
+        code = ord(character) - 48
+        value |= (code & 31) << shift
+        shift += 5
+        if shift > 60:
+            raise ValueError("a run-length mask is garbled")
+        if not code & 32:
+            value -= 1 << shift if code & 16 else 0
+            runs.append(value + (runs[-2] if len(runs) > 2 else 0))
+            value = shift = 0
+    return runs

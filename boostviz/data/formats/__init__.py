@@ -1,1 +1,0 @@
-"""One small reader or writer per file format."""

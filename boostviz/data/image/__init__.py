@@ -1,0 +1,230 @@
+"""One plane of an image, read lazily and alike however it is stored."""
+
+import copy
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from boostviz.data.files.reading import MAX_BANDS, MAX_SIDE, check_fits, reading
+from boostviz.data.image import survey
+from boostviz.data.image.georeference import Georeference, read_georeference
+from boostviz.data.image.pixels import ArrayPixels, JoinedPixels, Pixels, name_axes, split_planes
+from boostviz.errors import BoostvizError
+from boostviz.window import Window
+
+
+class Image:
+    """Pixels on a common scale. Making one reads none; use `load_image` or `as_image`.
+
+    `no_data` is the value that marks a missing pixel when every band has it, `coverage` a mask
+    that is 0 there, and `tagged_alpha` whether the file calls its last band transparency.
+    """
+
+    def __init__(
+        self,
+        pixels: Pixels,
+        name: str = "",
+        path: Path | None = None,
+        *,
+        frame: int | None = None,
+        no_data: float | None = None,
+        coverage: Pixels | None = None,
+        tagged_alpha: bool = False,
+        on_map: bool = False,
+    ) -> None:
+        height, width, bands = pixels.shape
+        self.pixels, self.name, self.path, self.frame = pixels, name, path, frame
+        self.shape = height, width
+        if not (0 < height <= MAX_SIDE and 0 < width <= MAX_SIDE and 0 < bands <= MAX_BANDS):
+            raise BoostvizError(
+                f"{self}: has {width}x{height} pixels in {bands} bands, but an image has 1 to "
+                f"{MAX_SIDE:,} pixels each way and 1 to {MAX_BANDS} bands."
+            )
+        self._no_data, self._coverage, self._tagged_alpha = no_data, coverage, tagged_alpha
+        self._on_map = on_map
+        # Filled on first use. Threads that race compute the same values, so there is no lock.
+        self._georeference: Georeference | None = None
+        self._surveyed: tuple[int, bool, survey.Levels] | None = None
+        self._may_lack_data: bool | None = None
+
+    def __str__(self) -> str:
+        source = str(self.path or self.name or "The image")
+        return source if self.frame is None else f"{source} (frame {self.frame})"
+
+    def __repr__(self) -> str:
+        return f"<Image {self.name!r}, {self.shape[1]}x{self.shape[0]}>"
+
+    @property
+    def channels(self) -> int:
+        """Bands without transparency; 1 for a grey picture that was saved in colour."""
+        return self._survey()[0]
+
+    @property
+    def value_range(self) -> tuple[float, float]:
+        """The stored values that `read` turns into 0 and 1."""
+        return self._survey()[2][:2]
+
+    @property
+    def may_lack_data(self) -> bool:
+        """False if `read` never gives NaN."""
+        if self._may_lack_data is None:
+            whole = Window.whole(self.shape)
+            alpha = self._survey()[1]
+            may = self._missing(self._bands(Window(0, 0, 1, 1)), alpha) is not None
+            if may and whole.area <= survey.SMALL_AREA:
+                may = bool(np.any(self._missing(self._bands(whole), alpha)))
+            self._may_lack_data = may
+        return self._may_lack_data
+
+    @property
+    def georeference(self) -> Georeference | None:
+        if self._on_map and self._georeference is None and self.path:
+            self._georeference = read_georeference(self.path)
+            self._on_map = self._georeference is not None
+        return self._georeference
+
+    @property
+    def pixel_size(self) -> float | None:
+        """Metres on the ground, if the image is georeferenced."""
+        return self.georeference.pixel_size if self.georeference else None
+
+    def read_stored(self, window: Window | None = None) -> np.ndarray:
+        """(h, w, channels) in the stored type. It may be a view: do not write to it."""
+        return self._bands(window)[..., : self.channels]
+
+    def read(self, window: Window | None = None) -> np.ndarray:
+        """float32 (h, w, channels): 0 black, 1 white or more, NaN where there is no data."""
+        channels, alpha, (black, white, denominator) = self._survey()
+        bands = self._bands(window)
+        stored = bands[..., :channels]
+        if stored.itemsize > 4 and denominator == 1:  # 64-bit values may not fit in float32
+            stored, black, white = (stored - black) / (white - black), 0.0, 1.0
+        with np.errstate(over="ignore", invalid="ignore"):
+            values = stored.astype(np.float32, order="C")
+            if denominator > 1:
+                values *= denominator
+                np.rint(values, out=values)
+            if black:
+                values -= np.float32(black * denominator)
+            if black or stored.dtype.kind != "u":
+                np.maximum(values, 0, out=values)
+            values /= np.float32((white - black) * denominator)
+        missing = None if self._may_lack_data is False else self._missing(bands, alpha)
+        if missing is not None and missing.any():
+            values[missing] = np.nan
+        return values
+
+    def with_channels(self, channels: int) -> "Image":
+        """This image with so many channels if its file has them, and otherwise unchanged.
+
+        A blank or grey-looking tile of a colour survey has one channel until a model asks for more.
+        """
+        own, alpha, levels = self._survey()
+        bands = self.pixels.shape[2]
+        if channels <= own or channels not in (bands, bands - alpha):
+            return self
+        wider = copy.copy(self)
+        wider._surveyed = channels, alpha and channels < bands, levels
+        wider._may_lack_data = None
+        return wider
+
+    def _bands(self, window: Window | None) -> np.ndarray:
+        """Every stored band, and after them the coverage mask if there is one."""
+        whole = Window.whole(self.shape)
+        window = whole if window is None else window.overlap(whole)
+        check_fits(self, window.area * self.pixels.shape[2], "Read it in windows.")
+        source = JoinedPixels([self.pixels, self._coverage]) if self._coverage else self.pixels
+        with reading(self, "an image"):
+            bands = source.read(window)
+        if bands.dtype.kind not in "buif":
+            raise BoostvizError(f"{self}: holds {bands.dtype} values. Convert it to real numbers.")
+        return bands.astype(np.uint8) * np.uint8(255) if bands.dtype.kind == "b" else bands
+
+    def _missing(self, bands: np.ndarray, alpha: bool) -> Any:
+        """Which pixels have no data, or None if such an image cannot have any."""
+        planes = np.moveaxis(bands, -1, 0)  # band by band is many times faster than along axis -1
+        data = self.pixels.shape[2] - alpha
+        reasons = [plane == 0 for plane in planes[data:]]
+        if bands.dtype.kind == "f":
+            reasons += [~np.isfinite(plane) for plane in planes[:data]]
+        if self._no_data is not None:
+            with np.errstate(over="ignore"):
+                reasons.append(np.logical_and.reduce([p == self._no_data for p in planes[:data]]))
+        return np.logical_or.reduce(reasons) if reasons else None
+
+    def _survey(self) -> tuple[int, bool, survey.Levels]:
+        """The number of channels, whether the last band is transparency, and the levels."""
+        if self._surveyed is None:
+            bands = self.pixels.shape[2]
+            sample = survey.take_sample(self._bands, self.shape)
+            alpha = survey.ends_in_alpha(sample[:, :bands], self._tagged_alpha)
+            missing = self._missing(sample, alpha)
+            sample = (sample if missing is None else sample[~missing])[:, : bands - alpha]
+            if sample.shape[1] == 3 and self._is_grey(sample, alpha):
+                sample = sample[:, :1]
+            self._surveyed = sample.shape[1], bool(alpha), survey.find_levels(sample)
+        return self._surveyed
+
+    def _is_grey(self, sample: np.ndarray, alpha: bool) -> bool:
+        if not survey.is_grey(sample).all():
+            return False
+        if self.shape[0] * self.shape[1] > survey.SMALL_AREA:
+            return len(np.unique(sample)) > 2  # blocks of blank margin say nothing of the rest
+        bands = self._bands(None)
+        missing = self._missing(bands, alpha)
+        return bool((survey.is_grey(bands) | (False if missing is None else missing)).all())
+
+
+def as_image(source: Any, *, channel_axis: int | None = None, name: str = "") -> Image:
+    """An `Image` from one, from a path, or from a NumPy, Dask, zarr or similar array.
+
+    Without `channel_axis`, the channels of a 3-D array are its shorter end.
+    """
+    if isinstance(source, Image):
+        return source
+    if isinstance(source, str | Path):
+        from boostviz.data.image_files import load_image
+
+        return load_image(source)
+    return Image(_plane(source, channel_axis, name), name)
+
+
+def as_planes(array: Any, *, channel_axis: int | None = None, name: str = "") -> list[Image]:
+    """The planes of a stack or time series, numbered by `frame` if there are several."""
+    planes = split_planes(array, _axes(array.shape, channel_axis, name), name or "The image")
+    return [Image(p, name, frame=k if len(planes) > 1 else None) for k, p in enumerate(planes)]
+
+
+def join_channels(sources: Sequence[Any], *, name: str = "") -> Image:
+    """One image from channels that are held apart, as images or arrays."""
+    parts = [as_image(source).pixels for source in sources]
+    sizes = {f"{part.shape[1]}x{part.shape[0]}" for part in parts}
+    if len(sizes) != 1:
+        listed = " and ".join(sorted(sizes))
+        raise BoostvizError(f"{name or 'The image'}: channels must have one size, not {listed}.")
+    return Image(JoinedPixels(parts), name)
+
+
+def _axes(shape: tuple[int, ...], channel_axis: int | None, name: str) -> str:
+    if channel_axis is None:
+        return name_axes(shape)
+    if not -len(shape) <= channel_axis < len(shape):
+        raise BoostvizError(f"{name or 'The image'}: shape {shape} has no axis {channel_axis}.")
+    others, place = "YX".rjust(len(shape) - 1, "T"), channel_axis % len(shape)
+    return f"{others[:place]}C{others[place:]}"
+
+
+def _plane(array: Any, channel_axis: int | None, name: str) -> ArrayPixels:
+    array = array if hasattr(array, "shape") else np.asarray(array)
+    shape = tuple(array.shape)
+    if channel_axis is None and len(shape) == 3 and min(shape[0], shape[2]) > 4:
+        channel_axis = 0 if shape[0] < shape[2] else 2
+    planes = split_planes(array, _axes(shape, channel_axis, name), name or "The image")
+    if len(planes) > 1:
+        raise BoostvizError(
+            f"{name or 'The image'}: shape {shape} holds {len(planes)} planes. "
+            "Pick one, or split it with as_planes."
+        )
+    return planes[0]

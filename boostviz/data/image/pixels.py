@@ -1,0 +1,100 @@
+"""Sources of stored pixels, and how an array's axes divide into planes and bands."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, Protocol
+
+import numpy as np
+
+from boostviz.data.files.reading import MAX_PLANES
+from boostviz.errors import BoostvizError
+from boostviz.window import Window
+
+_MOST_UNNAMED_BANDS = 16
+
+
+class Pixels(Protocol):
+    """One plane. Implementations can be pickled, and read from several threads."""
+
+    @property
+    def shape(self) -> tuple[int, int, int]: ...
+
+    def read(self, window: Window) -> np.ndarray:
+        """(h, w, bands) in the stored type."""
+
+
+@dataclass(frozen=True, eq=False)
+class ArrayPixels:
+    """A plane of anything that can be sliced like an array.
+
+    `axes` has a letter per axis: Y, X, C for bands, and T for those that `position` indexes.
+    """
+
+    array: Any
+    axes: str
+    position: tuple[int, ...] = ()
+
+    @property
+    def shape(self) -> tuple[int, int, int]:
+        sizes = [int(size) for size in self.array.shape]
+        bands = math.prod(size for size, axis in zip(sizes, self.axes, strict=True) if axis == "C")
+        return sizes[self.axes.index("Y")], sizes[self.axes.index("X")], bands
+
+    def read(self, window: Window) -> np.ndarray:
+        position = iter(self.position)
+        slices = dict(zip("YXC", (*window.slices, slice(None)), strict=True))
+        block = np.asarray(self.array[tuple(slices.get(a) or next(position) for a in self.axes)])
+        kept = self.axes.replace("T", "")
+        order = sorted(range(len(kept)), key=lambda axis: "YXC".index(kept[axis]))
+        return block.transpose(order).reshape(*window.shape, self.shape[2])
+
+
+@dataclass(frozen=True, eq=False)
+class JoinedPixels:
+    """The bands of several sources of one size."""
+
+    parts: Sequence[Pixels]
+
+    @property
+    def shape(self) -> tuple[int, int, int]:
+        return *self.parts[0].shape[:2], sum(part.shape[2] for part in self.parts)
+
+    def read(self, window: Window) -> np.ndarray:
+        return np.concatenate([part.read(window) for part in self.parts], axis=2)
+
+
+@dataclass(frozen=True, eq=False)
+class PalettePixels:
+    """Indices shown through `colours` (entries, bands)."""
+
+    indices: Pixels
+    colours: np.ndarray
+
+    @property
+    def shape(self) -> tuple[int, int, int]:
+        return *self.indices.shape[:2], self.colours.shape[1]
+
+    def read(self, window: Window) -> np.ndarray:
+        return self.colours.take(self.indices.read(window)[..., 0], axis=0, mode="clip")
+
+
+def name_axes(shape: tuple[int, ...]) -> str:
+    """Axes for an array that names none: bands are few, and last or just before the rows."""
+    if len(shape) > 2 and shape[-1] <= max(4, min(_MOST_UNNAMED_BANDS, min(shape[-3:-1]) - 1)):
+        return "YXC".rjust(len(shape), "T")
+    if len(shape) > 2 and shape[-3] <= 4:
+        return "CYX".rjust(len(shape), "T")
+    return "YX".rjust(len(shape), "T")
+
+
+def split_planes(array: Any, axes: str, source: object) -> list[ArrayPixels]:
+    """Every plane of `array`, the last T axis running fastest."""
+    if len(axes) != len(array.shape) or axes.count("Y") != 1 or axes.count("X") != 1:
+        raise BoostvizError(f"{source}: an array of shape {array.shape} is not an image.")
+    counts = [size for size, axis in zip(array.shape, axes, strict=True) if axis == "T"]
+    if not 0 < math.prod(counts) <= MAX_PLANES:
+        raise BoostvizError(
+            f"{source}: has {math.prod(counts):,} planes, and 1 to {MAX_PLANES:,} can be read."
+        )
+    return [ArrayPixels(array, axes, position) for position in np.ndindex(*counts)]

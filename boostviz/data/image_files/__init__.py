@@ -1,0 +1,86 @@
+"""The one loader of image files."""
+
+import copy
+import os
+import re
+from collections.abc import Collection
+from functools import lru_cache
+from importlib import import_module
+from pathlib import Path
+
+from boostviz.data.files.decoded import file_version
+from boostviz.data.files.reading import check_exists, reading
+from boostviz.data.image import Image
+from boostviz.errors import BoostvizError
+
+# Suffix to the module whose `open_planes` reads it; each is imported on first use.
+IMAGE_FORMATS = {
+    **dict.fromkeys((".png", ".jpg", ".jpeg", ".bmp"), "pictures"),
+    **dict.fromkeys((".tif", ".tiff", ".btf"), "tiff"),
+    ".zarr": "zarr_store",
+}
+
+
+def load_planes(path: str | Path) -> list[Image]:
+    """Every plane of a file, with `frame` set if there are several. No pixels are read yet."""
+    path = Path(path)
+    check_exists(path)
+    module = IMAGE_FORMATS.get(path.suffix.lower())
+    if module is None:
+        raise BoostvizError(f"{path}: is not an image. Use one of {', '.join(IMAGE_FORMATS)}.")
+    open_planes = import_module(f"boostviz.data.image_files.{module}").open_planes
+    with reading(path, "an image"):
+        return open_planes(path)
+
+
+def load_image(path: str | Path) -> Image:
+    """The image in a file that has one plane."""
+    planes = load_planes(path)
+    if len(planes) > 1:
+        raise BoostvizError(f"{path}: holds {len(planes)} planes. Open it with load_planes.")
+    return planes[0]
+
+
+def load_frame(path: Path, frame: int) -> Image | None:
+    """One plane of a stack, or None if it has no such frame. The file is parsed once for all."""
+    with reading(path, "an image"):
+        planes = _recent_planes(path, file_version(path.absolute()))
+    return copy.copy(planes[frame]) if len(planes) > max(1, frame) else None
+
+
+@lru_cache(maxsize=4)
+def _recent_planes(path: Path, version: object) -> list[Image]:
+    return load_planes(path)
+
+
+def list_images(folder: str | Path, recursive: bool = False) -> list[Path]:
+    """The images in a folder, in natural order. Other files and hidden ones are passed over."""
+    return list_files(folder, IMAGE_FORMATS, recursive)
+
+
+def list_files(
+    folder: str | Path, suffixes: Collection[str], recursive: bool = False
+) -> list[Path]:
+    found = []
+    if not Path(folder).is_dir():
+        raise BoostvizError(f"{folder}: no such folder. Check the path.")
+    with reading(folder, "a folder"), os.scandir(folder) as scan:
+        entries = [entry for entry in scan if not entry.name.startswith((".", "__MACOSX"))]
+    for entry in sorted(entries, key=lambda entry: _natural(entry.name)):
+        path = Path(entry.path)
+        suffix = path.suffix.lower()
+        if entry.is_dir() and suffix != ".zarr":
+            if recursive and not (entry.is_symlink() and _leads_back(path)):
+                found += list_files(path, suffixes, recursive)
+        elif suffix in suffixes:
+            found.append(path)
+    return found
+
+
+def _leads_back(link: Path) -> bool:
+    return any(parent.resolve().is_relative_to(link.resolve()) for parent in link.parents)
+
+
+def _natural(name: str) -> tuple[list[int | str], str]:
+    parts = re.split("([0-9]+)", name.casefold())
+    return [int(part) if index % 2 else part for index, part in enumerate(parts)], name

@@ -1,0 +1,1 @@
+"""The table of what was found, with its corrections, counts and writers."""
