@@ -26,6 +26,7 @@ SETS = {
         ObjectSet("nwpu-cars", "train", "val", 28, 10),
         ObjectSet("kit-cars", "avenue", "street", 34, 12),
         ObjectSet("urban-trees", "train", "val", 12, 10),
+        ObjectSet("consep-cells", "train", "val", 12, 6),
         ObjectSet("vgg-cells", "train", "val", 8, 4),
     )
 }
