@@ -17,6 +17,18 @@ class Window(NamedTuple):
     def whole(cls, shape: tuple[int, ...]) -> Self:
         return cls(0, 0, shape[0], shape[1])
 
+    @classmethod
+    def around(cls, points: np.ndarray) -> Self:
+        """The smallest window that holds the (n, 2) points, as (row, column)."""
+        first, last = np.floor([points.min(axis=0) + 0.5, points.max(axis=0) + 0.5]).astype(int)
+        return cls(*first.tolist(), *(last + 1).tolist())
+
+    @property
+    def outline(self) -> np.ndarray:
+        """Its four outer corners, as (row, column). Pixel centres are at integers."""
+        top, left, bottom, right = np.subtract(self, 0.5)
+        return np.array([(top, left), (top, right), (bottom, right), (bottom, left)])
+
     @property
     def shape(self) -> tuple[int, int]:
         return max(0, self.bottom - self.top), max(0, self.right - self.left)

@@ -216,7 +216,7 @@ def edit_index(folder, change):
 
 
 def test_a_newer_project_is_refused(saved):
-    edit_index(saved[0].path, lambda index: index.update(version=2))
+    edit_index(saved[0].path, lambda index: index.update(version=99))
     with pytest.raises(BoostvizError, match="newer"):
         load_project(saved[0].path)
 

@@ -22,17 +22,44 @@ def as_points(points: object) -> np.ndarray:
 
 @dataclass(frozen=True, eq=False)
 class ObjectAnnotation:
-    """Paint, points or both. Unless `complete`, nothing is known of unmarked ground."""
+    """Paint, points or both.
+
+    An unmarked pixel is background only where every object is said to be marked: everywhere if
+    `complete`, and otherwise inside the `complete_regions`. Each of those is a polygon, (n, 2) as
+    (row, column); `Window.outline` gives one for a rectangle.
+    """
 
     mask: Mask | None = None
     points: np.ndarray = field(default_factory=lambda: np.empty((0, 2)))
     confuser_points: np.ndarray = field(default_factory=lambda: np.empty((0, 2)))
     complete: bool = False
     size: float | None = None  # the objects' length, where boxes or instances give it
+    complete_regions: tuple[np.ndarray, ...] = ()
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "points", as_points(self.points))
         object.__setattr__(self, "confuser_points", as_points(self.confuser_points))
+        polygons = (as_points(region) for region in self.complete_regions)
+        object.__setattr__(self, "complete_regions", tuple(p for p in polygons if len(p) > 2))
+
+    def complete_at(self, points: np.ndarray) -> np.ndarray:
+        """Bool (...): which points, (..., 2) as (row, column), lie where all objects are marked."""
+        import shapely
+
+        inside = np.full(points.shape[:-1], self.complete)
+        for region in () if self.complete else self.complete_regions:
+            near = ((points >= region.min(axis=0)) & (points <= region.max(axis=0))).all(axis=-1)
+            inside[near] |= shapely.intersects_xy(shapely.Polygon(region), *points[near].T)
+        return inside
+
+    def complete_mask(self, window: Window) -> np.ndarray:
+        """Bool (h, w): the window's pixels that lie where all objects are marked."""
+        mask = np.full(window.shape, self.complete)
+        for bounds in () if self.complete else map(Window.around, self.complete_regions):
+            part = bounds.overlap(window)
+            pixels = np.moveaxis(np.indices(part.shape), 0, -1) + part.origin
+            mask[part.within(window).slices] = self.complete_at(pixels)
+        return mask
 
     def painted_windows(self, side: int) -> list[Window]:
         """The tiles, of at most `side` pixels each way, that hold any paint."""
@@ -46,6 +73,7 @@ class ObjectAnnotation:
             other.confuser_points if len(other.confuser_points) else self.confuser_points,
             self.complete or other.complete,
             other.size or self.size,
+            other.complete_regions or self.complete_regions,
         )
 
 

@@ -44,6 +44,7 @@ def merged(own: ObjectAnnotation, imported: ObjectAnnotation) -> ObjectAnnotatio
         _distinct(own.confuser_points, imported.confuser_points),
         own.complete or imported.complete,
         own.size or imported.size,
+        tuple({r.tobytes(): r for r in own.complete_regions + imported.complete_regions}.values()),
     )
 
 

@@ -11,7 +11,7 @@ from boostviz.data.project.commit import is_pending
 from boostviz.errors import BoostvizError
 from boostviz.settings import Task
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2  # version 1 only lacks some fields, which have defaults
 INDEX, BACKUP = "project.json", ".project.backup"
 MAX_INDEX_BYTES = 64 * 2**20
 
@@ -34,6 +34,7 @@ class PartRecord(_Record):
     files: tuple[OwnFile, ...] = Field((), max_length=2)
     complete: bool = False
     size: float | None = Field(None, gt=0)
+    complete_regions: list[list[tuple[float, float]]] = []  # polygons of x, y
 
 
 class ImageRecord(_Record):

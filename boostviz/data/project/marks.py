@@ -49,7 +49,7 @@ class Marks:
             return self._boundary_annotation()
         own = self.objects
         marked = own and (len(own.points) or len(own.confuser_points) or _has_paint(own.mask))
-        return own if marked or (own and own.complete) else None
+        return own if marked or (own and (own.complete or own.complete_regions)) else None
 
     def check_fit(self, image: Image) -> None:
         masks = [part.mask for part in (self.objects, self.boundary_paint) if part]
@@ -115,10 +115,12 @@ def write_marks(
         elif not (value is None or (name in ("polygons", "corrections") and not len(value))):
             files = {f"{place}/{key}{suffix}": suffix for place, suffix in kind.files.items()}
             kind.write({suffix: folder / file for file, suffix in files.items()}, value)
+            paint = value if isinstance(value, ObjectAnnotation) else ObjectAnnotation()
             parts[name] = PartRecord(
                 files=tuple(file for file in files if (folder / file).exists()),
-                complete=isinstance(value, ObjectAnnotation) and bool(value.complete),
-                size=(value.size or None) if isinstance(value, ObjectAnnotation) else None,
+                complete=bool(paint.complete),
+                size=paint.size or None,
+                complete_regions=[_swapped(region).tolist() for region in paint.complete_regions],
             )
     return parts
 
@@ -146,7 +148,8 @@ def _write_paint(paths: Mapping[str, Path], paint: ObjectAnnotation, content: Co
 
 
 def _read_paint(paths: list[Path], record: PartRecord) -> ObjectAnnotation:
-    paint = ObjectAnnotation(complete=record.complete, size=record.size)
+    regions = tuple(map(_swapped, record.complete_regions))
+    paint = ObjectAnnotation(complete=record.complete, size=record.size, complete_regions=regions)
     for path in paths:
         if path.suffix == ".png":
             paint = replace(paint, mask=load_mask(path).values)

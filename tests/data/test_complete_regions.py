@@ -1,0 +1,37 @@
+import numpy as np
+
+from boostviz import ObjectAnnotation, Window, as_image, load_project
+from boostviz.data.annotations.editing import merged
+from boostviz.data.project import Entry, Marks, Project
+from boostviz.data.project_folder import ProjectFolder
+
+SQUARE = Window(2, 10, 6, 15)
+TRIANGLE = np.array([(9.5, -0.5), (19.5, -0.5), (19.5, 9.9)])
+REGIONS = ObjectAnnotation(complete_regions=(SQUARE.outline, TRIANGLE))
+
+
+def test_the_mask_holds_the_pixels_whose_centres_are_inside():
+    rows, columns = np.indices((20, 20))
+    expected = columns <= rows - 10
+    expected[SQUARE.slices] = True
+    for window in (Window(0, 0, 20, 20), Window(4, 3, 17, 12), Window(0, 16, 5, 20)):
+        assert np.array_equal(REGIONS.complete_mask(window), expected[window.slices])
+    assert REGIONS.complete_at(np.array([[1.6, 9.6], [1.4, 12], [10, 9]])).tolist() == [1, 0, 0]
+    assert ObjectAnnotation(complete=True).complete_mask(SQUARE).all()
+    assert not ObjectAnnotation().complete_mask(SQUARE).any()
+
+
+def test_merging_keeps_each_region_once():
+    assert (
+        len(merged(ObjectAnnotation(complete_regions=(TRIANGLE,)), REGIONS).complete_regions) == 2
+    )
+    assert len(REGIONS.joined(ObjectAnnotation()).complete_regions) == 2
+
+
+def test_a_project_keeps_empty_regions_and_learns_from_them(tmp_path):
+    entry = Entry(as_image(np.zeros((20, 20), np.uint8)), marks=Marks(REGIONS))
+    ProjectFolder(tmp_path / "study").save(Project("objects", (entry,)))
+    [example] = load_project(tmp_path / "study").examples()
+    assert not example.annotation.complete
+    np.testing.assert_array_equal(example.annotation.complete_regions[0], SQUARE.outline)
+    np.testing.assert_array_equal(example.annotation.complete_regions[1], TRIANGLE)
