@@ -16,4 +16,5 @@ from .errors import BoostvizError as BoostvizError
 from .features.channels import register_channel as register_channel
 from .presets import PRESETS as PRESETS
 from .presets import preset as preset
+from .results.table import Detections as Detections
 from .window import Window as Window

@@ -11,11 +11,12 @@ from boostviz.batch.jobs import Job
 from boostviz.batch.ledger import Counts, Ledger
 from boostviz.batch.options import BatchOptions, Count, Edits
 from boostviz.data.annotations.corrections import Corrections
-from boostviz.data.exports import Found, save_detections, save_raster
+from boostviz.data.exports import save_raster
 from boostviz.data.image import Image
 from boostviz.errors import BoostvizError
 from boostviz.inspection.counts import apply_corrections
 from boostviz.results.table import Detections
+from boostviz.results.writers import write_objects
 from boostviz.window import Window
 
 if TYPE_CHECKING:
@@ -86,18 +87,18 @@ class _PointWriter:
         for folder, suffix in (("points", "csv"), ("coco", "json"), ("geojson", "geojson")):
             if folder in ("points", *self.options.formats):
                 path = self.out / folder / f"{self.job.name}.{suffix}"
-                save_detections(path, planes, size=size, class_name=model.settings.class_name)
+                write_objects(path, planes, size=size, class_name=model.settings.class_name)
         for image in found if "geotiff" in self.options.formats else ():
             path = self.out / "geotiff" / f"{_plane_name(self.job, image)}.tif"
             save_raster(path, partial(model.mask, image), image)
         return list(counts)
 
-    def _corrected(self, image: Image, found: Detections, size: float) -> tuple[Found, Count]:
+    def _corrected(self, image: Image, found: Detections, size: float) -> tuple[Any, Count]:
         if not self.job.corrections:
-            return Found(found, image), Count(image.frame, len(found))
+            return (image, found.as_dict()), Count(image.frame, len(found))
         shown = apply_corrections(found, self.job.corrections.get(image.frame, Corrections()), size)
         edits = Edits(*map(shown.tally().__getitem__, Edits._fields))
-        plane = Found(Detections(shown.points, shown.confidence), image, {"origin": shown.origin})
+        plane = image, shown.as_dict()
         return plane, Count(image.frame, len(shown), edits)
 
 

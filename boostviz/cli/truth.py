@@ -9,7 +9,7 @@ import numpy as np
 
 from boostviz.cli.inputs import open_examples
 from boostviz.cli.terminal import say
-from boostviz.data.annotation_files import class_names, load_boundaries, load_frames
+from boostviz.data.annotation_files import class_names, load_boundaries
 from boostviz.data.annotations import Label, ObjectAnnotation
 from boostviz.data.dataset import object_examples
 from boostviz.data.dataset.layouts import boundary_files, find_annotations, find_images
@@ -17,6 +17,7 @@ from boostviz.data.files.reading import read_text, reading
 from boostviz.data.image_files import list_files, list_images, load_planes
 from boostviz.data.project.index import is_project
 from boostviz.errors import BoostvizError
+from boostviz.results.readers import load_frames
 from boostviz.results.table import Detections
 
 _TABLES = (".csv", ".tsv")

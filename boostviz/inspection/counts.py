@@ -1,11 +1,11 @@
 """Counts: with a user's corrections, and by region."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
-from pathlib import Path
-from typing import Any, NamedTuple
+from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
+import shapely
 
 from boostviz.data.annotations.corrections import Corrections
 from boostviz.data.image import Image
@@ -13,40 +13,16 @@ from boostviz.objects.scoring import match_nearest
 from boostviz.results.table import Detections
 
 _SQUARE_METRES_PER_HECTARE = 10_000
-_SCAN_LINES = 2_000
+# Moves a point off an edge that two regions share, so that just one of them counts it.
+_NUDGE = np.array([1e-7, np.pi * 1e-7])
 
 
-@dataclass(frozen=True, eq=False)
-class CorrectedPoints:
-    """The points to show and export. A user's own points come first, with confidence 1."""
+def apply_corrections(detections: Detections, corrections: Corrections, size: float) -> Detections:
+    """The detections as the user corrected them, with an `origin` column.
 
-    points: np.ndarray  # (n, 2)
-    confidence: np.ndarray  # (n,)
-    origin: np.ndarray  # (n,) "detected", "added" or "moved"
-    deleted: int  # detections that the user took away
-
-    def __len__(self) -> int:
-        return len(self.points)
-
-    def tally(self) -> dict[str, int]:
-        """The count, and how it came about."""
-        kinds = {kind: int(np.sum(self.origin == kind)) for kind in ("detected", "added", "moved")}
-        return {"count": len(self), **kinds, "deleted": self.deleted}
-
-    def save(self, path: str | Path, image: Image | None = None, **options: Any) -> None:
-        """As `Detections.save`, with an `origin` column that tells the user's points apart."""
-        columns = {"origin": self.origin.tolist(), **options.pop("columns", {})}
-        Detections(self.points, self.confidence).save(path, image, columns=columns, **options)
-
-
-def apply_corrections(
-    detections: Detections, corrections: Corrections, size: float
-) -> CorrectedPoints:
-    """Apply corrections to these detections, which need not be the ones they were made on.
-
-    Each correction claims the nearest detection within a third of the object's `size`. So a
-    deleted one stays deleted after retraining, and an added one that a later model finds by
-    itself is counted once.
+    The user's own points come first, with confidence 1. Each correction claims the nearest
+    detection within a third of the object's `size`. So a deleted one stays deleted after
+    retraining, and an added one that a later model finds by itself is counted once.
     """
     radius = size / 3
     taken = np.concatenate([corrections.deleted, corrections.moved[:, 0]])
@@ -55,13 +31,10 @@ def apply_corrections(
     kept = detections.select(claims < 0)
     own = np.concatenate([corrections.added, corrections.moved[:, 1]])
     kept = kept.select(match_nearest(kept.points, own, radius) < 0)
-    sizes = len(corrections.added), len(corrections.moved), len(kept)
-    return CorrectedPoints(
-        points=np.concatenate([own, kept.points]),
-        confidence=np.concatenate([np.ones(len(own)), kept.confidence]),
-        origin=np.repeat(["added", "moved", "detected"], sizes),
-        deleted=deleted,
-    )
+    rows = Detections.concatenate([Detections(own, np.ones(len(own))), kept], sort=False)
+    lengths = len(corrections.added), len(corrections.moved), len(kept)
+    origin = np.repeat(["added", "moved", "detected"], lengths)
+    return replace(rows, deleted=deleted).with_columns({"origin": origin})
 
 
 class RegionCount(NamedTuple):
@@ -81,35 +54,17 @@ def count_regions(
         unit, pixel_area = "Mpx", 1e-6
     regions = []
     for corners in polygons:
-        polygon = np.asarray(corners, float)
-        count = int(np.sum(_inside(polygon, points)))
-        area = _area_on_image(polygon, image.shape) * pixel_area
+        area = area_on_image(corners, image.shape) * pixel_area
+        count = int(shapely.contains_xy(_polygon(corners), points + _NUDGE).sum())
         regions.append(RegionCount(count, area, count / area if area else np.nan, unit))
     return regions
 
 
-def _crossings(start: np.ndarray, end: np.ndarray, rows: np.ndarray) -> np.ndarray:
-    """The column at which an edge crosses each row, or infinity where it does not."""
-    if start[0] > end[0]:  # neighbours walk a shared edge both ways, and must round alike
-        start, end = end, start
-    crosses = (start[0] <= rows) & (rows < end[0])
-    slope = (end[1] - start[1]) / (end[0] - start[0] or 1.0)
-    return np.where(crosses, start[1] + (rows - start[0]) * slope, np.inf)
+def area_on_image(corners: np.ndarray, shape: tuple[int, int]) -> float:
+    """How many pixels of an image a polygon covers. It may cross itself or leave the image."""
+    frame = shapely.box(-0.5, -0.5, shape[0] - 0.5, shape[1] - 0.5)
+    return shapely.make_valid(_polygon(corners)).intersection(frame).area
 
 
-def _inside(polygon: np.ndarray, points: np.ndarray) -> np.ndarray:
-    inside = np.zeros(len(points), bool)
-    for start, end in zip(polygon, np.roll(polygon, 1, axis=0), strict=True):
-        inside ^= _crossings(start, end, points[:, 0]) <= points[:, 1]
-    return inside
-
-
-def _area_on_image(polygon: np.ndarray, shape: tuple[int, int]) -> float:
-    """By scan lines, since a lasso may cross itself or leave the image."""
-    top, bottom = np.clip([polygon[:, 0].min(), polygon[:, 0].max()], -0.5, shape[0] - 0.5)
-    height = (bottom - top) / _SCAN_LINES
-    rows = top + height * (np.arange(_SCAN_LINES) + 0.5)
-    edges = zip(polygon, np.roll(polygon, 1, axis=0), strict=True)
-    columns = np.sort([_crossings(start, end, rows) for start, end in edges], axis=0)
-    columns = np.clip(columns[: len(polygon) // 2 * 2], -0.5, shape[1] - 0.5)
-    return float(np.sum(columns[1::2] - columns[::2]) * height)
+def _polygon(corners: np.ndarray) -> shapely.Polygon:
+    return shapely.Polygon(corners if len(corners) > 2 else None)

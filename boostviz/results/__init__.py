@@ -1,1 +1,1 @@
-"""The table of what was found, with its corrections, counts and writers."""
+"""The table of what was found, and the files that hold it."""

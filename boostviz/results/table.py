@@ -1,61 +1,121 @@
-"""Located objects."""
+"""The table of objects that a model found."""
 
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any, NamedTuple, Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 
-if TYPE_CHECKING:
-    from boostviz.data.image import Image
+from boostviz.data.image import Image
+from boostviz.results.writers import write_objects
+
+
+class Edits(NamedTuple):
+    """How many points the user added, moved and deleted."""
+
+    added: int = 0
+    moved: int = 0
+    deleted: int = 0
 
 
 @dataclass(frozen=True, eq=False)
 class Detections:
-    """`points` (n, 2) as (row, column), and their `confidence` (n,) from 0 to 1, best first."""
+    """A table with one row for each object, the most confident first.
+
+    `points` is (n, 2) as (row, column), and `confidence` is (n,) from 0 to 1. `columns` holds any
+    further values by name, each as an (n,) array. They follow their rows, and are saved with them.
+    """
 
     points: np.ndarray = field(default_factory=lambda: np.empty((0, 2)))
     confidence: np.ndarray = field(default_factory=lambda: np.empty(0))
+    columns: Mapping[str, np.ndarray] = field(default_factory=dict)
+    deleted: int = 0  # how many detections the user took out of the table
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "points", np.asarray(self.points, np.float64).reshape(-1, 2))
         object.__setattr__(self, "confidence", np.asarray(self.confidence, np.float64))
-        if self.confidence.shape != (len(self.points),):
-            raise ValueError("Each point needs one confidence.")
+        object.__setattr__(self, "columns", {k: np.asarray(v) for k, v in self.columns.items()})
+        for name, values in {"confidence": self.confidence, **self.columns}.items():
+            if values.shape != (len(self),):
+                raise ValueError(f"Each point needs one {name}.")
 
     def __len__(self) -> int:
         return len(self.points)
 
+    def with_columns(self, columns: Mapping[str, ArrayLike]) -> Self:
+        """The same rows with further columns, which replace any of the same name."""
+        return replace(self, columns={**self.columns, **columns})  # type: ignore[dict-item]
+
     def select(self, chosen: np.ndarray | slice) -> "Detections":
-        return Detections(self.points[chosen], self.confidence[chosen])
+        """The rows that a boolean mask, an array of indices or a slice picks."""
+        columns = {name: values[chosen] for name, values in self.columns.items()}
+        return Detections(self.points[chosen], self.confidence[chosen], columns)
 
     def above(self, threshold: float) -> "Detections":
-        """Those whose confidence is at least `threshold`."""
+        """The rows whose confidence is at least `threshold`."""
         return self.select(self.confidence >= threshold)
 
     @staticmethod
-    def concatenate(parts: Iterable["Detections"]) -> "Detections":
-        """All of them, best first. Ties go by position, so the order of `parts` has no effect."""
-        parts = [Detections(), *parts]
-        points = np.concatenate([part.points for part in parts])
-        confidence = np.concatenate([part.confidence for part in parts])
-        order = np.lexsort((points[:, 1], points[:, 0], -confidence))
-        return Detections(points[order], confidence[order])
+    def concatenate(parts: Iterable["Detections"], sort: bool = True) -> "Detections":
+        """The rows of all the parts. A row whose part lacks a column has None in it.
+
+        Sorting is by confidence and then by position, so the order of the parts has no effect.
+        """
+        parts = list(parts) or [Detections()]
+        names = dict.fromkeys(name for part in parts for name in part.columns)
+        parts = [part for part in parts if len(part)] or parts  # an empty one would change types
+        joined = Detections(
+            np.concatenate([part.points for part in parts]),
+            np.concatenate([part.confidence for part in parts]),
+            {
+                name: np.concatenate([p.columns.get(name, np.full(len(p), None)) for p in parts])
+                for name in names
+            },
+        )
+        if not sort:
+            return joined
+        return joined.select(np.lexsort((*joined.points.T[::-1], -joined.confidence)))
+
+    @property
+    def origin(self) -> np.ndarray:
+        """For each row, "detected", or "added" or "moved" if the user put the point there."""
+        return self.columns.get("origin", np.full(len(self), "detected"))
+
+    @property
+    def edits(self) -> Edits | None:
+        """What the user changed, or None if no corrections were applied."""
+        if "origin" not in self.columns:
+            return None
+        added, moved = (int(np.sum(self.origin == kind)) for kind in ("added", "moved"))
+        return Edits(added, moved, self.deleted)
+
+    def tally(self) -> dict[str, int]:
+        """The `count`, and how many points were `detected`, `added`, `moved` and `deleted`."""
+        edits = self.edits or Edits()
+        detected = len(self) - edits.added - edits.moved
+        return {"count": len(self), "detected": detected, **edits._asdict()}
+
+    def as_dict(self) -> dict[str, list[Any]]:
+        """The columns as files have them, starting with `x`, `y` and `confidence`."""
+        rows, columns = self.points.round(3).T.tolist()
+        confidence = [float(f"{value:.7g}") for value in self.confidence.tolist()]
+        further = {name: values.tolist() for name, values in self.columns.items()}
+        return {"x": columns, "y": rows, "confidence": confidence, **further}
 
     def save(
         self,
         path: str | Path,
-        image: "Image | None" = None,
+        image: Image | None = None,
         *,
-        columns: Mapping[str, Sequence[Any] | np.ndarray] | None = None,
+        columns: Mapping[str, ArrayLike] | None = None,
         size: float | None = None,
         class_name: str = "object",
     ) -> None:
         """Write a `.csv`, COCO `.json` or `.geojson` file; the last two need the `image`.
 
-        `columns` has further values for each point, such as `frame`. COCO boxes are `size` wide.
+        `columns` has further values for each point. COCO's boxes are `size` pixels wide.
         """
-        from boostviz.data.exports import Found, save_detections
-
-        save_detections(path, [Found(self, image, columns or {})], size=size, class_name=class_name)
+        table = self.with_columns(columns or {}).as_dict()
+        write_objects(path, [(image, table)], size=size, class_name=class_name)

@@ -16,10 +16,10 @@ from boostviz.batch import products
 from boostviz.batch.jobs import list_jobs
 from boostviz.batch.run import BatchOptions, BatchProgress, Outcome, run_batch
 from boostviz.boundaries.map_files import load_boundary_map
-from boostviz.data.annotation_files import load_frames, load_points
 from boostviz.data.annotations.corrections import Corrections
 from boostviz.data.project import Entry, Marks, Project
 from boostviz.data.project_folder import ProjectFolder, load_project
+from boostviz.results.readers import load_frames, load_points
 from tests.quick_models import discs, quick_model, write_scene
 
 

@@ -7,11 +7,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
-from boostviz.data.annotation_files import list_classes, load_annotation, load_points
+from boostviz.data.annotation_files import list_classes, load_annotation
 from boostviz.data.image import as_image
 from boostviz.data.image_files import load_image
 from boostviz.data.marks import annotation_from_points, annotation_from_shapes
 from boostviz.errors import BoostvizError
+from boostviz.results.readers import load_points
 from tests.data.test_tiff import write_geotiff
 
 IMAGE = as_image(np.zeros((60, 80), np.uint8), name="a")

@@ -3,15 +3,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from boostviz.data.annotation_files import (
-    load_annotation,
-    load_frames,
-    load_points,
-    save_annotation,
-)
+from boostviz.data.annotation_files import load_annotation, save_annotation
 from boostviz.data.annotations import ObjectAnnotation
 from boostviz.data.image import as_image, as_planes
 from boostviz.errors import BoostvizError
+from boostviz.results.readers import load_frames, load_points
 
 IMAGE = as_image(np.broadcast_to(0, (600, 2000)), name="café")
 POINTS = st.lists(st.tuples(st.floats(0, 599), st.floats(0, 1999)), max_size=5)

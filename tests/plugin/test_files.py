@@ -9,9 +9,10 @@ import pytest
 from PIL import Image
 
 from boostviz import Label
-from boostviz.data.annotation_files import load_annotation, load_points
+from boostviz.data.annotation_files import load_annotation
 from boostviz.data.project_folder import ProjectFolder, load_project
 from boostviz.data.project_folder.autosave import recovery_root
+from boostviz.results.readers import load_points
 from napari_boostviz.state.exports import EXPORTS
 from napari_boostviz.widgets.importing import ReadingDialog
 from tests.plugin.driver import wait_until

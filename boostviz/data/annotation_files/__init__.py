@@ -12,7 +12,6 @@ from boostviz.data.annotation_files import coco, geojson, mat, points_csv, seg, 
 from boostviz.data.annotation_files.boundary_masks import boundary_annotation
 from boostviz.data.annotation_files.mask_files import load_mask, save_mask, stated_content
 from boostviz.data.annotation_files.object_masks import MaskKind, mask_annotation
-from boostviz.data.annotation_files.points_csv import load_frames, load_points
 from boostviz.data.annotations import Annotation, BoundaryAnnotation, ObjectAnnotation
 from boostviz.data.annotations.masks import Label
 from boostviz.data.files.reading import check_exists, check_shape, read_text, reading
@@ -22,7 +21,7 @@ from boostviz.data.marks import MarkList, annotation_of
 from boostviz.errors import BoostvizError
 from boostviz.settings import Task
 
-__all__ = ["load_annotation", "load_frames", "load_points", "save_annotation"]
+__all__ = ["load_annotation", "save_annotation"]
 
 # Each module has `read_marks(path, image)` and `named_images(path)`.
 MARK_FORMATS = {

@@ -17,7 +17,6 @@ from boostviz.data.files.text_tables import TextTable, column_key, read_text_tab
 from boostviz.data.image import Image
 from boostviz.data.marks import CONFUSER, Mark, MarkList, box_mark, shape_mark
 from boostviz.errors import BoostvizError
-from boostviz.results.table import Detections
 
 _POINT_NAMES = ("{}", "{}m", "centroid{}", "center{}", "centre{}", "{}center", "{}centre")
 _POINT_NAMES_TOO = ("position{}", "pos{}", "{}pos", "{}coord", "{}coordinate", "locationcenter{}")
@@ -140,8 +139,8 @@ def read_marks(path: Path, image: Image) -> MarkList:
     return MarkList(list(frames.get(frame, ())), table.complete)
 
 
-def load_frames(path: str | Path) -> dict[int | None, Detections]:
-    """A table's objects by frame (None without that column), best first."""
+def read_scored_points(path: str | Path) -> dict[int | None, np.ndarray]:
+    """(n, 3) of row, column and confidence, best first, by frame (None without that column)."""
     path = Path(path)
     check_exists(path)
     with reading(path, "a table of points"):
@@ -155,16 +154,7 @@ def load_frames(path: str | Path) -> dict[int | None, Detections]:
             if mark.centre and mark.is_object:
                 frame = frames[row]
                 found[None if frame is None else int(frame)].append((*mark.centre, scores[row]))
-    ranked = {frame: np.array(sorted(rows, key=lambda r: -r[2])) for frame, rows in found.items()}
-    return {frame: Detections(rows[:, :2], rows[:, 2]) for frame, rows in ranked.items()}
-
-
-def load_points(path: str | Path) -> Detections:
-    """The objects in a table of one plane's points or boxes, without its image."""
-    frames = load_frames(path)
-    if len(frames) > 1:
-        raise BoostvizError(f"{path}: has points in {len(frames)} frames. Give one frame a file.")
-    return next(iter(frames.values()), Detections())
+    return {frame: np.array(sorted(rows, key=lambda r: -r[2])) for frame, rows in found.items()}
 
 
 def write_points(path: Path, annotation: ObjectAnnotation) -> None:

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from boostviz.inspection.colours import FOUND, OUTCOME_COLOURS
-from boostviz.inspection.counts import CorrectedPoints
+from boostviz.results.table import Detections
 from boostviz.window import Window
 from napari_boostviz.layers import style
 from napari_boostviz.layers.overlays import Overlays
@@ -105,7 +105,7 @@ class ResultLayers:
         else:
             overlays.show_image(name, data, **_IMAGE_STYLES[name])
 
-    def _draw_points(self, frame: Frame, points: CorrectedPoints) -> None:
+    def _draw_points(self, frame: Frame, points: Detections) -> None:
         own = points.origin != "detected"
         self.detections.show(
             points.points,

@@ -10,13 +10,14 @@ from boostviz.data.annotation_files import save_annotation
 from boostviz.data.annotation_files.mask_files import save_mask
 from boostviz.data.annotations.masks import aligned_windows, new_mask
 from boostviz.data.dataset import Example
-from boostviz.data.exports import Found, save_detections, save_raster
+from boostviz.data.exports import save_raster
 from boostviz.data.files.tables import write_table
 from boostviz.errors import BoostvizError
-from boostviz.inspection.counts import CorrectedPoints, apply_corrections, count_regions
+from boostviz.inspection.counts import apply_corrections, count_regions
 from boostviz.learning.model import Model
 from boostviz.objects.model import ObjectModel
 from boostviz.results.table import Detections
+from boostviz.results.writers import write_objects
 from boostviz.settings import Task
 from boostviz.window import Window
 from napari_boostviz.state.census import detect_in_steps
@@ -62,9 +63,7 @@ def export(session: Session, chosen: Export, path: Path, project: Path | None = 
     session.perform(f"writing {path.name}", lambda: chosen.write(path, subject), f"Wrote {path}")
 
 
-def corrected_points(
-    model: Model, item: Item, window: Window | None = None
-) -> Steps[CorrectedPoints]:
+def corrected_points(model: Model, item: Item, window: Window | None = None) -> Steps[Detections]:
     """What the model finds on an image, or in a window of it, with the user's corrections."""
     found = yield from detect_in_steps(model, item, window)
     return apply_corrections(found, item.corrections, cast(ObjectModel, model).size_in(item.image))
@@ -76,10 +75,9 @@ def _points(path: Path, subject: Subject) -> Steps[None]:
     for plane in subject.items:
         if plane is item or (item.frame is not None and plane.stack == item.stack):
             points = yield from corrected_points(model, plane)
-            detections = Detections(points.points, points.confidence)
-            planes.append(Found(detections, plane.image, {"origin": points.origin}))
+            planes.append((plane.image, points.as_dict()))
     name = model.settings.class_name
-    save_detections(path, planes, size=model.size_in(item.image), class_name=name)
+    write_objects(path, planes, size=model.size_in(item.image), class_name=name)
 
 
 def _counts(path: Path, subject: Subject) -> Steps[None]:

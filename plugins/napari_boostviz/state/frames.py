@@ -4,11 +4,11 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, NamedTuple, cast
 
-from boostviz.inspection.counts import CorrectedPoints
 from boostviz.inspection.display import orientation_colours
 from boostviz.inspection.rounds import RoundView
 from boostviz.learning.model import Model
 from boostviz.objects.model import ObjectModel
+from boostviz.results.table import Detections
 from boostviz.settings import Task
 from boostviz.window import Window
 from napari_boostviz.state.images import Item
@@ -75,7 +75,7 @@ class Frame:
     window: Window
     description: str
     layers: dict[str, Any]
-    points: CorrectedPoints | None  # None for boundaries
+    points: Detections | None  # None for boundaries
     counted: Window  # where the points were looked for
 
     @property

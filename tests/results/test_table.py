@@ -6,14 +6,16 @@ import pytest
 import rasterio
 
 from boostviz.data import exports
-from boostviz.data.annotation_files import load_annotation, load_frames
-from boostviz.data.exports import Found, save_detections, save_raster
+from boostviz.data.annotation_files import load_annotation
+from boostviz.data.exports import save_raster
 from boostviz.data.files.atomic import atomic_write
 from boostviz.data.files.tables import write_table
 from boostviz.data.image import as_image, as_planes
 from boostviz.data.image_files import load_image
 from boostviz.errors import BoostvizError
+from boostviz.results.readers import load_frames
 from boostviz.results.table import Detections
+from boostviz.results.writers import write_objects
 from boostviz.window import Window
 from tests.data.test_image import scene
 from tests.data.test_tiff import north_up, write_geotiff
@@ -31,6 +33,16 @@ def test_detections_join_in_one_order():
     for parts in ([FOUND, tied], [tied, FOUND]):
         assert Detections.concatenate(parts).above(0.5).points[:, 1].tolist() == [20.5, -0.25, 0]
     assert len(Detections.concatenate([])) == 0
+
+
+def test_further_columns_follow_their_rows():
+    named = FOUND.with_columns({"id": [1, 2, 3]})
+    assert named.above(0.5).columns["id"].tolist() == [1, 2]
+    assert Detections.concatenate([Detections(), named]).columns["id"].dtype.kind == "i"
+    joined = Detections.concatenate([Detections([[5, 5]], [0.6]), named])
+    assert joined.as_dict()["id"] == [1, None, 2, 3]
+    with pytest.raises(ValueError, match="one id"):
+        FOUND.with_columns({"id": [1]})
 
 
 @pytest.mark.parametrize("name", ["a.csv", "a.json", "a.geojson"])
@@ -56,7 +68,9 @@ def test_csv_columns(tmp_path):
 def test_a_stack_keeps_its_frames(tmp_path):
     planes = as_planes(np.zeros((5, 90, 140)), name="film")
     for name in ("a.csv", "a.json"):
-        save_detections(tmp_path / name, [Found(FOUND.select(slice(p.frame)), p) for p in planes])
+        write_objects(
+            tmp_path / name, [(p, FOUND.select(slice(p.frame)).as_dict()) for p in planes]
+        )
         assert [len(load_annotation(tmp_path / name, p).points) for p in planes] == [0, 1, 2, 3, 3]
     assert sorted(load_frames(tmp_path / "a.csv")) == [1, 2, 3, 4]
 

@@ -1,0 +1,21 @@
+"""Reading a table of points back as detections."""
+
+from pathlib import Path
+
+from boostviz.data.annotation_files.points_csv import read_scored_points
+from boostviz.errors import BoostvizError
+from boostviz.results.table import Detections
+
+
+def load_frames(path: str | Path) -> dict[int | None, Detections]:
+    """A table's objects by frame, best first. Without a frame column, the one key is None."""
+    frames = read_scored_points(path).items()
+    return {frame: Detections(rows[:, :2], rows[:, 2]) for frame, rows in frames}
+
+
+def load_points(path: str | Path) -> Detections:
+    """The objects in a table of one plane's points or boxes."""
+    frames = load_frames(path)
+    if len(frames) > 1:
+        raise BoostvizError(f"{path}: has points in {len(frames)} frames. Give one frame a file.")
+    return next(iter(frames.values()), Detections())
