@@ -130,6 +130,10 @@ def test_stacks_come_plane_by_plane(tmp_path, kind):
         tifffile.imwrite(path, stack, metadata={"axes": "TCYX"}, **{kind: True})
     planes = load_planes(path)
     assert [plane.frame for plane in planes] == [0, 1, 2]
+    assert planes[1].stack_axes == {"Q" if kind == "pages" else "T": 3}
+    joined = load_image(path, pages_as_channels=True)
+    assert (joined.frame, joined.stack_axes, joined.path) == (None, {}, path)
+    np.testing.assert_array_equal(joined.read_stored(), np.dstack(stack.reshape(-1, 30, 40)))
     np.testing.assert_array_equal([p.read_stored() for p in planes], np.moveaxis(stack, 1, -1))
     with pytest.raises(BoostvizError, match="3 planes"):
         load_image(path)

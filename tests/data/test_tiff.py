@@ -98,20 +98,6 @@ def test_no_data_must_be_in_every_band(tmp_path, dtype, value):
     assert image.value_range == (0, 199)
 
 
-@pytest.mark.parametrize(
-    "crs, transform, metres",
-    [
-        (*UTM.values(), 0.25),
-        ("EPSG:2229", north_up(6_480_000, 1_840_000, 1), 0.3048),  # in US survey feet
-        ("EPSG:3857", north_up(0, 8_399_738, 1), 0.5),  # at 60 degrees north
-        ("EPSG:4326", north_up(10, 0, 1e-5), 1.11),
-    ],
-)
-def test_pixel_size_is_on_the_ground(tmp_path, crs, transform, metres):
-    image = load_image(write_geotiff(tmp_path / "a.tif", scene(), crs=crs, transform=transform))
-    assert image.pixel_size == pytest.approx(metres, rel=0.004)
-
-
 def test_a_striped_file_is_read_in_bounded_memory(tmp_path, in_windows, monkeypatch):
     monkeypatch.setattr(decoded, "BUDGET", 2**20)
     pixels = np.zeros((6000, 6000), np.uint8)

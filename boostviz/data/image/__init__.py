@@ -9,6 +9,7 @@ import numpy as np
 
 from boostviz.data.files.reading import MAX_BANDS, MAX_SIDE, check_fits, reading
 from boostviz.data.image import survey
+from boostviz.data.image.calibration import Calibration
 from boostviz.data.image.georeference import Georeference, read_georeference
 from boostviz.data.image.pixels import ArrayPixels, JoinedPixels, Pixels, name_axes, split_planes
 from boostviz.errors import BoostvizError
@@ -20,6 +21,7 @@ class Image:
 
     `no_data` is the value that marks a missing pixel when every band has it, `coverage` a mask
     that is 0 there, and `tagged_alpha` whether the file calls its last band transparency.
+    `stack_axes` has the lengths of its file's stack, slowest first: T is time, Z depth, Q unnamed.
     """
 
     def __init__(
@@ -33,17 +35,19 @@ class Image:
         coverage: Pixels | None = None,
         tagged_alpha: bool = False,
         on_map: bool = False,
+        calibration: Calibration | None = None,
+        stack_axes: dict[str, int] | None = None,
     ) -> None:
         height, width, bands = pixels.shape
         self.pixels, self.name, self.path, self.frame = pixels, name, path, frame
-        self.shape = height, width
+        self.shape, self.stack_axes = (height, width), stack_axes or {}
         if not (0 < height <= MAX_SIDE and 0 < width <= MAX_SIDE and 0 < bands <= MAX_BANDS):
             raise BoostvizError(
                 f"{self}: has {width}x{height} pixels in {bands} bands, but an image has 1 to "
                 f"{MAX_SIDE:,} pixels each way and 1 to {MAX_BANDS} bands."
             )
-        self._no_data, self._coverage, self._tagged_alpha = no_data, coverage, tagged_alpha
-        self._on_map = on_map
+        self.no_data, self._coverage, self._tagged_alpha = no_data, coverage, tagged_alpha
+        self._on_map, self._calibration = on_map, calibration
         # Filled on first use. Threads that race compute the same values, so there is no lock.
         self._georeference: Georeference | None = None
         self._surveyed: tuple[int, bool, survey.Levels] | None = None
@@ -86,9 +90,14 @@ class Image:
         return self._georeference
 
     @property
+    def calibration(self) -> Calibration | None:
+        """The size of its pixels, from its place on a map or from its microscope."""
+        return self.georeference.calibration if self.georeference else self._calibration
+
+    @property
     def pixel_size(self) -> float | None:
-        """Metres on the ground, if the image is georeferenced."""
-        return self.georeference.pixel_size if self.georeference else None
+        """A pixel's side in metres, if the image is calibrated."""
+        return self.calibration.pixel_size if self.calibration else None
 
     def read_stored(self, window: Window | None = None) -> np.ndarray:
         """(h, w, channels) in the stored type. It may be a view: do not write to it."""
@@ -130,6 +139,22 @@ class Image:
         wider._may_lack_data = None
         return wider
 
+    def joined(self, others: Sequence["Image"]) -> "Image":
+        """This image, with the bands of others of its size as further channels."""
+        sizes = {f"{image.shape[1]}x{image.shape[0]}" for image in (self, *others)}
+        if len(sizes) != 1:
+            listed = " and ".join(sorted(sizes))
+            raise BoostvizError(f"{self}: channels must have one size, not {listed}.")
+        return Image(
+            JoinedPixels([image.pixels for image in (self, *others)]),
+            self.name,
+            self.path,
+            no_data=self.no_data,
+            coverage=self._coverage,
+            on_map=self._on_map,
+            calibration=self._calibration,
+        )
+
     def _bands(self, window: Window | None) -> np.ndarray:
         """Every stored band, and after them the coverage mask if there is one."""
         whole = Window.whole(self.shape)
@@ -149,9 +174,9 @@ class Image:
         reasons = [plane == 0 for plane in planes[data:]]
         if bands.dtype.kind == "f":
             reasons += [~np.isfinite(plane) for plane in planes[:data]]
-        if self._no_data is not None:
+        if self.no_data is not None:
             with np.errstate(over="ignore"):
-                reasons.append(np.logical_and.reduce([p == self._no_data for p in planes[:data]]))
+                reasons.append(np.logical_and.reduce([p == self.no_data for p in planes[:data]]))
         return np.logical_or.reduce(reasons) if reasons else None
 
     def _survey(self) -> tuple[int, bool, survey.Levels]:
@@ -199,12 +224,8 @@ def as_planes(array: Any, *, channel_axis: int | None = None, name: str = "") ->
 
 def join_channels(sources: Sequence[Any], *, name: str = "") -> Image:
     """One image from channels that are held apart, as images or arrays."""
-    parts = [as_image(source).pixels for source in sources]
-    sizes = {f"{part.shape[1]}x{part.shape[0]}" for part in parts}
-    if len(sizes) != 1:
-        listed = " and ".join(sorted(sizes))
-        raise BoostvizError(f"{name or 'The image'}: channels must have one size, not {listed}.")
-    return Image(JoinedPixels(parts), name)
+    first, *others = (Image(as_image(source).pixels, name) for source in sources)
+    return first.joined(others)
 
 
 def _axes(shape: tuple[int, ...], channel_axis: int | None, name: str) -> str:

@@ -1,4 +1,4 @@
-"""Where an image's pixels lie on the Earth."""
+"""Where an image's pixels lie on a map."""
 
 import warnings
 from dataclasses import dataclass
@@ -9,9 +9,10 @@ from typing import Any
 import numpy as np
 
 from boostviz.data.files.reading import reading
+from boostviz.data.image.calibration import Calibration
 
 LONGITUDE_LATITUDE = "OGC:CRS84"
-_EARTH_CENTRED = "EPSG:4978"
+_PLANET_SHAPE = ("R", "a", "b", "rf", "ellps", "datum")  # PROJ's parameters
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,20 +35,30 @@ class Georeference:
         return ((own - self.transform[:2, 2]) @ inverse.T)[:, ::-1] - 0.5
 
     @cached_property
-    def pixel_size(self) -> float | None:
-        """Metres on the ground at the centre, which in Mercator is far from the nominal size."""
-        from rasterio import warp
-
+    def calibration(self) -> Calibration | None:
+        """The pixel on the ground at the centre, which in Mercator is far from its nominal size."""
         if not self.crs or not (self.crs.is_projected or self.crs.is_geographic):
             return None
-        corners = self.to_map(np.array(self.shape) / 2 + np.array([[0, 0], [0, 1], [1, 0]]))
-        with reading("The image's map position", "coordinates"):
-            space = np.array(warp.transform(self.crs, _EARTH_CENTRED, *corners.T, [0, 0, 0])).T
-        size = np.linalg.norm(np.cross(space[1] - space[0], space[2] - space[0])) ** 0.5
+        sides, unit = self._sides_on_ground(), 1.0
         if self.crs.is_projected:
-            nominal = abs(np.linalg.det(self.transform)) ** 0.5 * self.crs.linear_units_factor[1]
-            size = nominal if abs(size - nominal) < 0.01 * nominal else size
-        return float(f"{size:.6g}") if 0 < size < np.inf else None
+            unit = self.crs.linear_units_factor[1]
+            nominal = np.linalg.norm(self.transform[:2, 1::-1], axis=0) * unit
+            sides = sides if (abs(sides - nominal) > 0.01 * nominal).any() else nominal
+        height, width = sides.tolist()
+        return Calibration(height, width, unit=unit) if 0 < height * width < np.inf else None
+
+    def _sides_on_ground(self) -> np.ndarray:
+        """Height and width in metres, on whichever planet it is. NaN if PROJ cannot tell."""
+        from rasterio import warp
+
+        planet = {key: value for key, value in self.crs.to_dict().items() if key in _PLANET_SHAPE}
+        corners = self.to_map(np.array(self.shape) / 2 + np.array([[0, 0], [1, 0], [0, 1]]))
+        try:
+            space = warp.transform(self.crs, {"proj": "geocent", **planet}, *corners.T, [0, 0, 0])
+        except Exception:  # GDAL's errors have no public class
+            return np.full(2, np.nan)
+        centre, *neighbours = np.transpose(space)
+        return np.linalg.norm(neighbours - centre, axis=1)
 
 
 def _reproject(places: np.ndarray, source: Any, target: Any) -> np.ndarray:

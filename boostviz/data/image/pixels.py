@@ -28,7 +28,7 @@ class Pixels(Protocol):
 class ArrayPixels:
     """A plane of anything that can be sliced like an array.
 
-    `axes` has a letter per axis: Y, X, C for bands, and T for those that `position` indexes.
+    `axes` has a letter per axis: Y, X, C for bands, and any other where `position` indexes it.
     """
 
     array: Any
@@ -45,7 +45,7 @@ class ArrayPixels:
         position = iter(self.position)
         slices = dict(zip("YXC", (*window.slices, slice(None)), strict=True))
         block = np.asarray(self.array[tuple(slices.get(a) or next(position) for a in self.axes)])
-        kept = self.axes.replace("T", "")
+        kept = [axis for axis in self.axes if axis in "YXC"]
         order = sorted(range(len(kept)), key=lambda axis: "YXC".index(kept[axis]))
         return block.transpose(order).reshape(*window.shape, self.shape[2])
 
@@ -82,17 +82,26 @@ class PalettePixels:
 def name_axes(shape: tuple[int, ...]) -> str:
     """Axes for an array that names none: bands are few, and last or just before the rows."""
     if len(shape) > 2 and shape[-1] <= max(4, min(_MOST_UNNAMED_BANDS, min(shape[-3:-1]) - 1)):
-        return "YXC".rjust(len(shape), "T")
+        return "YXC".rjust(len(shape), "Q")
     if len(shape) > 2 and shape[-3] <= 4:
-        return "CYX".rjust(len(shape), "T")
-    return "YX".rjust(len(shape), "T")
+        return "CYX".rjust(len(shape), "Q")
+    return "YX".rjust(len(shape), "Q")
+
+
+def stack_axes(shape: tuple[int, ...], axes: str) -> dict[str, int]:
+    """The lengths of the axes that planes lie along. Axes with one letter are taken as one."""
+    lengths: dict[str, int] = {}
+    for size, axis in zip(shape, axes, strict=True):
+        if axis not in "YXC" and size > 1:
+            lengths[axis] = lengths.get(axis, 1) * size
+    return lengths
 
 
 def split_planes(array: Any, axes: str, source: object) -> list[ArrayPixels]:
-    """Every plane of `array`, the last T axis running fastest."""
+    """Every plane of `array`, with the last of the other axes running fastest."""
     if len(axes) != len(array.shape) or axes.count("Y") != 1 or axes.count("X") != 1:
         raise BoostvizError(f"{source}: an array of shape {array.shape} is not an image.")
-    counts = [size for size, axis in zip(array.shape, axes, strict=True) if axis == "T"]
+    counts = [size for size, axis in zip(array.shape, axes, strict=True) if axis not in "YXC"]
     if not 0 < math.prod(counts) <= MAX_PLANES:
         raise BoostvizError(
             f"{source}: has {math.prod(counts):,} planes, and 1 to {MAX_PLANES:,} can be read."

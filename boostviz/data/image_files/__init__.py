@@ -1,6 +1,7 @@
 """The one loader of image files."""
 
 import copy
+import math
 import os
 import re
 from collections.abc import Collection
@@ -19,25 +20,79 @@ IMAGE_FORMATS = {
     **dict.fromkeys((".tif", ".tiff", ".btf"), "tiff"),
     ".zarr": "zarr_store",
 }
+# Pictures that boostviz cannot read. They are named when a folder that holds them is used.
+UNREAD_FORMATS = {
+    *(".gif", ".webp", ".jp2", ".j2k", ".jxl", ".heic", ".heif", ".avif", ".pgm", ".ppm", ".psd"),
+    *(".svs", ".ndpi", ".scn", ".mrxs", ".vsi", ".qptiff", ".bif", ".dcm", ".nii", ".fits"),
+    *(
+        ".czi",
+        ".lsm",
+        ".nd2",
+        ".lif",
+        ".oib",
+        ".oif",
+        ".oir",
+        ".ims",
+        ".stk",
+        ".mrc",
+        ".dm3",
+        ".dm4",
+    ),
+    *(
+        ".ecw",
+        ".sid",
+        ".img",
+        ".vrt",
+        ".dng",
+        ".cr2",
+        ".cr3",
+        ".nef",
+        ".arw",
+        ".avi",
+        ".mp4",
+        ".mov",
+    ),
+}
 
 
-def load_planes(path: str | Path) -> list[Image]:
-    """Every plane of a file, with `frame` set if there are several. No pixels are read yet."""
+def load_planes(path: str | Path, *, pages_as_channels: bool = False) -> list[Image]:
+    """Every plane of a file, with `frame` set if there are several. No pixels are read yet.
+
+    With `pages_as_channels`, what the file calls planes are the channels of one image.
+    """
     path = Path(path)
     check_exists(path)
     module = IMAGE_FORMATS.get(path.suffix.lower())
     if module is None:
-        raise BoostvizError(f"{path}: is not an image. Use one of {', '.join(IMAGE_FORMATS)}.")
+        raise BoostvizError(
+            f"{path}: is not in a format that boostviz reads. "
+            f"Convert it to one of {', '.join(IMAGE_FORMATS)}."
+        )
     open_planes = import_module(f"boostviz.data.image_files.{module}").open_planes
     with reading(path, "an image"):
-        return open_planes(path)
+        planes: list[Image] = open_planes(path)
+    if pages_as_channels and len(planes) > 1:
+        planes = [planes[0].joined(planes[1:])]
+    stack = planes[0].stack_axes
+    series = len(planes) // math.prod(stack.values())
+    if any(plane.stack_axes != stack for plane in planes):
+        stack = {"Q": len(planes)}
+    elif series > 1:
+        stack = {"Q": len(planes)} if "Q" in stack else {"Q": series, **stack}
+    for frame, plane in enumerate(planes):
+        plane.name, plane.stack_axes = path.stem.removesuffix(".ome"), stack
+        plane.frame = frame if len(planes) > 1 else None
+    return planes
 
 
-def load_image(path: str | Path) -> Image:
+def load_image(path: str | Path, *, pages_as_channels: bool = False) -> Image:
     """The image in a file that has one plane."""
-    planes = load_planes(path)
+    planes = load_planes(path, pages_as_channels=pages_as_channels)
     if len(planes) > 1:
-        raise BoostvizError(f"{path}: holds {len(planes)} planes. Open it with load_planes.")
+        raise BoostvizError(
+            f"{path}: holds {len(planes)} planes. Open it with load_planes, or with "
+            "pages_as_channels=True if they are its channels."
+        )
     return planes[0]
 
 
@@ -56,6 +111,14 @@ def _recent_planes(path: Path, version: object) -> list[Image]:
 def list_images(folder: str | Path, recursive: bool = False) -> list[Path]:
     """The images in a folder, in natural order. Other files and hidden ones are passed over."""
     return list_files(folder, IMAGE_FORMATS, recursive)
+
+
+def unread_note(folder: str | Path, recursive: bool = False) -> str | None:
+    """A line that names the folder's pictures in formats that cannot be read, if it has any."""
+    names = [path.name for path in list_files(folder, UNREAD_FORMATS, recursive)]
+    listed = ", ".join(names[:5]) + (f" and {len(names) - 5:,} more" if names[5:] else "")
+    note = f"{folder}: passed over {listed}, in formats that are not read. Convert them to TIFF."
+    return note if names else None
 
 
 def list_files(

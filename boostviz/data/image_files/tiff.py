@@ -8,8 +8,9 @@ from tifffile import EXTRASAMPLE, PHOTOMETRIC
 
 from boostviz.data.files.decoded import file_version
 from boostviz.data.image import Image
-from boostviz.data.image.pixels import PalettePixels, Pixels, name_axes, split_planes
+from boostviz.data.image.pixels import PalettePixels, Pixels, name_axes, split_planes, stack_axes
 from boostviz.data.image_files.tiff_array import TiffArray
+from boostviz.data.image_files.tiff_calibration import read_calibrations
 
 _MAP_TAGS = ("ModelPixelScaleTag", "ModelTransformationTag")
 _ALPHAS = {EXTRASAMPLE.ASSOCALPHA, EXTRASAMPLE.UNASSALPHA}
@@ -17,7 +18,7 @@ _ALPHAS = {EXTRASAMPLE.ASSOCALPHA, EXTRASAMPLE.UNASSALPHA}
 
 def _axes(series: tifffile.TiffPageSeries) -> str:
     """Samples and named channels are bands; pages that the file does not name are planes."""
-    axes = "".join({"Y": "Y", "X": "X", "C": "C", "S": "C"}.get(a, "T") for a in series.axes)
+    axes = "".join(a if a in "TZCYX" else "Q" for a in series.axes.replace("S", "C"))
     if series.axes.endswith("QYX"):  # an array saved as it was, such as (rows, columns, 5)
         guess = name_axes(series.shape)
         return axes if guess == "CYX" else guess
@@ -77,7 +78,8 @@ def open_planes(path: Path) -> list[Image]:
             for number, series in enumerate(file.series)
             if series.keyframe.is_mask and series.shape == planes[0].shape[:2]
         ]
-        colours = _colours(page)
+        stack = stack_axes(file.series[0].shape, _axes(file.series[0]))
+        colours, calibration = _colours(page), read_calibrations(file)[0]
         no_data_tag = page.tags.valueof("GDAL_NODATA")
         on_map = any(tag in page.tags for tag in _MAP_TAGS)
     no_data = float(no_data_tag.replace(",", ".")) if no_data_tag else None
@@ -96,6 +98,8 @@ def open_planes(path: Path) -> list[Image]:
             coverage=masks[0] if masks else None,
             tagged_alpha=bool(_ALPHAS.intersection(page.extrasamples)),
             on_map=on_map,
+            calibration=calibration,
+            stack_axes=stack,
         )
         for frame, plane in enumerate(planes)
     ]
