@@ -2,6 +2,9 @@ from .api import load_model as load_model
 from .api import start_training as start_training
 from .api import train as train
 from .api import warm_up as warm_up
+from .batch.run import BatchOptions as BatchOptions
+from .batch.run import Outcome as Outcome
+from .batch.run import run_batch as run_batch
 from .boosting.loop import Progress as Progress
 from .boosting.loop import Round as Round
 from .data.annotations import BoundaryAnnotation as BoundaryAnnotation
@@ -16,5 +19,6 @@ from .errors import BoostvizError as BoostvizError
 from .features.channels import register_channel as register_channel
 from .presets import PRESETS as PRESETS
 from .presets import preset as preset
+from .results.record import load_batch as load_batch
 from .results.table import Detections as Detections
 from .window import Window as Window

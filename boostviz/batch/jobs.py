@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from boostviz.data.annotations.corrections import Corrections
 from boostviz.data.image_files import IMAGE_FORMATS, list_images
 from boostviz.errors import BoostvizError
+from boostviz.results.record import WORK_FOLDER
 
 if TYPE_CHECKING:
     from boostviz.data.project import Project
@@ -22,37 +23,50 @@ class Job(NamedTuple):
     name: str
     corrections: Mapping[int | None, Corrections]  # by frame
 
+    def corrections_of(self, frame: int | None) -> Corrections | None:
+        """None if no plane of the file was corrected, so that its table needs no `origin`."""
+        return self.corrections.get(frame, Corrections()) if self.corrections else None
+
 
 def list_jobs(
-    inputs: Iterable["str | Path | Project"], out: Path, recursive: bool = False
+    inputs: Iterable["str | Path | Project"],
+    recursive: bool = False,
+    corrected: "Project | None" = None,
 ) -> list[Job]:
     """One job for each file, in the order given. A file that is given twice is done once."""
     sources: dict[Path, Path] = {}
-    corrections: dict[Path, dict[int | None, Corrections]] = defaultdict(dict)
+    entries = list(corrected.entries) if corrected else []
     for given in inputs:
         if isinstance(given, str | os.PathLike):
-            for path in _images_in(Path(given), out, recursive):
-                sources.setdefault(Path(os.path.abspath(path)), path)
-            continue
-        for entry in given.entries:
-            if entry.path and not entry.missing:
-                sources.setdefault(entry.path, entry.path)
-                if changes := entry.load_corrections():
-                    corrections[entry.path][entry.frame] = changes
+            paths = _images_in(Path(given), recursive)
+        else:
+            entries += given.entries
+            paths = [entry.path for entry in given.entries if entry.path and not entry.missing]
+        for path in paths:
+            sources.setdefault(Path(os.path.abspath(path)), path)
     if not sources:
         raise BoostvizError("There are no images to work on. Give at least one file or folder.")
-    names = _distinct_names(list(sources))
-    return [Job(path, names[key], corrections[key]) for key, path in sources.items()]
+    corrections: dict[str, dict[int | None, Corrections]] = defaultdict(dict)
+    for entry in entries:
+        if entry.path and (changes := entry.load_corrections()):
+            corrections[os.path.realpath(entry.path)][entry.frame] = changes
+    names = distinct_names(list(sources))
+    return [
+        Job(path, names[key], corrections[os.path.realpath(key)]) for key, path in sources.items()
+    ]
 
 
-def _images_in(path: Path, out: Path, recursive: bool) -> list[Path]:
+def _images_in(path: Path, recursive: bool) -> list[Path]:
     if not os.path.isdir(path) or path.suffix.lower() == ".zarr":
         return [path]
     if (path / "images").is_dir() and not list_images(path):  # a data set: leave its masks alone
         path, recursive = path / "images", True
-    own = {(out / name).resolve() for name in ("boundaries", "geotiff")} - {path.resolve()}
     images = list_images(path, recursive)
-    results = {folder for folder in {image.parent for image in images} if folder.resolve() in own}
+    results = {
+        folder
+        for folder in {image.parent for image in images} - {path}
+        if folder.name in ("boundaries", "geotiff") and (folder.parent / WORK_FOLDER).is_dir()
+    }
     if images := [image for image in images if image.parent not in results]:
         return images
     remedy = "Pick a subfolder, or add --recursive" if list_images(path, True) else "Check the path"
@@ -63,8 +77,8 @@ def _stem(path: Path) -> str:
     return path.stem.removesuffix(".ome")
 
 
-def _distinct_names(paths: list[Path]) -> dict[Path, str]:
-    """The stem, with as much of its folders and suffix as tells it from its namesakes."""
+def distinct_names(paths: list[Path]) -> dict[Path, str]:
+    """Each file's stem. Namesakes get as much of their folders and suffix as tells them apart."""
     namesakes = defaultdict(list)
     for path in paths:
         namesakes[_stem(path).casefold()].append(path)

@@ -1,120 +1,140 @@
-"""An output folder's record of finished files, from which an interrupted batch resumes."""
+"""A batch's output folder: what may be replaced in it, and what is finished and can be resumed."""
 
 import hashlib
 import json
 import os
+import re
 import shutil
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
-from importlib.metadata import version
 from pathlib import Path
+from typing import get_args
 
-import numpy as np
 from filelock import FileLock, Timeout
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel
 
+from boostviz.batch import Format
 from boostviz.batch.jobs import Job
-from boostviz.batch.options import Count
 from boostviz.data.files.atomic import unwritable
-from boostviz.data.project.index import OwnFile
+from boostviz.data.files.outputs import Outputs
 from boostviz.errors import BoostvizError
-from boostviz.learning.model import Model
+from boostviz.results.record import COUNTS, FAILURES, MODEL_COPY, SUMMARY, WORK_FOLDER, PlaneRecord
 
-Counts = list[Count]  # one for each plane
+_FOLDERS = ("points", "boundaries", *get_args(Format))
+_REMEDY = "Choose another output folder"
+_AFTER_THE_NAME = re.compile(r"(\.frame\d+)?\.(csv|json|geojson|png|tif)$")
 
 
-class _Record(BaseModel):
-    name: str
+def batch_command(task: str) -> str:
+    """The name under which a batch's files are recorded as outputs."""
+    return f"detect {task}"
+
+
+class _Finished(BaseModel):
     key: str
-    counts: Counts
-    outputs: dict[OwnFile, str]  # with their stamps
-
-
-def recipe_key(model: Model, options: object) -> str:
-    """Changes with anything, the input aside, that could change a result."""
-
-    def digest(array: np.ndarray) -> str:
-        return hashlib.sha256(array.tobytes()).hexdigest()
-
-    text = json.dumps([version("boostviz"), model.store(), options], default=digest)
-    return hashlib.sha256(text.encode()).hexdigest()
-
-
-def _stamp(path: Path) -> str:
-    """Changes when the file, or any file of the folder, does. Empty if there is none."""
-    with suppress(OSError):
-        states = [file.stat() for file in (sorted(path.rglob("*")) if path.is_dir() else [path])]
-        text = repr([(state.st_size, state.st_mtime_ns) for state in states])
-        return hashlib.sha256(text.encode()).hexdigest()[:16]
-    return ""
+    planes: list[PlaneRecord]
+    files: list[str]
 
 
 class Ledger:
-    """A file's results are written under `staging`, and appear in `out` only when whole."""
+    """Files are written under `staging`, and appear in `out` only when they are whole."""
 
-    def __init__(self, out: Path, recipe: str) -> None:
-        self.out, self._recipe = out, recipe
-        self.staging, self._path = out / ".batch" / "staging", out / ".batch" / "finished.jsonl"
-        self._records: dict[str, _Record] = {}
-        self._path.touch()
-        for line in self._path.read_bytes().splitlines():
-            with suppress(ValidationError):  # a line that an interruption cut short
-                record = _Record.model_validate_json(line)
-                self._records[record.name] = record
+    def __init__(self, out: Path, task: str, jobs: Sequence[Job]) -> None:
+        self.out, self._task, self._jobs = out, task, jobs
+        self.staging = out / WORK_FOLDER / "staging"
+        self._path = out / WORK_FOLDER / "finished.jsonl"
+        self._outputs = Outputs(out, batch_command(task), (job.source for job in jobs), _FOLDERS)
+        self._keys: dict[str, str] = {}
+        self._finished: dict[str, _Finished] = {}
         self.clear_staging()
 
-    def key(self, job: Job) -> str:
-        changes = {
-            frame: [places.tolist() for places in vars(corrections).values()]
-            for frame, corrections in job.corrections.items()
+    def begin(self, recipe: object, folders: Sequence[str]) -> None:
+        """Refuse if the batch would cost the user a file, and else clear away outdated results.
+
+        `recipe` changes with the model and the options. `folders` are those that will be written.
+        """
+        earlier = self._earlier_results(folders)
+        for path in earlier:
+            self._outputs.check(path, _REMEDY)
+        self._keys = {job.name: _key(job, recipe) for job in self._jobs}
+        wanted, present = set(self._keys.values()), set(earlier)
+        self._path.touch()
+        for line in self._path.read_bytes().splitlines():
+            with suppress(ValueError):  # a line that an interruption cut short
+                done = _Finished.model_validate(json.loads(line))
+                self._finished[done.planes[0].name] = done  # the latest holds
+        self._finished = {
+            name: done
+            for name, done in self._finished.items()
+            if done.key in wanted and {self.out / file for file in done.files} <= present
         }
-        parts = self._recipe, os.path.abspath(job.source), _stamp(job.source), changes
-        return hashlib.sha256(repr(parts).encode()).hexdigest()[:32]
+        kept = {self.out / file for done in self._finished.values() for file in done.files}
+        for path in present - kept:  # they would pass for this batch's if it is interrupted
+            path.unlink()
 
-    def finished(self, job: Job, key: str) -> Counts | None:
-        """The counts of an earlier run, if it had the same key and its files are untouched."""
-        record = self._records.get(ascii(job.name))
-        if record and record.key == key and self._untouched(record) == list(record.outputs):
-            return record.counts
-        return None
+    def finished(self, job: Job) -> list[PlaneRecord] | None:
+        """What an earlier run found in this file, if that still holds."""
+        return self._finished[job.name].planes if job.name in self._finished else None
 
-    def wrote(self, job: Job, path: Path) -> bool:
-        """Whether this is a file of an earlier run, as that left it."""
-        record = self._records.get(ascii(job.name))
-        return record is not None and path in [self.out / n for n in self._untouched(record)]
-
-    def commit(self, job: Job, key: str, counts: Counts) -> None:
-        names = [path.relative_to(self.staging).as_posix() for path in self.staging.glob("[!.]*/*")]
-        self.retract(job)
-        for name in names:
-            (self.out / name).parent.mkdir(exist_ok=True)
-            (self.staging / name).replace(self.out / name)
-        outputs = {name: _stamp(self.out / name) for name in names}
-        line = {"name": ascii(job.name), "key": key, "counts": counts, "outputs": outputs}
+    def commit(self, job: Job, planes: list[PlaneRecord]) -> None:
+        """Publish one file's results, and note them for resuming."""
+        files = [path.relative_to(self.staging).as_posix() for path in self._staged()]
+        done = _Finished(key=self._keys[job.name], planes=planes, files=files)
         with self._path.open("a") as file:
-            file.write(f"\n{json.dumps(line)}")
+            file.write(f"\n{json.dumps(done.model_dump(), default=str)}")
+        self.publish(job.source)
 
-    def retract(self, job: Job) -> None:
-        """Remove an earlier run's results, which would pass for this one's."""
-        if record := self._records.pop(ascii(job.name), None):
-            for name in self._untouched(record):
-                (self.out / name).unlink()
+    def publish(self, *made_from: Path) -> None:
+        """Move all that is staged into the output folder."""
+        for staged in self._staged():
+            path = self.out / staged.relative_to(self.staging)
+            self._outputs.check(path, _REMEDY)  # the user may have put one there meanwhile
+            self._outputs.record(path, made_from, staged)
+            path.parent.mkdir(exist_ok=True)
+            staged.replace(path)
 
     def clear_staging(self) -> None:
         shutil.rmtree(self.staging, ignore_errors=True)
 
-    def _untouched(self, record: _Record) -> list[str]:
-        return [
-            name for name, was in record.outputs.items() if was and _stamp(self.out / name) == was
-        ]
+    def _staged(self) -> list[Path]:
+        return sorted(path for path in self.staging.rglob("*") if path.is_file())
+
+    def _earlier_results(self, folders: Sequence[str]) -> list[Path]:
+        """The files that an earlier batch wrote, and any others that this one would write over."""
+        names, recorded = {job.name.casefold() for job in self._jobs}, self._outputs.recorded
+
+        def in_the_way(path: Path) -> bool:
+            stems = path.stem, _AFTER_THE_NAME.sub("", path.name)
+            ours = path.parent.name in folders and _AFTER_THE_NAME.search(path.name)
+            return path in recorded or bool(ours and names & {stem.casefold() for stem in stems})
+
+        files = (path for folder in _FOLDERS for path in sorted((self.out / folder).glob("*")))
+        tables = [*[COUNTS] * (self._task == "objects"), FAILURES, SUMMARY, MODEL_COPY]
+        paths = [*filter(in_the_way, files), *(self.out / name for name in tables)]
+        return [path for path in paths if os.path.lexists(path)]
+
+
+def _key(job: Job, recipe: object) -> str:
+    """Changes with anything that could change a file's results."""
+    stamps = []
+    with suppress(OSError):  # the image is reported when it is read
+        files = sorted(job.source.rglob("*")) if job.source.is_dir() else [job.source]
+        stamps = [(state.st_size, state.st_mtime_ns) for state in map(os.stat, files)]
+    corrections = {
+        frame: [places.tolist() for places in vars(changes).values()]
+        for frame, changes in job.corrections.items()
+    }
+    parts = recipe, job.name, os.path.abspath(job.source), stamps, corrections
+    return hashlib.sha256(repr(parts).encode()).hexdigest()[:32]
 
 
 @contextmanager
-def open_ledger(out: Path, recipe: str) -> Iterator[Ledger]:
+def open_ledger(out: Path, task: str, jobs: Sequence[Job]) -> Iterator[Ledger]:
+    """Hold the output folder against other batches."""
     try:
-        (out / ".batch").mkdir(parents=True, exist_ok=True)
-        with FileLock(out / ".batch" / "lock", timeout=0, thread_local=False):
-            ledger = Ledger(out, recipe)
+        (out / WORK_FOLDER).mkdir(parents=True, exist_ok=True)
+        with FileLock(out / WORK_FOLDER / "lock", timeout=0, thread_local=False):
+            ledger = Ledger(out, task, jobs)
             try:
                 yield ledger
             finally:

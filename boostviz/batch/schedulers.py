@@ -3,6 +3,7 @@
 from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import CancelledError
+from contextlib import suppress
 from functools import partial
 from itertools import chain, islice
 from typing import Any, NamedTuple
@@ -17,6 +18,10 @@ CONNECT_SECONDS = 15
 _FEW_TILES = 8  # fewer are done in less time than Dask takes to import
 _WAVE_AREA, _WAVE_TILES = 2**22, 32
 _AREA_AT_ONCE = 2**21
+
+
+class ClusterError(BoostvizError):
+    """The cluster is lost, which ends a batch where a bad file would not."""
 
 
 class Tile(NamedTuple):
@@ -51,7 +56,7 @@ def _attempt(work: Work, image: Image, window: Window) -> Any:
 
 def _failure(image: Image, error: BaseException) -> BoostvizError:
     cause = f"{type(error).__name__}: {brief(error)}"
-    return BoostvizError(f"{image}: detection failed ({cause}). Run the batch again to retry it.")
+    return BoostvizError(f"{image}: detection failed ({cause}). Try again.")
 
 
 def _waves(tiles: Iterator[Tile]) -> Iterator[list[Tile]]:
@@ -78,17 +83,28 @@ def _itself(work: Work) -> Work:
     return work
 
 
+def _wait_for(future: Any, client: Any) -> Any:
+    """Dask itself would wait for ever for a cluster that has lost all its workers."""
+    while True:
+        with suppress(TimeoutError):
+            return future.result(timeout=CONNECT_SECONDS)
+        try:
+            client.wait_for_workers(1, timeout=CONNECT_SECONDS)
+        except TimeoutError:
+            raise OSError("it has lost all its workers") from None
+
+
 def _on_cluster(work: Work, tiles: Iterator[Tile], address: str) -> Results:
     try:
         from distributed import Client, KilledWorker
     except ImportError:
-        raise BoostvizError("A cluster needs Dask's client. Run: pip install distributed") from None
+        raise ClusterError("A cluster needs Dask's client. Run: pip install distributed") from None
     try:
         with Client(address, timeout=CONNECT_SECONDS, set_as_default=False) as client:
             client.wait_for_workers(1, timeout=CONNECT_SECONDS)
             # A task, unlike scattered data, is made again if the workers that hold it die.
             shared = client.submit(_itself, work, pure=False)
-            ahead = 3 * sum(client.nthreads().values())
+            ahead = 3 * max(1, sum(client.nthreads().values()))
             waiting: deque[tuple[Image, Any]] = deque()
             while True:
                 for image, window in islice(tiles, ahead - len(waiting)):
@@ -98,12 +114,12 @@ def _on_cluster(work: Work, tiles: Iterator[Tile], address: str) -> Results:
                     return
                 image, future = waiting.popleft()
                 try:
-                    yield future.result()
+                    yield _wait_for(future, client)
                 except KilledWorker as error:
                     yield _failure(image, error)
     except (OSError, ValueError, ImportError, CancelledError) as error:
         cause = brief(error)
-        raise BoostvizError(
+        raise ClusterError(
             f"{address}: the cluster cannot be used ({cause}). Check the address, and that it has "
             "workers with boostviz installed. Finished files are kept."
         ) from error

@@ -25,8 +25,12 @@ def load_boundary_map(path: str | Path) -> np.ndarray:
     return stored[..., 0].astype(np.float64) / white
 
 
+def as_16_bits(strength: np.ndarray) -> np.ndarray:
+    return np.rint(strength * 65535).astype(np.uint16)
+
+
 def save_boundary_map(path: str | Path, strength: np.ndarray) -> None:
     """Write strengths from 0 to 1 as a 16-bit PNG."""
-    _, encoded = cv2.imencode(".png", np.rint(strength * 65535).astype(np.uint16))
+    _, encoded = cv2.imencode(".png", as_16_bits(strength))
     with atomic_write(Path(path)) as temporary:
         temporary.write_bytes(encoded.tobytes())

@@ -6,7 +6,7 @@ from typing import Annotated, Any, get_args
 
 import typer
 
-from boostviz.batch.options import BatchOptions, BatchProgress, Format
+from boostviz.batch import Format
 from boostviz.cli import inputs
 from boostviz.cli.terminal import progress, say
 from boostviz.errors import BoostvizError
@@ -35,7 +35,7 @@ def detect(
     ] = None,
 ) -> None:
     """Apply a model to images. Run it again to resume."""
-    from boostviz.batch.run import run_batch
+    from boostviz.batch.run import BatchOptions, BatchProgress, run_batch
 
     wanted: Any = tuple(dict.fromkeys(name.lower() for name in formats or ()))
     if unknown := set(wanted) - set(get_args(Format)):

@@ -1,5 +1,7 @@
 """`boostviz export`."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Annotated
 
@@ -7,6 +9,7 @@ import typer
 
 from boostviz.cli import inputs
 from boostviz.cli.terminal import follow, say
+from boostviz.data.files.outputs import protected_output
 from boostviz.errors import BoostvizError
 
 app = typer.Typer(help="Write a model's needles, report, animation or script.")
@@ -20,8 +23,8 @@ def needles(model: inputs.ModelPath, output: Output) -> None:
     from boostviz.inspection.figures import save_figure
     from boostviz.inspection.needle_figure import needle_figure
 
-    save_figure(needle_figure(inputs.open_model(model)), output)
-    say(f"Wrote {output}.")
+    with _writing(output, "needles", model):
+        save_figure(needle_figure(inputs.open_model(model)), output)
 
 
 @app.command()
@@ -44,8 +47,8 @@ def report(
                 examples.append(Example(image, annotation))
             else:
                 others.append(image)
-    follow(report_steps(output, detector, examples, corrections, others))
-    say(f"Wrote {output}.")
+    with _writing(output, "report", model, data):
+        follow(report_steps(output, detector, examples, corrections, others))
 
 
 @app.command()
@@ -64,8 +67,8 @@ def animation(
     chosen = [example for example in examples if image in (None, example.image.name)]
     if not chosen:
         raise BoostvizError(f"{data}: has no image {image}. Try {examples[0].image.name}.")
-    follow(animation_steps(output, detector, chosen[0]))
-    say(f"Wrote {output}.")
+    with _writing(output, "animation", model, data):
+        follow(animation_steps(output, detector, chosen[0]))
 
 
 @app.command()
@@ -76,5 +79,12 @@ def script(model: inputs.ModelPath, data: inputs.Data, output: Output) -> None:
     detector = inputs.open_model(model)
     if not data.exists():
         raise BoostvizError(f"{data}: no such folder. Give the data that the model learned from.")
-    write_script(output, detector.settings, data, kept=detector)
+    with _writing(output, "script", model, data):
+        write_script(output, detector.settings, data, kept=detector)
+
+
+@contextmanager
+def _writing(output: Path, kind: str, *sources: Path) -> Iterator[None]:
+    with protected_output(output, f"export {kind}", *sources):
+        yield
     say(f"Wrote {output}.")

@@ -36,6 +36,26 @@ def test_a_batch_survives_a_killed_worker(tmp_path):
         assert twin.read_bytes() == path.read_bytes()
 
 
+def test_a_cluster_that_loses_all_its_workers_stops_the_batch(tmp_path, monkeypatch):
+    images = [write_scene(tmp_path / f"{seed}.png", seed) for seed in range(12)]
+    layout = {
+        "n_workers": 1,
+        "threads_per_worker": 1,
+        "processes": False,
+        "host": "tcp://127.0.0.1",
+    }
+    with distributed.LocalCluster(dashboard_address="127.0.0.1:0", **layout) as cluster:
+        options = BatchOptions(scheduler=cluster.scheduler_address)
+        events = run_batch(quick_model("objects"), images, tmp_path / "out", options)
+        next(event for event in events if isinstance(event, Outcome))
+        monkeypatch.setattr(schedulers, "CONNECT_SECONDS", 0.3)
+        cluster.scale(0)
+        cluster.sync(cluster._correct_state)
+        with pytest.raises(BoostvizError, match="lost all its workers.*Finished files are kept"):
+            list(events)
+    assert (tmp_path / "out/points/0.csv").is_file()
+
+
 def test_a_scheduler_that_does_not_answer_is_one_error(tmp_path, monkeypatch):
     monkeypatch.setattr(schedulers, "CONNECT_SECONDS", 0.3)
     image = write_scene(tmp_path / "a.png", 0)

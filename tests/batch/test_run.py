@@ -1,6 +1,8 @@
 import csv
+import hashlib
 import json
 import os
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -10,8 +12,9 @@ import pytest
 import rasterio
 import tifffile
 from rasterio.transform import from_origin
+from skimage.measure import label
 
-from boostviz import BoostvizError
+from boostviz import BoostvizError, load_model
 from boostviz.batch import products
 from boostviz.batch.jobs import list_jobs
 from boostviz.batch.run import BatchOptions, BatchProgress, Outcome, run_batch
@@ -20,6 +23,7 @@ from boostviz.data.annotations.corrections import Corrections
 from boostviz.data.project import Entry, Marks, Project
 from boostviz.data.project_folder import ProjectFolder, load_project
 from boostviz.results.readers import load_frames, load_points
+from boostviz.results.record import load_batch, load_candidates
 from tests.quick_models import discs, quick_model, write_scene
 
 
@@ -91,7 +95,7 @@ def test_bad_files_are_reported_and_the_rest_go_on(model, folder, out):
     assert all(name in errors[name] and cause in errors[name] for name, cause in causes.items())
     assert results(out) == ["points/1.csv", "points/2.csv"]
     assert len(table(out / "counts.csv")) == 3 and len(table(out / "failed.csv")) == 5
-    run(model, [folder / "1.png"], out)
+    run(model, [folder / "1.png", folder / "2.png"], out)
     assert not (out / "failed.csv").exists()
 
 
@@ -130,17 +134,18 @@ def test_resuming_notices_every_change(model, folder, out):
 
 def test_namesakes_are_kept_apart(tmp_path):
     names = ["may/raw/a.png", "june/raw/A.png", "may_a.png", "b.png", "b.tif", "b.png", "c.ome.tif"]
-    jobs = list_jobs([tmp_path / name for name in names], tmp_path / "out")
+    jobs = list_jobs([tmp_path / name for name in names])
     assert [job.name for job in jobs] == ["may_a_2", "june_A", "may_a", "b_png", "b_tif", "c"]
 
 
 def test_which_files_a_folder_stands_for(tmp_path):
     for name in ("set/images/x/a.png", "set/masks/a.png", "flat/b.png", "flat/o/boundaries/b.png"):
         write_scene(tmp_path / name, 0)
-    assert [job.source.parent.name for job in list_jobs([tmp_path / "set"], tmp_path)] == ["x"]
-    assert len(list_jobs([tmp_path / "flat"], tmp_path / "flat/o", recursive=True)) == 1
+    assert [job.source.parent.name for job in list_jobs([tmp_path / "set"])] == ["x"]
+    (tmp_path / "flat/o/.batch").mkdir()
+    assert len(list_jobs([tmp_path / "flat"], recursive=True)) == 1
     with pytest.raises(BoostvizError, match="--recursive"):
-        list_jobs([tmp_path], tmp_path)
+        list_jobs([tmp_path])
 
 
 def test_a_stack_gets_a_frame_column(model, tmp_path, out):
@@ -172,7 +177,7 @@ def test_a_huge_boundary_map_is_a_tiff_with_the_same_values(tmp_path, out, monke
     small = load_boundary_map(out / "boundaries/map.png")
     np.testing.assert_allclose(small, model.detect(source).thinned, atol=1e-5)
     monkeypatch.setattr(products, "MAX_PNG_AREA", 1_000)
-    run(model, [source], out, threshold=0)
+    run(model, [source], out, threshold=1e-9)
     assert results(out) == ["boundaries/map.tif"] and small.max() > 0.3
     with rasterio.open(out / "boundaries/map.tif") as file:
         assert file.crs == "EPSG:32611"
@@ -185,6 +190,93 @@ def test_annotations_are_never_overwritten(model, folder):
     with pytest.raises(BoostvizError, match="1.csv.*overwritten"):
         run(model, [folder], folder)
     assert (folder / "points/1.csv").read_text() == "x,y\n1,2\n"
+
+
+def snapshot(folder):
+    files = (path for path in folder.rglob("*") if path.is_file() and ".batch" not in path.parts)
+    return {path: path.read_bytes() for path in files}
+
+
+def refused(match, model, inputs, out, **options):
+    before = snapshot(out)
+    with pytest.raises(BoostvizError, match=match):
+        run(model, inputs, out, **options)
+    assert snapshot(out) == before
+
+
+@pytest.mark.parametrize("name", ["counts.csv", "failed.csv", "points/0.csv", "coco/2.json"])
+def test_a_file_that_no_batch_wrote_is_kept(model, folder, out, name):
+    (out / name).parent.mkdir(parents=True)
+    (out / name).write_text("x,y,confidence\n1,2,0.5\n")
+    refused(f"{Path(name).name}: is not recorded", model, [folder], out, formats=("coco",))
+
+
+@pytest.mark.parametrize("name", ["counts.csv", "points/1.csv"])
+def test_a_result_corrected_by_hand_is_kept(model, folder, out, name):
+    run(model, [folder], out)
+    (out / name).write_bytes((out / name).read_bytes().replace(b"1", b"7"))
+    refused(f"{Path(name).name}: has been changed", model, [folder], out)
+
+
+def test_the_results_of_other_images_are_kept(model, folder, out, tmp_path):
+    run(model, [folder], out)
+    for name in ("0.png", "new.png"):
+        refused("0.csv: was made from", model, [write_scene(tmp_path / "b" / name, 1)], out)
+    refused("another command", quick_model("boundaries"), [folder], out)
+    (folder / "2.png").unlink()
+    refused("2.csv: was made from", model, [folder], out, threshold=0.9)
+    (out / "points/2.csv").rename(out / "points/old 2.csv")
+    assert len(run(model, [folder], out, threshold=0.9)) == 2
+
+
+def test_no_outdated_table_stays_beside_new_ones(model, tmp_path, out):
+    for month in ("may", "june"):
+        write_scene(tmp_path / "all" / month / "a.png", 1)
+        run(model, [tmp_path / "all"], out, recursive=True)
+    assert results(out) == ["points/june_a.csv", "points/may_a.csv"]
+    events = run_batch(model, [tmp_path / "all"], out, BatchOptions(0.9, recursive=True))
+    next(event for event in events if isinstance(event, Outcome))
+    events.close()
+    assert results(out) == ["points/june_a.csv"]
+    with pytest.raises(BoostvizError, match="no finished batch"):
+        load_batch(out)
+
+
+def test_deleting_the_hidden_record_redoes_everything(model, folder, out):
+    run(model, [folder], out)
+    shutil.rmtree(out / ".batch")
+    assert [outcome.resumed for outcome in run(model, [folder], out)] == [False] * 3
+
+
+def test_results_say_what_made_them_and_keep_weak_detections(model, folder, out, tmp_path):
+    model.save(tmp_path / "model.boostviz")
+    saved = (tmp_path / "model.boostviz").read_bytes()
+    threshold = float(np.median(model.detect(folder / "1.png").confidence))
+    for _ in ("afresh", "resumed"):
+        run(load_model(tmp_path / "model.boostviz"), [folder], out, threshold=threshold)
+        batch = load_batch(out)
+        assert (batch.threshold, batch.model_sha256) == (
+            threshold,
+            hashlib.sha256(saved).hexdigest(),
+        )
+        assert (out / "batch-model.boostviz").read_bytes() == saved
+        plane = batch.planes[1]
+        assert (plane.path, plane.shape, plane.size) == (folder / "1.png", (120, 160), 12)
+        weak = load_candidates(out, plane)
+        assert len(weak.above(threshold)) == plane.count < len(weak)
+        assert np.array_equal(weak.points, model.detect(plane.path, threshold=0.02).points)
+
+
+def test_the_mask_follows_corrections(model, tmp_path, out):
+    source = write_geotiff(tmp_path / "map.tif", discs(7)[0])
+    found = model.detect(source).points
+    changes = Corrections().delete(found[0]).move(found[1], (2, 80)).add((117, 3))
+    project = Project(entries=(Entry(source, marks=Marks(corrections=changes)),))
+    run(model, [source], out, formats=("geotiff",), corrections=project)
+    mask, plain = tifffile.imread(out / "geotiff/map.tif") > 0, model.mask(source)
+    blobs = label(plain)
+    gone = np.isin(blobs, blobs[tuple(found[:2].round().astype(int).T)])
+    assert mask[2, 80] and mask[117, 3] and not mask[gone].any() and mask[plain & ~gone].all()
 
 
 def test_bad_options_stop_the_batch_before_it_starts(model, folder, out):

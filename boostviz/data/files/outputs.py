@@ -63,7 +63,8 @@ class Outputs:
     def record(self, path: Path, made_from: Iterable[Path], content: Path | None = None) -> None:
         """Note that this command wrote `path`, or is about to move the file `content` there."""
         name, digest = path.relative_to(self._folder).as_posix(), file_digest(content or path)
-        line = json.dumps([name, digest, self._command, list(map(os.path.realpath, made_from))])
+        maker = self._makers[path, digest] = self._command, list(map(os.path.realpath, made_from))
+        line = json.dumps([name, digest, *maker])
         try:
             with (self._folder / RECORD).open("a") as file:
                 file.write(f"\n{line}")
