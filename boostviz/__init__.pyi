@@ -1,4 +1,5 @@
 from .api import load_model as load_model
+from .api import register_preset as register_preset
 from .api import start_training as start_training
 from .api import train as train
 from .api import warm_up as warm_up

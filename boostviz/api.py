@@ -10,6 +10,7 @@ from boostviz.data.annotations import BoundaryAnnotation
 from boostviz.data.dataset import Example
 from boostviz.errors import BoostvizError
 from boostviz.learning.cache import FeatureCache
+from boostviz.learning.method import Method
 from boostviz.learning.model import Model
 from boostviz.learning.model_file import Stored, read_model_file
 from boostviz.learning.training import Training
@@ -40,13 +41,27 @@ def start_training(
                 f"{example.image.name}: its annotation marks {_task_of(example)}, not "
                 f"{settings.task}. Train {_task_of(example)} instead."
             )
-    training: Training = _engine(settings.task).start(examples, settings, validation, cache)
-    return training
+    training_type: type[Training] = _engine(settings.task).TRAINING
+    return training_type(_method_of(settings), examples, settings, validation, cache)
 
 
 def load_model(path: str | Path) -> Model:
     """Open a saved model. Nothing in the file is run as code."""
     return read_model_file(path, _restore)
+
+
+def register_preset(name: str, method: type[Method], settings: Settings) -> None:
+    """Offer a learner of your own as a preset, with the settings that it starts from.
+
+    The settings must be of a class of their own, as that class selects the learner. Models store
+    only the name, so register it again before loading one.
+    """
+    methods, known = _engine(settings.task).METHODS, presets.PRESETS[settings.task]
+    if any(type(other) is type(settings) for key, other in known.items() if key != name):
+        raise BoostvizError(
+            f"Another preset uses {type(settings).__name__}. Give {name!r} a subclass of it."
+        )
+    methods[type(settings)], known[name] = method, settings.changed(preset=name)
 
 
 def warm_up(task: Task) -> None:
@@ -55,10 +70,17 @@ def warm_up(task: Task) -> None:
 
 
 def _restore(stored: Stored) -> Model:
-    kind = type(presets.PRESETS[stored["task"]][stored["settings"]["preset"]])
-    settings = kind.model_validate(stored["settings"])
-    model: Model = _engine(settings.task).restore(stored, settings)
-    return model
+    known, name = presets.PRESETS[stored["task"]], stored["settings"]["preset"]
+    if name not in known:
+        raise BoostvizError(f"The preset {name!r} is unknown: call register_preset for it first.")
+    settings = known[name].model_validate(stored["settings"])
+    model_type: type[Model] = _engine(settings.task).TRAINING.model_type
+    return model_type.restore(stored, _method_of(settings)(settings))
+
+
+def _method_of(settings: Settings) -> type[Method]:
+    method: type[Method] = _engine(settings.task).METHODS[type(settings)]
+    return method
 
 
 def _engine(task: Task) -> ModuleType:

@@ -196,7 +196,7 @@ class BoundaryProduct(Product):
         return self.threshold or 0.0  # a map keeps every strength, to be scored at any threshold
 
     def tile_side(self, image: Image) -> int:
-        return self.model.tile_side
+        return self.model.method.tile_side
 
     def detect(self, image: Image, window: Window) -> np.ndarray:
         return self.model.detect(image, threshold=self.threshold, window=window).thinned

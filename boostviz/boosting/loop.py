@@ -1,8 +1,9 @@
-"""The boosting loop: Anyboost (Mason et al.), with every part supplied by a preset."""
+"""The boosting loop: Anyboost (Mason et al.), with every part chosen by a preset."""
 
 from collections.abc import Callable, Generator, Iterator, Sequence
-from dataclasses import dataclass, field
-from typing import Any, Protocol, TypeVar
+from dataclasses import dataclass, field, replace
+from itertools import count
+from typing import Any, Protocol, TypeVar, cast
 
 import numpy as np
 
@@ -25,6 +26,15 @@ class Progress:
 Steps = Generator[Progress, None, Result]
 
 
+def complete(steps: Generator[Any, None, Result]) -> Result:
+    """Run a generator of progress reports to its end, and return its result."""
+    while True:
+        try:
+            next(steps)
+        except StopIteration as end:
+            return cast(Result, end.value)
+
+
 @dataclass(frozen=True, eq=False)
 class Round:
     """One finished round. It adds `step` times the response of `weak` to the margin."""
@@ -33,12 +43,14 @@ class Round:
     weak: Any
     step: float
     loss: float  # on the training pool, after this round
-    validation: float | None = None  # the score on held-out ground, on rounds that measure it
+    validation: float | None = None  # the score on held-out labels, on rounds that measure it
+    # The threshold and so on that suit the model as of this round, on rounds that choose them.
+    readout: Any = field(default=None, repr=False)
     # Some of the points that were drawn, as `Pool.places`. Model files leave them out.
     drawn: np.ndarray = field(default_factory=lambda: np.empty((0, 3), np.int32), repr=False)
 
 
-class Learner(Protocol):
+class WeakLearner(Protocol):
     def fit(self, pool: Any, draw: Draw, rng: np.random.Generator) -> Steps[Any]:
         """The weak hypothesis that best follows the drawn gradient."""
 
@@ -46,34 +58,73 @@ class Learner(Protocol):
         """Its output on every instance of the pool: float32 (points, bag)."""
 
 
+DrawPool = Callable[[Sequence[Round], np.random.Generator], Steps[Pool]]
+
+
 @dataclass(frozen=True)
 class Parts:
-    """What a preset plugs into the loop.
+    """What a preset plugs into the loop. No part remembers anything from round to round."""
 
-    `supply` is asked for a pool before each round. It may return the pool it returned last,
-    whose margins the loop keeps current, or a new one with the margins of the rounds given.
-    """
-
-    supply: Callable[[Sequence[Round], np.random.Generator], Steps[Pool]]
+    # Makes the training points, with the margins that the given rounds give them.
+    draw_pool: DrawPool
     loss: Loss
     sample: Callable[[np.ndarray, np.ndarray, np.random.Generator], Draw]
-    learner: Learner
-    step: Callable[[Loss, Pool, np.ndarray, np.random.Generator], float]
+    learner: WeakLearner
+    # Its last two arguments are the round's random numbers and its number.
+    step: Callable[[Loss, Pool, np.ndarray, np.random.Generator, int], float]
+    # Whether a new pool is drawn once this many rounds are done.
+    redraws_after: Callable[[int], bool] = lambda done: False
+
+
+def fixed_pool(pool: Pool) -> DrawPool:
+    """The `Parts.draw_pool` of a preset that learns from the same points in every round."""
+
+    def copy(rounds: Sequence[Round], rng: np.random.Generator) -> Steps[Pool]:
+        yield from ()
+        return replace(pool, margins=pool.margins.copy())
+
+    return copy
 
 
 def boost(parts: Parts, seed: int, done: Sequence[Round] = ()) -> Iterator[Progress | Round]:
-    """Yield rounds that follow `done`, for as long as the caller asks."""
-    rounds = list(done)
-    while True:
-        number = len(rounds) + 1
+    """Yield the rounds that follow `done`, for as long as the caller asks.
+
+    They are those of one unbroken run: the pool is drawn as that run last drew it, and the
+    rounds since then are replayed on it.
+    """
+    start = max(filter(parts.redraws_after, range(len(done) + 1)), default=0)
+    rounds, pool = list(done[:start]), None
+    for number in count(start + 1):
         rng = np.random.default_rng([seed, number])
-        pool = yield from parts.supply(rounds, rng)
-        draw = parts.sample(*pool.derivatives(parts.loss), rng)
-        weak = yield from parts.learner.fit(pool, draw, rng)
-        response = parts.learner.respond(weak, pool)
-        step = parts.step(parts.loss, pool, response, rng)
-        pool.advance(step, response)
-        shown = draw.instances[:: 1 + len(draw.instances) // _DRAWN_PLACES_KEPT]
-        drawn = pool.places[shown // pool.margins.shape[1]]
-        rounds.append(Round(number, weak, step, pool.loss(parts.loss), drawn=drawn))
-        yield rounds[-1]
+        if pool is None or parts.redraws_after(len(rounds)):
+            pool = None  # frees the old one first
+            pool = yield from parts.draw_pool(rounds, rng)
+        if number <= len(done):
+            yield Progress("Going back", number / len(done))
+            rounds.append(done[number - 1])
+            pool.advance(rounds[-1].step, parts.learner.respond(rounds[-1].weak, pool))
+        else:
+            rounds.append((yield from _next_round(parts, pool, number, rng)))
+            yield rounds[-1]
+
+
+def _next_round(parts: Parts, pool: Pool, number: int, rng: np.random.Generator) -> Steps[Round]:
+    draw = parts.sample(*pool.derivatives(parts.loss), rng)
+    weak = yield from parts.learner.fit(pool, draw, rng)
+    response = parts.learner.respond(weak, pool)
+    step = parts.step(parts.loss, pool, response, rng, number)
+    pool.advance(step, response)
+    shown = draw.instances[:: 1 + len(draw.instances) // _DRAWN_PLACES_KEPT]
+    drawn = pool.places[shown // pool.margins.shape[1]]
+    return Round(number, weak, step, pool.loss(parts.loss), drawn=drawn)
+
+
+def boost_rounds(parts: Parts, seed: int, rounds: int, message: str) -> Steps[list[Round]]:
+    """Train a helper model of this many rounds, and report on it as one piece of work."""
+    finished: list[Round] = []
+    events = boost(parts, seed)
+    while len(finished) < rounds:
+        yield Progress(message, len(finished) / rounds)
+        if isinstance(event := next(events), Round):
+            finished.append(event)
+    return finished

@@ -15,9 +15,7 @@ class FixedStep:
 
     rate: float = 1.0
 
-    def __call__(
-        self, loss: Loss, pool: Pool, response: np.ndarray, rng: np.random.Generator
-    ) -> float:
+    def __call__(self, *_: object) -> float:
         return self.rate
 
 
@@ -30,7 +28,7 @@ class LineSearch:
     longest: float = 4.0
 
     def __call__(
-        self, loss: Loss, pool: Pool, response: np.ndarray, rng: np.random.Generator
+        self, loss: Loss, pool: Pool, response: np.ndarray, rng: np.random.Generator, _number: int
     ) -> float:
         from scipy.optimize import minimize_scalar
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import cast
+from typing import TypeVar, cast
 
 import cv2
 import numpy as np
@@ -12,6 +12,8 @@ from boostviz.data.annotations import BoundaryAnnotation
 from boostviz.data.dataset import Example
 from boostviz.data.image import Image
 from boostviz.window import Window
+
+Item = TypeVar("Item")
 
 PATCH_SIDE = 512
 
@@ -57,6 +59,19 @@ def crop_annotation(annotation: BoundaryAnnotation, window: Window) -> BoundaryA
     return BoundaryAnnotation(annotation.boundaries[:, rows, columns], labelled)
 
 
+def label_weights(
+    annotation: BoundaryAnnotation, valid: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Float32 (h, w) weights of each pixel as a boundary, and as background.
+
+    The first is N_i of Kokkinos's equation 13, divided by the number of annotators so that κ means
+    the same however many there are. The second is 1 on labelled pixels that nobody marked.
+    """
+    known = valid if annotation.labelled is None else valid & annotation.labelled
+    share = annotation.consensus
+    return share * valid, (known & (share == 0)).astype(np.float32)
+
+
 def holds_data(image: Image, window: Window) -> np.ndarray:
     if not image.may_lack_data:
         return np.ones(window.shape, bool)
@@ -89,7 +104,7 @@ def hold_out(patches: Sequence[Patch], most: int) -> list[Patch]:
     return split
 
 
-def spread(items: Sequence[int], count: int) -> list[int]:
+def spread(items: Sequence[Item], count: int) -> list[Item]:
     """At most `count` of the items, evenly spaced."""
     count = min(count, len(items))
     return [items[(2 * k + 1) * len(items) // (2 * count)] for k in range(count)]

@@ -2,18 +2,18 @@
 
 from pydantic import Field
 
-from boostviz.settings import TreeSettings
+from boostviz.settings import Settings, TreeSettings
 
 MAX_FIRST_STAGE_ROUNDS = 1_000
 
 
-class BoundarySettings(TreeSettings):
+class BoundarySettings(Settings):
     """What every boundary preset needs to know."""
 
     task = "boundaries"
 
 
-class RidgeSettings(BoundarySettings):
+class RidgeSettings(BoundarySettings, TreeSettings):
     """The `default` and `fast` boundary presets, which score only ridge pixels."""
 
     first_stage_rounds: int = Field(

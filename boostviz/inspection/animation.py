@@ -6,14 +6,14 @@ import numpy as np
 from PIL import Image as Pillow
 from PIL import ImageDraw, ImageFont
 
-from boostviz.boosting.loop import Progress, Steps
+from boostviz.boosting.loop import Progress, Steps, complete
 from boostviz.data.dataset import Example
 from boostviz.data.files.atomic import atomic_write
 from boostviz.errors import BoostvizError
 from boostviz.inspection.colours import FOUND
 from boostviz.inspection.pictures import mark_points, picture, tint, tint_signed
 from boostviz.inspection.placed import Placed
-from boostviz.inspection.rounds import RoundView, RoundViewer, complete
+from boostviz.inspection.rounds import RoundView, RoundViewer
 from boostviz.learning.model import Model
 from boostviz.objects.model import ObjectModel
 from boostviz.window import Window

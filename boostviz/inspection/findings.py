@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple
 import cv2
 import numpy as np
 
-from boostviz.boundaries.model import BoundaryMap
+from boostviz.boundaries.method import BoundaryMap
 from boostviz.data.annotations import BoundaryAnnotation
 from boostviz.data.image import Image
 from boostviz.inspection.colours import FOUND, OUTCOME_COLOURS, OUTCOME_SYMBOLS, Outcome

@@ -12,7 +12,6 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from boostviz.boosting.trees import NO_SPLIT
-from boostviz.boundaries.f3boost.model import F3Model
 from boostviz.boundaries.f3boost.projections import Projection
 from boostviz.features.descriptors import OFFSETS, ORIENTATION_ANGLES
 from boostviz.features.reads import Mix, Read, ReadTable
@@ -157,7 +156,7 @@ def needle_response(view: RoundView, needles: NeedleSet) -> Placed:
 
 
 def _projections(model: Model) -> dict[str, Projection]:
-    return {entry.name: entry for entry in model.projections} if isinstance(model, F3Model) else {}
+    return {entry.name: entry for entry in getattr(model, "projections", ())}
 
 
 def _of_projection(projection: Projection) -> NeedleSet:

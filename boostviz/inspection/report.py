@@ -12,7 +12,7 @@ import numpy as np
 from matplotlib.figure import Figure
 from PIL import Image as Pillow
 
-from boostviz.boosting.loop import Progress, Steps
+from boostviz.boosting.loop import Progress, Steps, complete
 from boostviz.data.annotations import Annotation, BoundaryAnnotation
 from boostviz.data.annotations.corrections import Corrections
 from boostviz.data.dataset import Example
@@ -25,7 +25,7 @@ from boostviz.inspection.figures import boundary_pr_figure, roc_figure, timeline
 from boostviz.inspection.needle_figure import needle_figure
 from boostviz.inspection.outcomes import read_marks
 from boostviz.inspection.results import result_picture
-from boostviz.inspection.rounds import complete, fit_window
+from boostviz.inspection.rounds import fit_window
 from boostviz.inspection.timeline import held_out_curve, loss_curve
 from boostviz.learning.model import Model
 from boostviz.objects.model import ObjectModel

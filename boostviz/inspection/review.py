@@ -4,12 +4,12 @@ from collections.abc import Generator, Iterable, Iterator, Sequence
 from itertools import zip_longest
 from typing import cast
 
+from boostviz.boosting.loop import complete
 from boostviz.boundaries.model import BoundaryModel
 from boostviz.data.annotations import Annotation, BoundaryAnnotation, Label, ObjectAnnotation
 from boostviz.data.image import Image
 from boostviz.inspection.findings import Finding, Kind, Scan, boundary_findings, object_findings
 from boostviz.inspection.outcomes import read_marks
-from boostviz.inspection.rounds import complete
 from boostviz.learning.model import Model
 from boostviz.objects.model import ObjectModel
 from boostviz.objects.scoring import match_cueing

@@ -1,23 +1,22 @@
 """What boosting looked like on one window of an image, at any round."""
 
-from collections.abc import Generator
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, TypeVar, cast
+from typing import cast
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from boostviz.boosting.loop import Progress, Round, Steps
+from boostviz.boosting.loop import Progress, Round, Steps, complete
 from boostviz.boosting.losses import measure
-from boostviz.boundaries.model import BoundaryMap, BoundaryModel
+from boostviz.boundaries.method import BoundaryMap
+from boostviz.boundaries.model import BoundaryModel
 from boostviz.data.annotations import Annotation, BoundaryAnnotation, Label, ObjectAnnotation
 from boostviz.data.image import Image
 from boostviz.errors import BoostvizError
-from boostviz.inspection.margins import MarginWalker
 from boostviz.inspection.outcomes import Judged, boundary_outcomes, object_outcomes, read_marks
 from boostviz.inspection.placed import Placed, place
-from boostviz.learning.forest_scorer import ForestScene
+from boostviz.learning.margins import MarginWalker
 from boostviz.learning.model import Model
 from boostviz.learning.scene import Scene
 from boostviz.objects.labels import Marks
@@ -25,21 +24,10 @@ from boostviz.objects.model import ConfidenceMap, ObjectModel
 from boostviz.results.table import Detections
 from boostviz.window import Window
 
-Result = TypeVar("Result")
-
 # Pixels of the working grid, times orientations, that one viewer shows.
 MAX_INSTANCES = 1_500_000
 _LARGEST_BAG = 8
 _SHORT_WALK = 4  # rounds; about what the detector's short cuts cost
-
-
-def complete(steps: Generator[Any, None, Result]) -> Result:
-    """Run a generator of progress reports to its end, and return its result."""
-    while True:
-        try:
-            next(steps)
-        except StopIteration as end:
-            return cast(Result, end.value)
 
 
 @dataclass(frozen=True, eq=False)
@@ -277,7 +265,7 @@ class RoundViewer:
         elif ground.annotation is not self.annotation:
             ground = Ground(self.image, self.annotation, model, ground.scene, ground.walker)
         self._ground = ground
-        has_short_cuts = isinstance(model, ObjectModel) and isinstance(ground.scene, ForestScene)
+        has_short_cuts = model.method.takes_short_cuts
         if quick and has_short_cuts and ground.walker.distance(model.rounds, number) > _SHORT_WALK:
             return QuickView(ground, model.prefix(number), self.example)
         yield from ground.walker.walk(model.rounds, number)

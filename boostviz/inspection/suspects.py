@@ -10,6 +10,7 @@ from typing import cast
 
 import numpy as np
 
+from boostviz.boosting.loop import complete
 from boostviz.boundaries.model import BoundaryModel
 from boostviz.boundaries.patches import cut_patches
 from boostviz.data.annotations import ObjectAnnotation
@@ -22,7 +23,6 @@ from boostviz.inspection.findings import (
     object_findings,
 )
 from boostviz.inspection.outcomes import read_marks
-from boostviz.inspection.rounds import complete
 from boostviz.learning.model import Model
 from boostviz.learning.scene import Scene
 from boostviz.objects.model import ObjectModel

@@ -14,7 +14,7 @@ from boostviz.features.reads import Channel, Field, Mix, ReadTable
 from boostviz.features.resample import Grid
 from boostviz.learning.forest import Forest, gather_features
 from boostviz.learning.model_file import Stored, require, stored_array, stored_number
-from boostviz.learning.scene import Scene
+from boostviz.learning.scene import Scene, Scorer
 from boostviz.settings import MAX_ROUNDS
 from boostviz.window import Window
 
@@ -45,10 +45,6 @@ class ForestScene(Scene):
     @property
     def bag(self) -> int:
         return self.field.poses.shape[2]
-
-    @property
-    def nbytes(self) -> int:
-        return self.field.nbytes + 9 * self.bag * int(self.valid.sum())
 
     @cached_property
     def _instances(self) -> tuple[np.ndarray, np.ndarray]:
@@ -84,6 +80,7 @@ class ForestScene(Scene):
         return np.take_along_axis(self.field.poses, margins.argmax(axis=2)[..., None], 2)[..., 0]
 
     def angles(self, margins: np.ndarray) -> np.ndarray:
+        """The winning orientation of each pixel, in radians from +x towards +y."""
         return self.table.angle(self.winning_poses(margins)).astype(np.float32)
 
     def feature_image(self, feature: int, margins: np.ndarray) -> np.ndarray:
@@ -96,7 +93,7 @@ class ForestScene(Scene):
 
 
 @dataclass(frozen=True, eq=False)
-class ForestScorer:
+class ForestScorer(Scorer):
     maker: FieldMaker
     table: ReadTable
     bias: float
@@ -130,6 +127,10 @@ class ForestScorer:
         reads = stored_array(stored["reads"], np.float32, (len(mixes), 2, 4), -far, 10_000)
         require(np.abs(reads[..., :2]).max() <= far, "a read is too far from its pixel")
         stored_array(reads[..., 2], np.float32, (None, 2), 0, len(maker.channels) - 1)
+        table = ReadTable(maker.channels, maker.turns, mixes, reads)
+        scorer = cls(maker, table, stored_number(stored["bias"]))
+        if not len(stored["feature"]):
+            return scorer, []
         feature = stored_array(stored["feature"], np.int32, (None, None), 0, len(mixes) - 1)
         count, nodes = feature.shape
         require(count <= MAX_ROUNDS, "there are too many trees")
@@ -141,5 +142,4 @@ class ForestScorer:
             stored_array(stored["leaves"], np.float32, (count, nodes + 1)),
             stored_array(stored["gain"], np.float32, feature.shape),
         )
-        table = ReadTable(maker.channels, maker.turns, mixes, reads)
-        return cls(maker, table, stored_number(stored["bias"])), list(trees)
+        return scorer, list(trees)

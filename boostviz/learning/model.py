@@ -13,6 +13,7 @@ from boostviz.boosting.losses import Loss
 from boostviz.data.image import Image
 from boostviz.errors import BoostvizError
 from boostviz.features.resample import Grid
+from boostviz.learning.method import Method, Readout
 from boostviz.learning.model_file import (
     Stored,
     require,
@@ -29,7 +30,7 @@ MAX_CHANNELS = 256
 
 @dataclass(frozen=True, eq=False)
 class HeldOut:
-    """Accuracy on labelled ground that the scored rounds never learned from."""
+    """Accuracy on labels that the scored rounds never learned from."""
 
     name: str  # of the score: "AP", "AROC" or "F"
     score: float
@@ -56,6 +57,7 @@ class Model(ABC):
     """A trained detector. Its margin is the scorer's bias plus every round's response."""
 
     settings: Settings
+    method: Method
     channels: int  # of the images it learned from
     scorer: Scorer
     rounds: tuple[Round, ...]
@@ -67,22 +69,27 @@ class Model(ABC):
         return self.settings.task
 
     @property
-    @abstractmethod
-    def loss(self) -> Loss: ...
+    def loss(self) -> Loss:
+        return self.method.loss
+
+    @property
+    def readout(self) -> Readout:
+        usual = self.method.readout
+        return usual.model_validate({name: getattr(self, name) for name, _ in usual})
 
     @abstractmethod
     def targets(self, scene: Scene, annotation: Any) -> tuple[np.ndarray, np.ndarray]:
         """Float32 (h, w) weights of each pixel as a positive and as a negative."""
 
     @abstractmethod
-    def confidence(self, scene: Scene, margins: np.ndarray) -> np.ndarray:
-        """Float32 (h, w), from 0 to 1."""
-
-    @abstractmethod
     def detect(
         self, image: Any, *, threshold: float | None = None, window: Window | None = None
     ) -> Any:
         """The result for an image, or exactly the part of it that lies in `window`."""
+
+    def confidence(self, scene: Scene, margins: np.ndarray) -> np.ndarray:
+        """Float32 (h, w), from 0 to 1."""
+        return self.method.confidence(scene, margins)
 
     def grid(self, image: Image) -> Grid:
         """The working grid on which this model sees the image."""
@@ -105,10 +112,17 @@ class Model(ABC):
         return self.scorer.scene(image, grid, grid.cover(window))
 
     def prefix(self, rounds: int) -> Self:
-        """The model as of an earlier round."""
+        """The model as of an earlier round, with the read-out that training chose back then."""
+        if rounds < 0:
+            raise BoostvizError(f"There is no round {rounds}. Choose 0 to {len(self.rounds)}.")
         if rounds >= len(self.rounds):
             return self
-        return replace(self, rounds=self.rounds[:rounds], held_out=None)
+        kept = self.rounds[:rounds]
+        return replace(self, rounds=kept, held_out=None, **dict(latest_readout(self.method, kept)))
+
+    def with_readout(self, *, threshold: float | None = None) -> Self:
+        """The same classifier with another threshold."""
+        return self if threshold is None else replace(self, threshold=checked_threshold(threshold))
 
     def describe(self, round: Round) -> str:
         return self.scorer.describe(round.weak)
@@ -121,20 +135,32 @@ class Model(ABC):
             "task": self.task,
             "settings": self.settings.model_dump(mode="json"),
             "channels": self.channels,
-            "threshold": float(self.threshold),
+            **self.readout.model_dump(),
             "held_out": self.held_out and self.held_out.store(),
             **store_rounds(self.scorer, self.rounds),
+            "readouts": {str(r.number): r.readout.model_dump() for r in self.rounds if r.readout},
         }
 
-    @staticmethod
-    def restore_common(stored: Stored, weaks: Sequence[Any]) -> Stored:
-        """The arguments that every model takes, but for its settings and scorer."""
-        return {
-            "channels": stored_channels(stored),
-            "rounds": restore_rounds(stored, weaks),
-            "threshold": stored_number(stored["threshold"], 0, 1),
-            "held_out": HeldOut.restore(stored["held_out"]) if stored["held_out"] else None,
-        }
+    @classmethod
+    def restore(cls, stored: Stored, method: Method, **more: Any) -> Self:
+        """The model that `store` wrote, checked. `more` holds a subclass's own fields."""
+        channels = int(stored_number(stored["channels"], 1, MAX_CHANNELS))
+        scorer, weaks = method.restore(stored["scorer"], channels)
+        rounds, checked = list(restore_rounds(stored, weaks)), method.readout.model_validate
+        readouts = stored.get("readouts", {})
+        for index, entry in enumerate(rounds):
+            if str(entry.number) in readouts:
+                rounds[index] = replace(entry, readout=checked(readouts[str(entry.number)]))
+        return cls(
+            settings=method.settings,
+            method=method,
+            channels=channels,
+            scorer=scorer,
+            rounds=tuple(rounds),
+            held_out=HeldOut.restore(stored["held_out"]) if stored["held_out"] else None,
+            **dict(checked({name: stored[name] for name, _ in method.readout})),
+            **more,
+        )
 
     def __getstate__(self) -> Stored:
         # Leaves cached predictors behind when Dask sends a model to a worker.
@@ -150,8 +176,9 @@ def checked_threshold(threshold: float) -> float:
     return threshold
 
 
-def stored_channels(stored: Stored) -> int:
-    return int(stored_number(stored["channels"], 1, MAX_CHANNELS))
+def latest_readout(method: Method, rounds: Sequence[Round]) -> Readout:
+    """The read-out of the last of these rounds that chose one, or else the learner's usual one."""
+    return next((entry.readout for entry in reversed(rounds) if entry.readout), method.readout)
 
 
 def store_rounds(scorer: Scorer, rounds: Sequence[Round]) -> Stored:
@@ -162,7 +189,7 @@ def store_rounds(scorer: Scorer, rounds: Sequence[Round]) -> Stored:
 
 
 def restore_rounds(stored: Stored, weaks: Sequence[Any]) -> tuple[Round, ...]:
-    require(0 < len(weaks) <= MAX_ROUNDS, "the number of rounds is out of range")
+    require(len(weaks) <= MAX_ROUNDS, "the number of rounds is out of range")
     records = zip(weaks, stored["rounds"], strict=True)
     return tuple(
         Round(number, weak, stored_number(step), float(loss), score and stored_number(score))

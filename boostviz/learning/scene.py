@@ -1,9 +1,9 @@
-"""What a model needs from its kind of weak learner."""
+"""How a learner reads an image: a `Scorer` makes a `Scene`, on which any rounds can be run."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, Protocol
+from typing import Any
 
 import numpy as np
 
@@ -16,7 +16,7 @@ from boostviz.window import Window
 
 @dataclass(frozen=True, eq=False)
 class Scene(ABC):
-    """The features of one window. They serve every prefix and continuation of one run."""
+    """The features of one window of an image. They serve every round of one run."""
 
     grid: Grid
     window: Window  # on the grid
@@ -28,33 +28,37 @@ class Scene(ABC):
 
     @property
     def bag(self) -> int:
+        """In how many orientations each pixel is scored."""
         return 1
-
-    @property
-    @abstractmethod
-    def nbytes(self) -> int: ...
 
     @abstractmethod
     def respond(self, rounds: Sequence[Round]) -> np.ndarray:
         """Float32 (h, w, bag): what the rounds add to the margin; 0 where not `valid`."""
 
-    @abstractmethod
     def respond_at(self, rounds: Sequence[Round], row: int, column: int) -> np.ndarray:
         """Float32 (rounds, bag): what each round adds at one pixel of the window."""
-
-    def angles(self, margins: np.ndarray) -> np.ndarray | None:
-        """The winning orientation of each pixel, in radians from +x towards +y, if there is one."""
-        return None
+        parts = [self.respond([entry])[row, column].copy() for entry in rounds]
+        return np.array(parts, np.float32).reshape(len(rounds), self.bag)
 
 
-class Scorer(Protocol):
+class Scorer(ABC):
     """Everything of a pixel classifier but its rounds."""
 
+    bias: float  # the margin before the first round
+
+    @abstractmethod
+    def scene(self, image: Image, grid: Grid, window: Window) -> Scene:
+        """The features of a window of the grid."""
+
+    @abstractmethod
+    def describe(self, weak: Any) -> str:
+        """A weak hypothesis in words."""
+
+    @abstractmethod
+    def store(self, weaks: Sequence[Any]) -> Stored:
+        """The scorer and these weak hypotheses as JSON values and arrays, for the model file."""
+
     @property
-    def bias(self) -> float: ...
-
-    def scene(self, image: Image, grid: Grid, window: Window) -> Scene: ...
-
-    def describe(self, weak: Any) -> str: ...
-
-    def store(self, weaks: Sequence[Any]) -> Stored: ...
+    def stages(self) -> int:
+        """1, or more if its features include what an earlier model finds."""
+        return 1

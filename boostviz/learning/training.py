@@ -3,14 +3,19 @@
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from typing import Any, Generic, TypeVar
 
 from boostviz.boosting.loop import Parts, Progress, Round, Steps, boost
 from boostviz.data.dataset import Example
 from boostviz.errors import BoostvizError
 from boostviz.learning.cache import FeatureCache
-from boostviz.learning.model import MAX_CHANNELS, Model
+from boostviz.learning.method import Method, Readout
+from boostviz.learning.model import MAX_CHANNELS, HeldOut, Model, latest_readout
+from boostviz.learning.scene import Scorer
 from boostviz.settings import MAX_ROUNDS, Settings
 from boostviz.threads import parallel_map
+
+Trained = TypeVar("Trained", bound=Model)
 
 _NEGLIGIBLE_SCORE = 0.005
 
@@ -32,24 +37,26 @@ class _Run:
         return event
 
 
-class Training(ABC):
+class Training(ABC, Generic[Trained]):
     """Iterate to train. Stop at any point, and iterate again to resume.
 
     The rounds that it yields learn from every label. Unless validation data is given, a twin run
     that leaves out part of the labels goes in step, and is scored on that part.
     """
 
-    score_name: str
-    # Whether the run and its twin each take a thread, rather than all threads in turn.
-    side_by_side = False
+    model_type: type[Trained]
+    method: Method  # this and the scorer are set by `prepare`
+    scorer: Scorer
 
     def __init__(
         self,
+        method_type: type[Method],
         examples: Sequence[Example],
         settings: Settings,
         validation: Sequence[Example] | None = None,
         cache: FeatureCache | None = None,
     ) -> None:
+        self.method_type, self.score_name = method_type, method_type.score_name
         self.examples, self.validation = list(examples), list(validation or ())
         self.settings, self.cache = settings, cache or FeatureCache()
         self.rounds: list[Round] = []
@@ -62,25 +69,27 @@ class Training(ABC):
         """The parts of the run on every label and then, if one is needed, of its twin."""
 
     @abstractmethod
-    def validate(self, rounds: Sequence[Round]) -> float | None:
-        """The held-out score of `scored_rounds` so far; None on rounds that skip measuring."""
+    def assess(self, rounds: int, thorough: bool) -> tuple[Readout, HeldOut | None]:
+        """The read-out that suits the first rounds, and their accuracy if any labels are held out.
+
+        Training asks often and wants a quick answer; `finish` asks once for a `thorough` one.
+        """
 
     @abstractmethod
-    def snapshot(self) -> Model:
-        """The rounds so far, with a provisional read-out. Instant, and safe on any thread."""
-
-    @abstractmethod
-    def finish(self, rounds: int | None = None) -> Model:
-        """The model with its read-out, and unless given its rounds, tuned on held-out data."""
+    def rounds_to_keep(self) -> int:
+        """How many rounds `finish` keeps unless it is told."""
 
     @property
     def channels(self) -> int:
         return self.examples[0].image.channels
 
-    @property
-    def scored_rounds(self) -> list[Round]:
-        """The rounds that held-out ground may judge: the twin's, if there is one."""
-        return self._runs[-1].rounds[: len(self.rounds)]
+    def learned_rounds(self, count: int) -> list[Round]:
+        """The first rounds of the run on every label."""
+        return self._runs[0].rounds[:count]
+
+    def scored_rounds(self, count: int) -> list[Round]:
+        """The first rounds that held-out labels may judge: the twin's, if there is one."""
+        return self._runs[-1].rounds[:count]
 
     def __iter__(self) -> Iterator[Progress | Round]:
         while not self._runs:
@@ -90,19 +99,41 @@ class Training(ABC):
                 yield progress
         while len(self.rounds) < self.planned:
             behind = [run for run in self._runs if len(run.rounds) == len(self.rounds)]
-            events = parallel_map(_Run.advance, behind if self.side_by_side else behind[:1])
+            events = parallel_map(_Run.advance, behind if self.method.side_by_side else behind[:1])
             if not behind:
-                score = self.validate(self._runs[-1].rounds)
-                self.rounds.append(replace(self._runs[0].rounds[-1], validation=score))
+                self.rounds.append(self._assessed(self._runs[0].rounds[-1]))
                 yield self.rounds[-1]
             elif isinstance(events[0], Progress):
                 yield events[0]
 
-    def run(self) -> Model:
+    def run(self) -> Trained:
         """Train to the end and return the finished model."""
         for _ in self:
             pass
         return self.finish()
+
+    def snapshot(self) -> Trained:
+        """The rounds so far, with a provisional read-out. Instant, and safe on any thread."""
+        rounds = self._finished_rounds()
+        return self.build(rounds, latest_readout(self.method, rounds))
+
+    def finish(self, rounds: int | None = None) -> Trained:
+        """The model with its read-out tuned, and with its best number of rounds unless given."""
+        kept = self._finished_rounds()[: self.rounds_to_keep() if rounds is None else rounds]
+        readout, held_out = self.assess(len(kept), thorough=True)
+        return self.build(kept, readout, held_out=held_out)
+
+    def build(self, rounds: Sequence[Round], readout: Readout, **more: Any) -> Trained:
+        """The model of these rounds. `more` holds further fields of `model_type`."""
+        return self.model_type(
+            settings=self.settings,
+            method=self.method,
+            channels=self.channels,
+            scorer=self.scorer,
+            rounds=tuple(rounds),
+            **dict(readout),
+            **more,
+        )
 
     def extend(self, rounds: int) -> None:
         """Plan this many rounds beyond those that are done."""
@@ -124,9 +155,16 @@ class Training(ABC):
         needed = max(*scores.values(), scores[max(scores)] + noise) - _NEGLIGIBLE_SCORE
         return next((n for n, score in scores.items() if score >= needed), len(self.rounds))
 
-    def require_rounds(self) -> None:
+    def _finished_rounds(self) -> tuple[Round, ...]:
         if not self.rounds:
             raise BoostvizError("No round has finished yet. Train for at least one round.")
+        return tuple(self.rounds)
+
+    def _assessed(self, entry: Round) -> Round:
+        if entry.number != self.planned and not self.method.assesses_at(entry.number):
+            return entry
+        readout, held_out = self.assess(entry.number, thorough=False)
+        return replace(entry, readout=readout, validation=held_out.score if held_out else None)
 
     def _start(self) -> Steps[None]:
         if not self.examples:

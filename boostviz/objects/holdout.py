@@ -1,4 +1,4 @@
-"""Choosing the labelled ground that a twin run leaves out."""
+"""Choosing the labels that a twin run leaves out."""
 
 from collections.abc import Sequence
 

@@ -9,18 +9,18 @@ from typing import Any, NamedTuple, Self
 import cv2
 import numpy as np
 
-from boostviz.boosting.losses import Loss
 from boostviz.data.annotations import ObjectAnnotation
 from boostviz.data.image import Image, as_image
 from boostviz.errors import BoostvizError
 from boostviz.features.resample import Grid
+from boostviz.learning.method import Method
 from boostviz.learning.model import Model, checked_threshold
-from boostviz.learning.model_file import Stored
+from boostviz.learning.model_file import Stored, stored_number
 from boostviz.learning.scene import Scene
 from boostviz.objects import locators
 from boostviz.objects.labels import Marks
 from boostviz.objects.locators import Locator
-from boostviz.objects.method import Method
+from boostviz.objects.method import ObjectMethod
 from boostviz.objects.settings import MAX_SIZE, MIN_SIZE, ObjectSettings
 from boostviz.results.table import Detections
 from boostviz.threads import parallel_map, shares
@@ -48,7 +48,7 @@ class ConfidenceMap(NamedTuple):
 @dataclass(frozen=True, eq=False, kw_only=True, repr=False)
 class ObjectModel(Model):
     settings: ObjectSettings
-    method: Method
+    method: ObjectMethod
     locator: Locator
     pixel_size: float | None = None  # metres, if the training images were georeferenced
 
@@ -56,10 +56,6 @@ class ObjectModel(Model):
     def size(self) -> float:
         """The objects' length in the training images' pixels."""
         return self.method.size
-
-    @property
-    def loss(self) -> Loss:
-        return self.method.loss
 
     def size_in(self, image: Image) -> float:
         """The objects' length in this image, going by its pixel size if it has one."""
@@ -99,7 +95,7 @@ class ObjectModel(Model):
         return points if window is None else points.select(window.holds(points.points))
 
     def confidence_map(self, image: Any, window: Window | None = None) -> ConfidenceMap:
-        """What `detect` finds its points on."""
+        """An image of confidence from 0 to 1, whose peaks become the detections."""
         image = as_image(image)
         grid = self.grid(image)
         return self._map(image, grid, grid.cover(window))
@@ -113,13 +109,10 @@ class ObjectModel(Model):
 
     def with_readout(self, locator: Locator | None = None, threshold: float | None = None) -> Self:
         """The same classifier with another locator or threshold."""
-        same_locator = locator in (None, self.locator)
-        return replace(
-            self,
-            locator=locator or self.locator,
-            threshold=self.threshold if threshold is None else checked_threshold(threshold),
-            held_out=self.held_out if same_locator else None,
-        )
+        model = super().with_readout(threshold=threshold)
+        if locator is None or locator == self.locator:
+            return model
+        return replace(model, locator=locator, held_out=None)
 
     def mask(self, image: Any, window: Window | None = None) -> np.ndarray:
         """Bool (h, w) in image pixels: where the confidence reaches the threshold."""
@@ -134,17 +127,18 @@ class ObjectModel(Model):
         )
         return enlarged >= max(self.threshold, 1e-6)
 
-    def confidence(self, scene: Scene, margins: np.ndarray) -> np.ndarray:
-        return self.method.confidence(margins) * scene.valid
-
     def targets(self, scene: Scene, annotation: ObjectAnnotation) -> tuple[np.ndarray, np.ndarray]:
         marks = Marks.of(annotation, self.size, self.settings.confusers == "ignore")
-        positive, negative = self.method.targets(marks, scene.grid, scene.window)
+        positive, negative = self.method.targets(scene, marks)
         return positive * scene.valid, negative * scene.valid
 
     def store(self) -> Stored:
-        readout = {"locator": self.locator.model_dump(), "pixel_size": self.pixel_size}
-        return {**super().store(), **readout}
+        return {**super().store(), "pixel_size": self.pixel_size}
+
+    @classmethod
+    def restore(cls, stored: Stored, method: Method, **more: Any) -> Self:
+        pixel_size = stored_number(stored["pixel_size"], 0) if stored["pixel_size"] else None
+        return super().restore(stored, method, pixel_size=pixel_size, **more)
 
     @cached_property
     def _predict(self) -> Callable[[Scene], np.ndarray]:

@@ -1,7 +1,7 @@
 """Training an object detector, with any method."""
 
-from collections.abc import Callable, Sequence
-from typing import cast
+from collections.abc import Sequence
+from typing import Any, cast
 
 import numpy as np
 
@@ -10,33 +10,26 @@ from boostviz.data.annotations import Label, ObjectAnnotation
 from boostviz.data.dataset import Example
 from boostviz.errors import BoostvizError
 from boostviz.features.resample import Grid
-from boostviz.learning.cache import FeatureCache
+from boostviz.learning.method import Readout
+from boostviz.learning.model import HeldOut
 from boostviz.learning.training import Training
 from boostviz.objects.centres import estimate_size
 from boostviz.objects.holdout import choose_held_out
 from boostviz.objects.labels import Marks
-from boostviz.objects.method import Marked, Method
+from boostviz.objects.method import Marked, ObjectMethod
 from boostviz.objects.model import ObjectModel
 from boostviz.objects.settings import ObjectSettings
-from boostviz.objects.validation import Readout, Validator
+from boostviz.objects.validation import Validator
 from boostviz.window import Window
 
 
-class ObjectTraining(Training):
+class ObjectTraining(Training[ObjectModel]):
     settings: ObjectSettings
+    method_type: type[ObjectMethod]
+    method: ObjectMethod
 
-    def __init__(
-        self,
-        method: type[Method],
-        examples: Sequence[Example],
-        settings: ObjectSettings,
-        validation: Sequence[Example] | None = None,
-        cache: FeatureCache | None = None,
-    ) -> None:
-        super().__init__(examples, settings, validation, cache)
-        self._make_method: Callable[[ObjectSettings], Method] = method
-        self.score_name, self.side_by_side = method.score_name, method.side_by_side
-        self._validator: Validator | None = None
+    model_type = ObjectModel
+    _validator: Validator | None = None
 
     def prepare(self) -> Steps[Sequence[Parts]]:
         size = self.settings.size or estimate_size(map(_annotation, self.examples))
@@ -47,65 +40,52 @@ class ObjectTraining(Training):
                 "the size cannot be told from points or dabs."
             )
         self.settings = self.settings.changed(size=size)
-        self._method = self._make_method(self.settings)
+        self.method = self.method_type(self.settings)
         marked = yield from self._mark(self.examples)
         _require_objects(any(len(entry.marks.centres) for entry in marked))
         if not self._has_background(marked):
             raise BoostvizError(
                 "No background is marked. Paint some, or say that everything is marked."
             )
-        marked = yield from self._method.settle(marked, self.cache)
-        runs, ground = yield from self._hold_out(marked)
-        self._scorer, parts = yield from self._method.prepare(runs, self.cache)
-        if ground:
-            yield Progress("Preparing the held-out ground")
-            validator = Validator(self._method, self._scorer, ground)
+        marked = yield from self.method.settle(marked, self.cache)
+        runs, held_out = yield from self._hold_out(marked)
+        self.scorer, parts = yield from self.method.prepare(runs, self.cache)
+        if held_out:
+            yield Progress("Preparing the held-out labels")
+            validator = Validator(self.method, self.scorer, held_out)
             self._validator = validator if validator.objects else None
         return parts
 
-    def validate(self, rounds: Sequence[Round]) -> float | None:
-        due = len(rounds) == self.planned or self._method.validates_at(len(rounds))
-        return self._validator.score(rounds) if self._validator and due else None
-
-    def snapshot(self) -> ObjectModel:
-        self.require_rounds()
-        return self._model(None, Readout(self._method.locators[0], self._method.threshold, None))
-
-    def finish(self, rounds: int | None = None) -> ObjectModel:
-        model = self.snapshot()
+    def assess(self, rounds: int, thorough: bool) -> tuple[Readout, HeldOut | None]:
         if not self._validator:
-            return model.prefix(rounds or len(self.rounds))
-        # Counting matches so loosely that stray peaks pass for hits, and flatter early rounds.
-        if self._validator.can_tune and self.settings.goal != "counting":
-            # The score moves by about this much when three objects go another way.
-            rounds = rounds or self.best_round(noise=3 / self._validator.objects)
-        return self._model(rounds, self._validator.tune(self.scored_rounds[:rounds]))
+            return self.method.readout, None
+        return self._validator.tune(self.scored_rounds(rounds), every_locator=thorough)
 
-    def _model(self, rounds: int | None, readout: Readout) -> ObjectModel:
+    def rounds_to_keep(self) -> int:
+        # Counting matches so loosely that stray peaks pass for hits, and flatter early rounds.
+        if not self._validator or not self._validator.can_tune or self.settings.goal == "counting":
+            return len(self.rounds)
+        # The score moves by about this much when three objects go another way.
+        return self.best_round(noise=3 / self._validator.objects)
+
+    def build(self, rounds: Sequence[Round], readout: Readout, **more: Any) -> ObjectModel:
         pixel_sizes = [example.image.pixel_size or 0 for example in self.examples]
-        return ObjectModel(
-            settings=self.settings,
-            channels=self.channels,
-            scorer=self._scorer,
-            rounds=tuple(self.rounds[:rounds]),
-            method=self._method,
-            pixel_size=float(np.median(pixel_sizes)) if all(pixel_sizes) else None,
-            **readout._asdict(),
-        )
+        pixel_size = float(np.median(pixel_sizes)) if all(pixel_sizes) else None
+        return super().build(rounds, readout, pixel_size=pixel_size, **more)
 
     def _mark(self, examples: Sequence[Example]) -> Steps[list[Marked]]:
         marked = []
         for index, example in enumerate(examples):
             yield Progress("Reading the marks", index / len(examples))
             ignore = self.settings.confusers == "ignore"
-            marks = Marks.of(_annotation(example), self._method.size, ignore)
+            marks = Marks.of(_annotation(example), self.method.size, ignore)
             marked.append(Marked(index, example.image, marks))
         return marked
 
     def _hold_out(
         self, marked: list[Marked]
     ) -> Steps[tuple[list[list[Marked]], list[tuple[Marked, Window]]]]:
-        """The labels of each run, and the ground to score on."""
+        """The labels of each run, and the windows to score on."""
         if self.validation:
             given = yield from self._mark(self.validation)
             return [marked], [(entry, Window.whole(entry.image.shape)) for entry in given]
@@ -114,18 +94,18 @@ class ObjectTraining(Training):
             entry._replace(marks=entry.marks.without(held[index])) if index in held else entry
             for index, entry in enumerate(marked)
         ]
-        ground = [(marked[index], window) for index, window in held.items()]
-        # Ground with no background to raise a false alarm on would flatter any model.
+        windows = [(marked[index], window) for index, window in held.items()]
+        # A window with no background to raise a false alarm on would flatter any model.
         judges = [
-            (entry, window) for entry, window in ground if self._has_background([entry], window)
+            (entry, window) for entry, window in windows if self._has_background([entry], window)
         ]
         if not judges or not self._has_background(twin):
             return [marked], []
-        return [marked, twin], ground
+        return [marked, twin], windows
 
     def _has_background(self, marked: Sequence[Marked], window: Window | None = None) -> bool:
         for _, image, marks in marked:
-            grid = Grid(image.shape, self._method.scale)
+            grid = Grid(image.shape, self.method.scale)
             inside = (tile.overlap(grid.cover(window)) for tile in marks.tiles(grid, 512))
             if any(t.area and marks.ground(grid, t).max() >= Label.BACKGROUND for t in inside):
                 return True

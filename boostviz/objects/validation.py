@@ -1,4 +1,4 @@
-"""Scoring rounds on held-out ground, and tuning the read-out there."""
+"""Scoring rounds on held-out labels, and tuning the read-out on them."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -12,7 +12,7 @@ from boostviz.features.resample import Grid
 from boostviz.learning.model import HeldOut
 from boostviz.learning.scene import Scene, Scorer
 from boostviz.objects.locators import Locator
-from boostviz.objects.method import Marked, Method
+from boostviz.objects.method import Marked, ObjectMethod, ObjectReadout
 from boostviz.objects.model import ConfidenceMap
 from boostviz.objects.scoring import Curve, score_curve
 from boostviz.results.table import Detections
@@ -31,26 +31,20 @@ _LEAST_LABELLED = 0.25
 
 
 class _Part(NamedTuple):
-    """A tile of held-out ground."""
+    """A held-out tile."""
 
     entry: Marked
     scored: Window  # in image pixels
     scene: Scene
 
 
-class Readout(NamedTuple):
-    locator: Locator
-    threshold: float
-    held_out: HeldOut | None
-
-
 class Validator:
     def __init__(
-        self, method: Method, scorer: Scorer, ground: Sequence[tuple[Marked, Window]]
+        self, method: ObjectMethod, scorer: Scorer, windows: Sequence[tuple[Marked, Window]]
     ) -> None:
         self.method = method
         tiles = []
-        for entry, window in ground:
+        for entry, window in windows:
             grid = Grid(entry.image.shape, method.scale)
             held = grid.cover(window)
             inside = (tile.overlap(held) for tile in entry.marks.tiles(grid, _TILE))
@@ -65,19 +59,16 @@ class Validator:
             return _Part(entry, Window(*corners.ravel().tolist()), scene)
 
         self._parts = parallel_map(prepare, tiles)
-        self._follow = method.follower(scorer, [part.scene for part in self._parts])
+        self._followers = [method.follower(scorer, part.scene) for part in self._parts]
         self.objects = sum(len(self._truth(part)) for part in self._parts)
         labelled = sum(np.count_nonzero(e.marks.ground(grid, tile)) for e, grid, tile in tiles)
         # Scattered marks are mostly corrections: the hardest cases, and no guide to the rest.
         self.can_tune = labelled >= _LEAST_LABELLED * sum(tile.area for _, _, tile in tiles)
 
-    def score(self, rounds: Sequence[Round]) -> float:
-        return self._score(self._curve(self._follow(rounds), self.method.locators[0]))
-
-    def tune(self, rounds: Sequence[Round]) -> Readout:
-        """The locator and threshold that suit the user's goal."""
-        maps = self._follow(rounds)
-        locators = self.method.locators[: None if self.can_tune else 1]
+    def tune(self, rounds: Sequence[Round], every_locator: bool) -> tuple[ObjectReadout, HeldOut]:
+        """The locator and threshold that suit the user's goal, and the accuracy with them."""
+        maps = parallel_map(lambda follow: follow(rounds), self._followers)
+        locators = self.method.locators[: None if every_locator and self.can_tune else 1]
         curves = [self._curve(maps, locator) for locator in locators]
         # Narrow locators gain area from a long tail of repeats, so only those compete that also
         # do well at their best threshold. The preset's own stays unless they clearly do better.
@@ -94,7 +85,7 @@ class Validator:
             curve.recall[shown],
             curve.false_per_image[shown],
         )
-        return Readout(locators[best], self._threshold(curve), held_out)
+        return ObjectReadout(threshold=self._threshold(curve), locator=locators[best]), held_out
 
     @property
     def noise(self) -> float:
@@ -122,7 +113,7 @@ class Validator:
         surprise = (log_odds - logit(self.method.threshold)) / self.method.threshold_spread
         likelihood = np.exp((merit - merit.max()) / self.noise) / (1 + surprise**2)
         tuned = round(sigmoid(np.average(log_odds, weights=likelihood, keepdims=True)).item(), 3)
-        # Most false alarms fall on unlabelled ground, so partial labels can only argue for more.
+        # Most false alarms fall on unlabelled pixels, so partial labels can only argue for more.
         is_complete = all(part.entry.marks.annotation.complete for part in self._parts)
         return tuned if is_complete else max(tuned, self.method.threshold)
 

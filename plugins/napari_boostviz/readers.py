@@ -11,6 +11,7 @@ from typing import Any
 
 import numpy as np
 
+from boostviz.boosting.loop import complete
 from boostviz.data.annotation_files import ANNOTATION_SUFFIXES, load_annotation, task_of
 from boostviz.data.annotations import Annotation, BoundaryAnnotation
 from boostviz.data.dataset.layouts import Pairing
@@ -20,7 +21,6 @@ from boostviz.data.project_folder import is_project, load_project
 from boostviz.data.samples import sample_folder
 from boostviz.errors import BoostvizError
 from boostviz.inspection.display import pyramid
-from boostviz.inspection.rounds import complete
 from napari_boostviz.layers import style
 from napari_boostviz.layers.adoption import PATH_KEY, SAMPLE_KEY
 from napari_boostviz.layers.base_image import picture_arguments

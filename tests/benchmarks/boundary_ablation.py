@@ -8,20 +8,20 @@ from itertools import islice
 
 import numpy as np
 
-from boostviz.boosting.loop import Round, boost
+from boostviz.boosting.loop import Round, boost, fixed_pool
 from boostviz.boosting.losses import SoftFMeasure, bag_logit, sigmoid
 from boostviz.boosting.trees import FeaturePool
 from boostviz.boundaries.f3boost.appearance import Appearance, descriptor_cues
 from boostviz.boundaries.f3boost.descriptor_samples import fit_projections
 from boostviz.boundaries.f3boost.projections import response_planes
 from boostviz.boundaries.f3boost.spectral import spectral_cues
+from boostviz.boundaries.model import BoundaryModel
 from boostviz.boundaries.patches import cut_patches
 from boostviz.boundaries.ridges.cues import Cue
-from boostviz.boundaries.ridges.model import RidgeModel
+from boostviz.boundaries.ridges.method import RidgeMethod, ridge_parts
 from boostviz.boundaries.ridges.samples import gather_samples
 from boostviz.boundaries.ridges.second_stage import ContextChannels
 from boostviz.boundaries.ridges.table import read_table
-from boostviz.boundaries.ridges.training import RidgeTraining, ridge_parts
 from boostviz.boundaries.scoring import BoundaryScores, score_image
 from boostviz.boundaries.settings import DEFAULT
 from boostviz.boundaries.tree_sums import sum_of_trees
@@ -30,6 +30,7 @@ from boostviz.features.grammar.drawing import draw_program
 from boostviz.features.grammar.planes import PlaneSet
 from boostviz.features.grammar.rules import FULL
 from boostviz.features.resample import Grid
+from boostviz.learning.cache import FeatureCache
 from boostviz.learning.forest import gather_features
 from tests.benchmarks.boundaries import load_bsds
 from tests.benchmarks.common import print_table
@@ -125,11 +126,7 @@ def fit(name, samples, rows):
     margins = np.full((len(samples.positive), rows.shape[1]), bias, np.float32)
     pool = FeaturePool(margins, *samples[:3], instances(samples.features, rows))
 
-    def supply(rounds, rng):
-        yield from ()
-        return pool
-
-    parts = replace(parts, supply=supply)
+    parts = replace(parts, draw_pool=fixed_pool(pool))
     if "F-measure" in name:
         # The ridges are thin already, so every false alarm counts.
         parts = replace(parts, loss=SoftFMeasure(kappa=1))
@@ -140,7 +137,8 @@ def fit(name, samples, rows):
 def main():
     examples, rng = load_bsds("train")[::2], np.random.default_rng(0)
     patches = cut_patches(examples)
-    second = finished(RidgeTraining(examples, SETTINGS).learn_scorer(patches))
+    method = RidgeMethod(SETTINGS)
+    second = finished(method.learn_scorer(patches, FeatureCache()))
     first, first_rounds = second.maker.first, second.maker.first_rounds
     programs = [draw_program(FULL, PlaneSet(3), rng) for _ in range(8)]
     projections = finished(fit_projections(patches[::4], True, 4, 0))
@@ -154,8 +152,13 @@ def main():
 
     samples = finished(gather_samples(patches, field_of, table, SETTINGS.points, 0, ""))
     models = {name: fit(name, samples, rows) for name, rows in rows_of.items()}
-    one_stage = RidgeModel(
-        settings=SETTINGS, channels=3, scorer=first, rounds=first_rounds, threshold=0.5
+    one_stage = BoundaryModel(
+        settings=SETTINGS,
+        method=method,
+        channels=3,
+        scorer=first,
+        rounds=first_rounds,
+        threshold=0.5,
     )
     curves = {name: [] for name in [*models, "without the second stage"]}
     for patch in cut_patches(load_bsds("val")):

@@ -14,8 +14,9 @@ import time
 import numpy as np
 
 import boostviz
-from boostviz.boundaries.f3boost.training import F3Training
+from boostviz.boundaries.f3boost.method import F3Method
 from boostviz.boundaries.scoring import BoundaryScores, score_image
+from boostviz.boundaries.training import BoundaryTraining
 from boostviz.inspection.figures import boundary_pr_figure, save_figure
 from boostviz.window import Window
 from tests.benchmarks.common import data_root, print_table, timed
@@ -95,21 +96,21 @@ def tiles(path):
 def compare():
     examples, stores, models = berkeley("train"), {}, {}
 
-    class Comparison(F3Training):
+    class Comparison(F3Method):
         """Runs with one seed learn the same projections, so they can share their channels."""
 
         held_patches = 0
 
-        def field_store(self):
+        def field_store(self, scorer):
             if self.settings.projections not in stores:
                 stores.clear()
-                stores[self.settings.projections] = super().field_store()
+                stores[self.settings.projections] = super().field_store(scorer)
             return stores[self.settings.projections]
 
     for name, change in COMPARISONS.items():
         settings = boostviz.preset("boundaries", "f3boost", **SMALL_BUDGET, **change)
         # Validation data that is never scored: every run keeps all its images and rounds.
-        models[name] = Comparison(examples, settings, examples[:1]).run()
+        models[name] = BoundaryTraining(Comparison, examples, settings, examples[:1]).run()
 
     curves = {name: [] for name in models}
     for example in berkeley("val"):

@@ -7,10 +7,11 @@ import tracemalloc
 import numpy as np
 
 import boostviz
+from boostviz.boosting.loop import complete
 from boostviz.data.samples import SAMPLES, sample_folder
 from boostviz.inspection.details import class_histograms, round_details
 from boostviz.inspection.explanation import explain_click
-from boostviz.inspection.rounds import RoundViewer, complete
+from boostviz.inspection.rounds import RoundViewer
 from tests.benchmarks.common import print_table
 
 SIDE, ROUNDS = 2048, 300

@@ -49,5 +49,5 @@ def test_the_line_search_sample_estimates_the_f_measure():
 def test_line_search_finds_the_best_step():
     positive = np.array([1, 1, 1, 0], np.float32)
     pool = Pool(np.zeros((4, 1), np.float32), positive, 1 - positive, np.zeros((4, 3), np.int32))
-    step = LineSearch(100)(logistic_loss, pool, np.ones((4, 1)), np.random.default_rng(0))
+    step = LineSearch(100)(logistic_loss, pool, np.ones((4, 1)), np.random.default_rng(0), 1)
     assert step == pytest.approx(np.log(3), abs=0.05)

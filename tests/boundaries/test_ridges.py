@@ -10,9 +10,9 @@ from scipy.spatial import cKDTree
 import boostviz
 from boostviz.boosting.loop import Round
 from boostviz.boundaries.engine import warm_up
-from boostviz.boundaries.model import BoundaryModel
+from boostviz.boundaries.method import BoundaryMethod
 from boostviz.boundaries.patches import cut_patches, hold_out
-from boostviz.boundaries.ridges import training as ridge_training
+from boostviz.boundaries.ridges import method as ridge_method
 from boostviz.boundaries.ridges.contours import pool_along
 from boostviz.boundaries.scoring import score_image
 from boostviz.data.annotations import BoundaryAnnotation
@@ -64,7 +64,7 @@ def examples():
 def model(request, examples):
     with pytest.MonkeyPatch.context() as patch:
         if request.param == 2:
-            patch.setattr(ridge_training, "LEAST_FOR_TWO_STAGES", (100, 100))
+            patch.setattr(ridge_method, "LEAST_FOR_TWO_STAGES", (100, 100))
         trained = start(examples, first_stage_rounds=15).run()
     assert trained.stages == request.param
     return trained
@@ -89,9 +89,9 @@ def test_only_a_two_stage_colour_model_takes_a_grey_image(model):
 
 def test_tiles_and_windows_equal_the_whole(model, monkeypatch):
     image = as_image(mosaic(7, (150, 1403))[0])
-    monkeypatch.setattr(BoundaryModel, "tile_side", 2_000)
+    monkeypatch.setattr(BoundaryMethod, "tile_side", 2_000)
     whole = model.detect(image)
-    monkeypatch.setattr(BoundaryModel, "tile_side", 500)
+    monkeypatch.setattr(BoundaryMethod, "tile_side", 500)
     window = Window(37, 701, 90, 779)
     for part, where in (
         (model.detect(image), ...),
@@ -158,7 +158,7 @@ def test_missing_data_makes_no_boundary(model):
 
 
 def test_threads_do_not_matter(examples, monkeypatch):
-    monkeypatch.setattr(ridge_training, "LEAST_FOR_TWO_STAGES", (100, 100))
+    monkeypatch.setattr(ridge_method, "LEAST_FOR_TWO_STAGES", (100, 100))
     results = []
     for threads in "13":
         monkeypatch.setenv("BOOSTVIZ_THREADS", threads)

@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 
 from boostviz import as_image
+from boostviz.boosting.loop import complete
 from boostviz.data.image import as_planes
 from boostviz.inspection import display
-from boostviz.inspection.rounds import complete
 
 
 @pytest.mark.parametrize("bands", [1, 3, 5])

@@ -4,10 +4,11 @@ import numpy as np
 import pytest
 
 from boostviz import BoostvizError, Label, ObjectAnnotation, Window
+from boostviz.boosting.loop import complete
 from boostviz.boosting.losses import measure
 from boostviz.inspection.colours import Outcome
-from boostviz.inspection.margins import MarginWalker
-from boostviz.inspection.rounds import RoundViewer, complete, fit_window
+from boostviz.inspection.rounds import RoundViewer, fit_window
+from boostviz.learning.margins import MarginWalker
 
 
 def viewer_of(run, window=None):

@@ -54,7 +54,8 @@ def test_parts_and_influences_sum_to_the_margin(run):
         pushes = sum(influence.amount for influence in explained.influences)
         assert explained.bias + pushes == pytest.approx(explained.margin, abs=1e-5)
         assert explained.confidence == pytest.approx(view.confidence.values[row, column], abs=1e-6)
-        if (angles := view.scene.angles(view.margins)) is not None:
+        if explained.angle is not None:
+            angles = view.scene.angles(view.margins)
             assert explained.angle == pytest.approx(angles[row, column], abs=1e-6)
 
 

@@ -6,7 +6,9 @@ import pytest
 import boostviz
 from boostviz.data.project import Entry, Marks
 from napari_boostviz.state.images import Item
+from napari_boostviz.state.run import Run
 from napari_boostviz.state.session import examples_of
+from tests.learning.test_any_round import finished_run
 from tests.plugin.driver import wait_until
 from tests.plugin.scenes import SIZE, spots
 
@@ -128,3 +130,15 @@ def test_the_size_and_class_name_outlast_a_change_of_preset(session):
     session.set_preset("beamer")
     assert (session.size, session.class_name) == (20, "cell")
     assert session.settings.rounds == boostviz.PRESETS["objects"]["beamer"].rounds
+
+
+def test_another_round_has_its_own_threshold_and_none_of_the_kept_figures():
+    training = finished_run("objects")
+    run = Run("run", training, training.snapshot(), training.finish(5))
+    assert run.model_at(5).held_out is run.final.held_out is not None
+    for number in (1, 12):
+        model = run.model_at(number)
+        assert (len(model.rounds), model.held_out) == (number, None)
+        assert model.readout == training.rounds[number - 1].readout != run.final.readout
+    run.readout = {"threshold": 0.9}
+    assert run.model_at(1).threshold == 0.9

@@ -9,8 +9,8 @@ import numpy as np
 from boostviz.boosting.loop import Progress, Steps
 from boostviz.boundaries.f3boost.appearance import Appearance, descriptor_cues
 from boostviz.boundaries.f3boost.projections import Projection, learn_projections
-from boostviz.boundaries.f3boost.targets import annotated_turns, label_weights
-from boostviz.boundaries.patches import Patch, holds_data
+from boostviz.boundaries.f3boost.targets import annotated_turns
+from boostviz.boundaries.patches import Patch, holds_data, label_weights
 from boostviz.features.descriptors import describe, oriented_contrast
 from boostviz.features.filters import blur
 from boostviz.features.save import Moments

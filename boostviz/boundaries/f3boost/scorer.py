@@ -8,6 +8,7 @@ from numba import njit
 
 from boostviz.boosting.loop import Round
 from boostviz.boundaries.f3boost.channels import F3Channels
+from boostviz.boundaries.f3boost.projections import Projection
 from boostviz.boundaries.tree_sums import sum_of_trees
 from boostviz.data.image import Image
 from boostviz.features.reads import MIX_TERMS
@@ -49,6 +50,10 @@ class F3Scene(ForestScene):
 @dataclass(frozen=True, eq=False)
 class F3Scorer(ForestScorer):
     maker: F3Channels
+
+    @property
+    def projections(self) -> tuple[Projection, ...]:
+        return self.maker.projections
 
     def scene(self, image: Image, grid: Grid, window: Window) -> F3Scene:
         field = self.field(image, grid, window)

@@ -5,11 +5,12 @@ from typing import Literal
 from pydantic import Field
 
 from boostviz.boundaries.settings import BoundarySettings
+from boostviz.settings import TreeSettings
 
 MAX_PROJECTIONS = 8
 
 
-class F3Settings(BoundarySettings):
+class F3Settings(BoundarySettings, TreeSettings):
     """Each of the paper's ideas is one setting, so that it can be compared with its absence."""
 
     preset: str = Field("f3boost", description="The preset that these settings start from.")

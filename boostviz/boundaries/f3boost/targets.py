@@ -5,7 +5,6 @@ import numpy as np
 from boostviz.boosting.losses import Loss, SoftFMeasure, exponential_loss, logistic_loss
 from boostviz.boundaries.f3boost.settings import F3Settings
 from boostviz.boundaries.suppression import ridge_orientation
-from boostviz.data.annotations import BoundaryAnnotation
 from boostviz.features.descriptors import ORIENTATIONS
 
 
@@ -13,18 +12,6 @@ def loss_of(settings: F3Settings) -> Loss:
     if settings.loss == "f-measure":
         return SoftFMeasure(settings.kappa)
     return exponential_loss if settings.loss == "exponential" else logistic_loss
-
-
-def label_weights(
-    annotation: BoundaryAnnotation, valid: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
-    """Float32 (h, w): N_i of equation 13, and 1 where N_i = 0 on labelled ground.
-
-    N_i is divided by the number of annotators, so that κ means the same however many there are.
-    """
-    known = valid if annotation.labelled is None else valid & annotation.labelled
-    share = annotation.consensus
-    return share * valid, (known & (share == 0)).astype(np.float32)
 
 
 def negative_scale(settings: F3Settings) -> np.float32:

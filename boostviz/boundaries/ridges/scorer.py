@@ -7,7 +7,7 @@ import numpy as np
 
 from boostviz.boosting.loop import Round
 from boostviz.boosting.losses import sigmoid
-from boostviz.boundaries.ridges.first_stage import RidgeField
+from boostviz.boundaries.ridges.first_stage import LocalChannels, RidgeField
 from boostviz.boundaries.tree_sums import sum_of_trees
 from boostviz.data.image import Image
 from boostviz.features.reads import Field, ReadTable
@@ -24,6 +24,7 @@ _LEAST_DENSE_ROUNDS = 30  # fewer trees are quicker reading only what they ask f
 @dataclass(frozen=True, eq=False)
 class RidgeScene(ForestScene):
     field: RidgeField
+    stages: int
 
     def respond(self, rounds: Sequence[Round]) -> np.ndarray:
         if len(rounds) < _LEAST_DENSE_ROUNDS:
@@ -35,10 +36,14 @@ class RidgeScene(ForestScene):
 
 @dataclass(frozen=True, eq=False)
 class RidgeScorer(ForestScorer):
+    @property
+    def stages(self) -> int:
+        return 1 if type(self.maker) is LocalChannels else 2
+
     def scene(self, image: Image, grid: Grid, window: Window) -> RidgeScene:
         field = self.field(image, grid, window)
         assert isinstance(field, RidgeField)
-        return RidgeScene(grid, window, field.valid, field, self.table)
+        return RidgeScene(grid, window, field.valid, field, self.table, self.stages)
 
     def confidence(self, rounds: Sequence[Round], field: Field) -> np.ndarray:
         """Float32 (h, w): from 0 to 1 on the ridges, and 0 off them."""

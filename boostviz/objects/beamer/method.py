@@ -5,33 +5,31 @@ from typing import Any
 
 import numpy as np
 
-from boostviz.boosting.loop import Parts, Progress, Steps
+from boostviz.boosting.loop import Parts, Progress, Steps, fixed_pool
 from boostviz.boosting.losses import Loss, sigmoid
 from boostviz.boosting.sampling import Filtering
 from boostviz.boosting.steps import FixedStep
 from boostviz.data.annotations import Label
 from boostviz.features.grammar.planes import PlaneSet
-from boostviz.features.resample import Grid
 from boostviz.learning.cache import FeatureCache
 from boostviz.learning.model_file import Stored
-from boostviz.learning.scene import Scorer
+from boostviz.learning.scene import Scene, Scorer
 from boostviz.objects.beamer.fitting import post_filters_of
 from boostviz.objects.beamer.ground import gather_ground
 from boostviz.objects.beamer.learner import StumpLearner
-from boostviz.objects.beamer.pool import PixelPool, Supply
+from boostviz.objects.beamer.pool import PixelPool
 from boostviz.objects.beamer.scorer import ProgramScorer
 from boostviz.objects.beamer.settings import BeamerSettings
 from boostviz.objects.beamer.targets import AdaBoostLoss, balanced_weights, pixel_labels
 from boostviz.objects.labels import Marks
 from boostviz.objects.locators import CANDIDATES, Locator
-from boostviz.objects.method import Marked, Method
-from boostviz.window import Window
+from boostviz.objects.method import Marked, ObjectMethod
 
 _DRAWS = 20_000
 _MOST_ENLARGEMENT = 2.0
 
 
-class BeamerMethod(Method):
+class BeamerMethod(ObjectMethod):
     settings: BeamerSettings
 
     score_name = "AROC"
@@ -59,22 +57,19 @@ class BeamerMethod(Method):
         parts = []
         for marked in runs:
             yield Progress("Weighing the pixels")
-            supply, step = Supply(PixelPool.of(ground, marked)), FixedStep(settings.learning_rate)
+            pool, step = fixed_pool(PixelPool.of(ground, marked)), FixedStep(settings.learning_rate)
             learner = StumpLearner(settings.rules, planes, settings.programs, filters, self.loss)
-            parts.append(Parts(supply, self.loss, Filtering(_DRAWS), learner, step))
+            parts.append(Parts(pool, self.loss, Filtering(_DRAWS), learner, step))
         return scorer, parts
 
     def restore(self, stored: Stored, channels: int) -> tuple[Scorer, list[Any]]:
         return ProgramScorer.restore(stored, PlaneSet(channels, self.settings.extra_channels))
 
-    def targets(self, marks: Marks, grid: Grid, window: Window) -> tuple[np.ndarray, np.ndarray]:
-        labels = pixel_labels(marks, grid, window)
+    def targets(self, scene: Scene, marks: Marks) -> tuple[np.ndarray, np.ndarray]:
+        labels = pixel_labels(marks, scene.grid, scene.window)
         weight = balanced_weights(np.bincount(labels.ravel(), minlength=len(Label)))[labels]
         return weight * (labels == Label.OBJECT), weight * (labels != Label.OBJECT)
 
-    def confidence(self, margins: np.ndarray) -> np.ndarray:
+    def confidence(self, scene: Scene, margins: np.ndarray) -> np.ndarray:
         # A gentle slope keeps the peaks of touching objects apart instead of flattening them at 1.
-        return sigmoid(0.5 * margins[..., 0])
-
-    def validates_at(self, number: int) -> bool:
-        return number % (5 if number <= 20 else 20) == 0
+        return sigmoid(0.5 * margins[..., 0]) * scene.valid

@@ -1,12 +1,11 @@
 """One run's training pixels."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
 
-from boostviz.boosting.loop import Progress, Round, Steps
 from boostviz.boosting.pool import Draw, Pool
 from boostviz.data.annotations import Label
 from boostviz.errors import BoostvizError
@@ -24,7 +23,6 @@ class PixelPool(Pool):
     atlas: dict[str, np.ndarray]
     in_atlas: np.ndarray  # each point's flat index
     scenes: list[tuple[ProgramScene, np.ndarray]]  # with the flat indices of their points
-    rounds: int = 0
 
     @classmethod
     def of(cls, ground: Ground, marked: Sequence[Marked]) -> Self:
@@ -62,10 +60,6 @@ class PixelPool(Pool):
         positive, negative = weights * is_object, weights * ~is_object
         return cls(margins, positive, negative, places, ground.atlas, in_atlas, scenes)
 
-    def advance(self, step: float, response: np.ndarray) -> None:
-        super().advance(step, response)
-        self.rounds += 1
-
     def votes(self, stump: Stump) -> np.ndarray:
         """Each point's `Vote`, exactly as detection gives it."""
         found = parallel_map(lambda part: part[0].votes(stump).take(part[1]), self.scenes)
@@ -76,18 +70,3 @@ class PixelPool(Pool):
         weights /= np.abs(weights).sum()
         positive, negative = np.maximum(weights, 0), np.maximum(-weights, 0)
         return Sheet(self.atlas, self.in_atlas[draw.instances], positive, negative)
-
-
-@dataclass
-class Supply:
-    """Hands the loop the same pool each round, and winds it back when the run is."""
-
-    pool: PixelPool
-
-    def __call__(self, rounds: Sequence[Round], rng: np.random.Generator) -> Steps[Pool]:
-        if self.pool.rounds > len(rounds):
-            self.pool = replace(self.pool, margins=np.zeros_like(self.pool.margins), rounds=0)
-        for entry in rounds[self.pool.rounds :]:
-            yield Progress("Going back", entry.number / len(rounds))
-            self.pool.advance(entry.step, entry.weak.outputs[self.pool.votes(entry.weak), None])
-        return self.pool

@@ -13,7 +13,7 @@ from boostviz.features.grammar.planes import PlaneSet
 from boostviz.features.grammar.program import MAX_REACH, Program
 from boostviz.features.resample import Grid
 from boostviz.learning.model_file import Stored, require
-from boostviz.learning.scene import Scene
+from boostviz.learning.scene import Scene, Scorer
 from boostviz.objects.beamer.post_filters import MAX_FILTER_REACH, PostFilter
 from boostviz.objects.beamer.stump import Stump
 from boostviz.settings import MAX_ROUNDS
@@ -91,7 +91,7 @@ class ProgramScene(Scene):
 
 
 @dataclass(frozen=True)
-class ProgramScorer:
+class ProgramScorer(Scorer):
     planes: PlaneSet
     bias: float = 0.0  # the classes start out balanced
 

@@ -2,17 +2,14 @@
 
 import math
 from collections.abc import Callable, Sequence
-from itertools import islice
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from boostviz.boosting.loop import Parts, Progress, Round, Steps, boost
-from boostviz.boosting.losses import Loss, bag_logit, logistic_loss, sigmoid
+from boostviz.boosting.loop import Parts, Progress, Round, Steps, boost_rounds
 from boostviz.boosting.sampling import Filtering
 from boostviz.boosting.trees import TreeLearner
 from boostviz.features.channels import extra_channel
-from boostviz.features.resample import Grid
 from boostviz.learning.cache import FeatureCache
 from boostviz.learning.forest import Forest
 from boostviz.learning.forest_scorer import ForestScorer
@@ -20,17 +17,15 @@ from boostviz.learning.model_file import Stored
 from boostviz.learning.scene import Scene, Scorer
 from boostviz.objects.forest.cascade import cascade_confidence
 from boostviz.objects.forest.channels import ObjectChannels
-from boostviz.objects.forest.mining import Supply
+from boostviz.objects.forest.mining import Miner, redraws_after
 from boostviz.objects.forest.strokes import anchor_strokes, settle_strokes
 from boostviz.objects.forest.table import object_table
 from boostviz.objects.forest.targets import Radii, Role, count_roles, role_weights, roles
 from boostviz.objects.forest.views import choose_views, labelled_tiles
 from boostviz.objects.labels import Marks
 from boostviz.objects.locators import CANDIDATES, Locator
-from boostviz.objects.method import Marked, Method
+from boostviz.objects.method import Marked, ObjectMethod
 from boostviz.objects.settings import ObjectTreeSettings
-from boostviz.threads import parallel_map
-from boostviz.window import Window
 
 _BIAS = -3.0
 _SPECK = 10  # pixels
@@ -43,20 +38,16 @@ class _Sizing(NamedTuple):
     smoothing: float  # of the locator, in object lengths
 
 
-class ForestMethod(Method):
+class ForestMethod(ObjectMethod):
     settings: ObjectTreeSettings
 
-    score_name = "AP"
     threshold, threshold_spread = 0.2, 0.25
-    side_by_side = True
+    side_by_side = takes_short_cuts = True
+    assessed_every = 50
 
     @property
     def scale(self) -> float:
         return self._sizing.length / self.size
-
-    @property
-    def loss(self) -> Loss:
-        return logistic_loss
 
     @property
     def locators(self) -> Sequence[Locator]:
@@ -84,59 +75,45 @@ class ForestMethod(Method):
         scorer = ForestScorer(maker, object_table(maker, self.settings.seed), _BIAS)
         objects = sum(len(entry.marks.centres) for entry in runs[0])
         tiles = (labelled_tiles(marked, choose_views(objects), self.scale) for marked in runs)
-        supplies = (Supply(part, maker, scorer, self._sizing.radii, cache) for part in tiles)
-        return scorer, [self.parts(supply, objects) for supply in supplies]
+        miners = (Miner(part, maker, scorer, self._sizing.radii, cache) for part in tiles)
+        return scorer, [self.parts(miner, objects) for miner in miners]
 
     def maker(self, bands: int) -> ObjectChannels:
         for name in self.settings.extra_channels:
             extra_channel(name)  # an unknown one is an error now rather than mid-run
         return ObjectChannels(bands, self.settings.extra_channels)
 
-    def parts(self, supply: Supply, objects: int) -> Parts:
+    def parts(self, miner: Miner, objects: int) -> Parts:
         settings = self.settings
 
-        def step(*_: object) -> float:
+        def step(_loss: Any, _pool: Any, _response: Any, _rng: Any, number: int) -> float:
             # Long first steps let the cascade reject easy ground after a few trees.
-            return min(1, settings.learning_rate + 0.4 * 0.88**supply.number)
+            return min(1, settings.learning_rate + 0.4 * 0.88**number)
 
         # With few objects a large tree learns them by heart, and is unsure of all others.
         depth = min(settings.depth, max(3, round(0.75 * math.log2(objects))))
         features = min(settings.features_per_tree, 35 + objects // 3)
         draws = min(settings.draws, 2_000 + 20 * objects)
         learner = TreeLearner(depth, features, longest=2)
-        return Parts(supply, self.loss, Filtering(draws), learner, step)
+        return Parts(miner.draw_pool, self.loss, Filtering(draws), learner, step, redraws_after)
 
     def settle(self, marked: list[Marked], cache: FeatureCache) -> Steps[list[Marked]]:
         if not any(entry.marks.strokes for entry in marked):
             return marked
         anchored = anchor_strokes(marked, self.maker(marked[0].image.channels), self.scale)
         scorer, (parts,) = yield from self.prepare([anchored], cache)
-        rounds: list[Round] = []
-        finished = (event for event in boost(parts, self.settings.seed) if isinstance(event, Round))
-        for entry in islice(finished, _SETTLING_STEPS):
-            rounds.append(entry)
-            yield Progress("Finding the objects under the strokes", entry.number / _SETTLING_STEPS)
+        doing = "Finding the objects under the strokes"
+        rounds = yield from boost_rounds(parts, self.settings.seed, _SETTLING_STEPS, doing)
         return [settle_strokes(entry, scorer, rounds, self.scale) for entry in marked]
 
     def restore(self, stored: Stored, channels: int) -> tuple[Scorer, list[Any]]:
         return ForestScorer.restore(stored, self.maker(channels))
 
-    def targets(self, marks: Marks, grid: Grid, window: Window) -> tuple[np.ndarray, np.ndarray]:
-        role = roles(marks, grid, window, self._sizing.radii)
+    def targets(self, scene: Scene, marks: Marks) -> tuple[np.ndarray, np.ndarray]:
+        role = roles(marks, scene.grid, scene.window, self._sizing.radii)
         weight = role_weights(count_roles(role))[role]
         return weight * (role == Role.CENTRE), weight * (role != Role.CENTRE)
-
-    def confidence(self, margins: np.ndarray) -> np.ndarray:
-        return sigmoid(bag_logit(margins))
-
-    def validates_at(self, number: int) -> bool:
-        return number in (3, 10, 25) or number % 50 == 0
 
     def predictor(self, scorer: Any, rounds: Sequence[Round]) -> Callable[[Any], np.ndarray]:
         forest = Forest.of(scorer.table, rounds)
         return lambda scene: cascade_confidence(forest, scorer.bias, scene)
-
-    def follower(
-        self, scorer: Any, scenes: Sequence[Scene]
-    ) -> Callable[[Sequence[Round]], list[np.ndarray]]:
-        return lambda rounds: parallel_map(self.predictor(scorer, rounds), scenes)

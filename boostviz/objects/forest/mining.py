@@ -36,24 +36,17 @@ class _Candidates(NamedTuple):
     confidence: np.ndarray
 
 
+def redraws_after(done: int) -> bool:
+    return done in _EARLY_REDRAWS or (done > _REDRAW_EVERY and done % _REDRAW_EVERY == 0)
+
+
 @dataclass(eq=False)
-class Supply:
+class Miner:
     tiles: list[Tile]
     maker: ObjectChannels
     scorer: ForestScorer
     radii: Radii
     cache: FeatureCache
-    number: int = 0  # of the round that was last supplied
-    _pool: FeaturePool | None = None
-
-    def __call__(self, rounds: Sequence[Round], rng: np.random.Generator) -> Steps[FeaturePool]:
-        done = len(rounds)
-        due = done in _EARLY_REDRAWS or (done > _REDRAW_EVERY and done % _REDRAW_EVERY == 0)
-        if self._pool is None or due or done != self.number:
-            self._pool = None
-            self._pool = yield from self._draw(rounds, rng)
-        self.number = done + 1
-        return self._pool
 
     def _field(self, tile: Tile) -> Field:
         maker = replace(self.maker, retone=tile.view.retone)
@@ -64,7 +57,7 @@ class Supply:
         where = tile.entry.marks, tile.grid, tile.window, self.radii
         return self.cache.get(where, lambda: roles(*where) * self._field(tile).valid)
 
-    def _draw(self, rounds: Sequence[Round], rng: np.random.Generator) -> Steps[FeaturePool]:
+    def draw_pool(self, rounds: Sequence[Round], rng: np.random.Generator) -> Steps[FeaturePool]:
         # The first rounds learn the obvious, which a small pool shows as well and sooner.
         forest, share = Forest.of(self.scorer.table, rounds), min(1, 0.2 + len(rounds) / 40)
         tiles = self._within_budget(share, rng)

@@ -6,7 +6,7 @@ from itertools import combinations
 
 import numpy as np
 
-from boostviz.features.reads import Mix, Read, ReadTable
+from boostviz.features.reads import Channel, Mix, Read, ReadTable
 from boostviz.objects.forest.channels import ObjectChannels
 
 Feature = tuple[Mix, Read, Read]
@@ -41,7 +41,7 @@ def _ring_features(maker: ObjectChannels, rng: np.random.Generator) -> Iterator[
 
 def _pair_features(maker: ObjectChannels, rng: np.random.Generator) -> Iterator[Feature]:
     """Mostly mirrored pairs, which give the same answer when the object is flipped."""
-    odds = np.array([_appeal(channel.name) for channel in maker.channels])
+    odds = np.array([*(_appeal(c.name) for c in _own_channels(maker)), *(1.0 for _ in maker.extra)])
     for index in rng.choice(len(odds), _PAIRS, p=odds / odds.sum()).tolist():
         directions = maker.channels[index].directions
         direction = (0, 0, 4, 4, 2, 6)[rng.integers(6)] % directions
@@ -62,12 +62,17 @@ def _pair_features(maker: ObjectChannels, rng: np.random.Generator) -> Iterator[
 
 def _band_ratios(maker: ObjectChannels) -> Iterator[Feature]:
     """One band against another, as in a vegetation index, or against its own surround."""
-    colours = [k for k, channel in enumerate(maker.channels) if channel.name.startswith("colour")]
+    colours = [k for k, c in enumerate(_own_channels(maker)) if c.name.startswith("colour")]
     fine, coarse = colours[::2], colours[1::2]
     blobs = zip(fine, coarse, strict=True)
     for first, second in (*combinations(fine, 2), *combinations(coarse, 2), *blobs):
         for along, across in ((0, 0), (3, 0), (-3, 0), (0, 3), (0, -3)):
             yield Mix.DIFFERENCE, Read(along, across, first), Read(along, across, second)
+
+
+def _own_channels(maker: ObjectChannels) -> tuple[Channel, ...]:
+    """All but the registered channels, whose names say nothing about what they hold."""
+    return maker.channels[: len(maker.channels) - len(maker.extra)]
 
 
 def _appeal(channel: str) -> float:

@@ -8,10 +8,9 @@ from typing import TYPE_CHECKING, Any
 
 from psygnal import Signal
 
-from boostviz.boosting.loop import Steps
+from boostviz.boosting.loop import Steps, complete
 from boostviz.inspection.counts import apply_corrections
-from boostviz.inspection.rounds import QuickView, RoundView, RoundViewer, complete, fit_window
-from boostviz.learning.forest_scorer import ForestScene
+from boostviz.inspection.rounds import QuickView, RoundView, RoundViewer, fit_window
 from boostviz.learning.model import Model
 from boostviz.objects.model import ObjectModel
 from boostviz.window import Window
@@ -122,8 +121,7 @@ class Preview:
     ) -> Callable[[], Steps[Any]] | None:
         session = self._session
         item, run, visible = session.images.current, session.runs.current, session.window
-        number = session.runs.round
-        model = run.model_at(len(run.rounds)) if run else None
+        model = session.runs.model
         if item is None or run is None or model is None:
             return None
         examples = run.training.examples if run.training else []
@@ -139,7 +137,7 @@ class Preview:
                     if viewer.example is None
                     else examples[viewer.example].annotation
                 )
-                view = yield from viewer.prepare(model, number, quick=quick)
+                view = yield from viewer.prepare(model, quick=quick)
                 return use(view, viewer.window)
 
         return look
@@ -151,7 +149,7 @@ class Preview:
         """
         subject = view.scene, view.round, kept
         if self._steady is None or self._steady[0] != subject:
-            if kept and isinstance(view.scene, ForestScene):
+            if kept and view.model.method.takes_short_cuts:
                 view = QuickView(view.ground, view.model, view.example)
             self._steady = subject, view
         return self._steady[1]

@@ -1,12 +1,11 @@
 """One run, and its model as of any round."""
 
 from dataclasses import dataclass, field, replace
-from typing import Any, cast
+from typing import Any
 
 from boostviz.boosting.loop import Round
 from boostviz.learning.model import Model
 from boostviz.learning.training import Training
-from boostviz.objects.model import ObjectModel
 
 
 @dataclass(eq=False)
@@ -36,11 +35,9 @@ class Run:
         model = self.final or self.latest
         if model is None:
             return None
-        if number is not None and number != len(model.rounds):
-            model = replace(model, rounds=self.rounds).prefix(number)
-        if "locator" in self.readout:
-            return cast(ObjectModel, model).with_readout(**self.readout)
-        return replace(model, **self.readout) if self.readout else model
+        if self.latest and number is not None and number != len(model.rounds):
+            model = self.latest.prefix(number)
+        return model.with_readout(**self.readout)
 
     def shed(self) -> None:
         """Let go of the training pool and the drawn points, which outweigh the model by far."""

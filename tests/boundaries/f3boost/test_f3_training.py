@@ -5,12 +5,12 @@ import pytest
 from scipy import ndimage
 
 import boostviz
-from boostviz.boosting.loop import Round
+from boostviz.boosting.loop import Round, complete
 from boostviz.boosting.losses import measure
-from boostviz.boundaries.f3boost import supply
+from boostviz.boundaries.f3boost import sampler as sampling
 from boostviz.boundaries.f3boost.appearance import Appearance
 from boostviz.boundaries.f3boost.field_store import FieldStore
-from boostviz.boundaries.f3boost.supply import Sampler, Supply
+from boostviz.boundaries.f3boost.sampler import Sampler
 from boostviz.boundaries.patches import cut_patches
 from boostviz.boundaries.scoring import score_image
 from boostviz.boundaries.tree_sums import sum_of_trees
@@ -51,14 +51,6 @@ def best_f(model, example):
 
 def margins_of(model, scene):
     return np.float32(model.scorer.bias) + scene.respond(model.rounds)
-
-
-def result_of(steps):
-    try:
-        while True:
-            next(steps)
-    except StopIteration as stop:
-        return stop.value
 
 
 @pytest.fixture(scope="module")
@@ -192,7 +184,7 @@ def test_a_response_image_is_the_needles_times_the_descriptor(model):
 def sampler_of(examples, model, **changes):
     store = FieldStore(model.scorer.maker, model.scorer.table.reach)
     sampler = Sampler(cut_patches(examples), model.scorer, settings(**changes), store)
-    result_of(sampler.survey())
+    complete(sampler.survey())
     return sampler
 
 
@@ -203,7 +195,7 @@ def test_pools_reach_every_point_and_estimate_the_exact_sums(examples, model):
     exact = measure(model.loss, margins_of(model, scene), positive, negative)
     sampler, visits, losses = sampler_of([example], model), np.zeros(scene.shape), []
     for number in range(150):
-        sample = result_of(sampler.sample(number))
+        sample = complete(sampler.sample(number))
         np.add.at(visits, tuple(sample.places[:, 1:].T), (sample.positive + sample.negative) / 150)
         if number < 10:
             margins = sum_of_trees(model.rounds, sample.features, model.scorer.bias)
@@ -218,23 +210,22 @@ def test_pools_reach_every_point_and_estimate_the_exact_sums(examples, model):
 
 def test_a_pool_is_as_large_for_many_images_as_for_one(examples, model):
     for chosen in examples[:1], examples * 3:
-        sample = result_of(sampler_of(chosen, model).sample(0))
+        sample = complete(sampler_of(chosen, model).sample(0))
         assert 4_000 <= len(sample.places) <= 4_000 + len(chosen)
 
 
 @pytest.mark.parametrize("filtering", [True, False])
 def test_only_filtering_draws_fresh_points(examples, model, filtering):
-    pools = Supply(sampler_of(examples, model, filtering=filtering))
-    first, later = (
-        result_of(pools(model.rounds[:1] * done, None)) for done in (0, supply.ROUNDS_PER_POOL)
-    )
-    assert np.array_equal(first.places, later.places) != filtering
+    sampler, due = sampler_of(examples, model, filtering=filtering), sampling.ROUNDS_PER_POOL
+    assert [done for done in range(1, due + 2) if sampler.redraws_after(done)] == [due] * filtering
+    first, later = (complete(sampler.draw_pool(model.rounds[:1] * n, None)) for n in (0, due))
+    assert not np.array_equal(first.places, later.places)
 
 
 def test_the_twin_gives_held_out_points_no_weight(examples, model):
     sampler = sampler_of(examples, model)
     sampler.patches = [replace(patch, held_out=patch.example == 1) for patch in sampler.patches]
-    pool = result_of(Supply(sampler, is_twin=True)([], None))
+    pool = complete(sampler.draw_pool([], None, is_twin=True))
     assert set(pool.places[pool.positive + pool.negative > 0, 0]) == {0, 2}
 
 
@@ -247,7 +238,7 @@ def test_the_store_returns_the_same_field_with_or_without_disk(examples, model, 
 
 
 def test_rewinding_and_threads_change_nothing(examples, monkeypatch):
-    monkeypatch.setattr(supply, "ROUNDS_PER_POOL", 3)
+    monkeypatch.setattr(sampling, "ROUNDS_PER_POOL", 3)
 
     def steps(threads, rewind):
         monkeypatch.setenv("BOOSTVIZ_THREADS", str(threads))

@@ -41,7 +41,7 @@ def f1(model, entry):
 
 def pool_of(examples, **changes):
     preparation = boostviz.start_training(examples, settings(**changes)).prepare()
-    return [parts.supply.pool for parts in finished(preparation)]
+    return [finished(parts.draw_pool([], None)) for parts in finished(preparation)]
 
 
 def finished(steps):

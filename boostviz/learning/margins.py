@@ -15,7 +15,7 @@ _FIRST_SPACING = 4
 class MarginWalker:
     """Walks a scene's margins up and down the rounds of a run, which may still be growing.
 
-    Rounds are added one at a time into float64, where sums of float32 terms do not round. So
+    A walk adds rounds one at a time into float64, where sums of float32 terms do not round. So
     taking a round away restores the very same numbers, and a plateau stays a plateau.
     """
 
@@ -53,6 +53,18 @@ class MarginWalker:
                 self._number -= 1
             self._remember()
             yield Progress(f"Going to round {number}", (self._number - start) / (number - start))
+
+    def jump(self, rounds: Sequence[Round]) -> np.ndarray:
+        """The margins after all of `rounds`, in one stride: quicker, but it lays no checkpoints."""
+        start, end = self._nearest(rounds, len(rounds)), len(rounds)
+        if start != self._number:
+            self._restore(start)
+        if start < end:
+            self._margins += self._scene.respond(self._rounds[start:end])
+        elif start > end:
+            self._margins -= self._scene.respond(self._rounds[end:start])
+        self._number = end
+        return self.margins
 
     def distance(self, rounds: Sequence[Round], number: int) -> int:
         """How many rounds that walk would add or take away."""

@@ -6,7 +6,6 @@ round then draws from the pool by weighted gradient.
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
@@ -18,8 +17,8 @@ from boostviz.boundaries.f3boost.channels import MEAN_GRADIENT
 from boostviz.boundaries.f3boost.field_store import FieldStore
 from boostviz.boundaries.f3boost.scorer import F3Scorer
 from boostviz.boundaries.f3boost.settings import F3Settings
-from boostviz.boundaries.f3boost.targets import annotated_turns, label_weights, negative_scale
-from boostviz.boundaries.patches import Patch
+from boostviz.boundaries.f3boost.targets import annotated_turns, negative_scale
+from boostviz.boundaries.patches import Patch, label_weights
 from boostviz.boundaries.tree_sums import sum_of_trees
 from boostviz.features.descriptors import ORIENTATIONS
 from boostviz.features.filters import blur
@@ -64,6 +63,19 @@ class Sampler:
         self.is_whole = labelled.sum() <= self.settings.draws
         shares = np.ceil(self.settings.draws * sizes / sizes.sum())
         self._counts = (labelled if self.is_whole else np.minimum(shares, labelled)).astype(int)
+
+    def redraws_after(self, done: int) -> bool:
+        return self.settings.filtering and not self.is_whole and done % ROUNDS_PER_POOL == 0
+
+    def draw_pool(
+        self, rounds: Sequence[Round], rng: np.random.Generator, is_twin: bool = False
+    ) -> Steps[FeaturePool]:
+        """The pool that follows these rounds. The twin's gives no weight to held-out points."""
+        sample = yield from self.sample(len(rounds) // ROUNDS_PER_POOL)
+        margins = sum_of_trees(rounds, sample.features, self.scorer.bias).reshape(-1, self.bag)
+        kept = ~(sample.held_out & is_twin)
+        weights = sample.positive * kept, sample.negative * kept
+        return FeaturePool(margins, *weights, sample.places, sample.features)
 
     def sample(self, number: int) -> Steps[Sample]:
         """The same number always gives the same sample."""
@@ -124,32 +136,3 @@ class Sampler:
         sample.places[part, 0] = patch.example
         sample.places[part, 1:] = np.stack(pixels, axis=1) + patch.window.origin
         sample.held_out[part] = patch.held_out
-
-
-@dataclass(eq=False)
-class Supply:
-    """One run's pools. The twin's give no weight to held-out points."""
-
-    sampler: Sampler
-    is_twin: bool = False
-    _pool: FeaturePool | None = None
-    _expected: tuple[int, int] | None = None  # the sample and round that the pool will suit next
-
-    def __call__(self, rounds: Sequence[Round], rng: np.random.Generator) -> Steps[FeaturePool]:
-        sampler = self.sampler
-        is_fixed = sampler.is_whole or not sampler.settings.filtering
-        number = 0 if is_fixed else len(rounds) // ROUNDS_PER_POOL
-        if self._pool is None or self._expected != (number, len(rounds)):
-            self._pool = None
-            sample = yield from sampler.sample(number)
-            margins = sum_of_trees(rounds, sample.features, sampler.scorer.bias)
-            kept = ~(sample.held_out & self.is_twin)
-            self._pool = FeaturePool(
-                margins.reshape(-1, sampler.bag),
-                sample.positive * kept,
-                sample.negative * kept,
-                sample.places,
-                sample.features,
-            )
-        self._expected = number, len(rounds) + 1
-        return self._pool
