@@ -3,6 +3,9 @@ from .api import register_preset as register_preset
 from .api import start_training as start_training
 from .api import train as train
 from .api import warm_up as warm_up
+from .audit.check import CountCheck as CountCheck
+from .audit.check import with_checked_square as with_checked_square
+from .audit.search import search_images as search_images
 from .batch.run import BatchOptions as BatchOptions
 from .batch.run import Outcome as Outcome
 from .batch.run import run_batch as run_batch

@@ -1,0 +1,118 @@
+"""What a model found in the images whose total is wanted, weak detections included."""
+
+import math
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+import shapely
+from skimage.measure import block_reduce
+
+from boostviz.data.annotations import as_points
+from boostviz.data.annotations.masks import aligned_windows
+from boostviz.data.image import Image, as_image
+from boostviz.errors import BoostvizError
+from boostviz.objects.model import ObjectModel
+from boostviz.results.table import Detections
+
+WEAKEST = 0.02  # detections this weak still say where objects may have been missed
+_MOST_BLOCKS = 2048  # each way, in the map of where an image has data
+
+
+@dataclass(frozen=True, eq=False)
+class SearchedImage:
+    """One image's detections. If it has `regions`, only the objects inside them count."""
+
+    name: str
+    shape: tuple[int, int]
+    size: float  # the objects' length
+    detections: Detections
+    regions: Sequence[np.ndarray] = ()  # polygons, as (row, column)
+    data_blocks: np.ndarray | None = None  # which blocks of pixels have data; None if all do
+
+    @classmethod
+    def of(
+        cls, image: Image, size: float, detections: Detections, regions: Sequence[np.ndarray] = ()
+    ) -> Self:
+        """Reads the image, a tile at a time, if parts of it may have no data."""
+        blocks, side = None, _block_side(image.shape)
+        if image.may_lack_data:
+            blocks = np.zeros([math.ceil(length / side) for length in image.shape], bool)
+            for tile in aligned_windows(image.shape, side * math.ceil(1024 / side)):
+                part = block_reduce(~np.isnan(image.read(tile)[..., 0]), side, np.any)
+                blocks[tile.top // side :, tile.left // side :][: len(part), : part.shape[1]] = part
+        return cls(image.name, image.shape, size, detections, regions, blocks)
+
+    def counts(self, points: np.ndarray) -> np.ndarray:
+        """Which of the points lie where objects count."""
+        if not len(self.regions):
+            return np.ones(len(points), bool)
+        return np.asarray(shapely.intersects_xy(self._area, *points.T))
+
+    def may_hold_objects(self, windows: np.ndarray) -> np.ndarray:
+        """Which of the (n, 4) windows have data and meet a region."""
+        may = np.ones(len(windows), bool)
+        if self.data_blocks is not None:
+            sums = np.pad(self.data_blocks, (1, 0)).cumsum(axis=0).cumsum(axis=1)
+            blocks = windows.T / _block_side(self.shape)
+            (top, left), (bottom, right) = blocks[:2].astype(int), np.ceil(blocks[2:]).astype(int)
+            may = sums[bottom, right] - sums[top, right] - sums[bottom, left] + sums[top, left] > 0
+        if len(self.regions):
+            may &= shapely.intersects(self._area, shapely.box(*(windows.T - 0.5)))
+        return may
+
+    @cached_property
+    def _area(self) -> Any:
+        polygons = (shapely.Polygon(as_points(region)) for region in self.regions)
+        area = shapely.union_all([shapely.make_valid(polygon) for polygon in polygons])
+        shapely.prepare(area)
+        return area
+
+
+@dataclass(frozen=True, eq=False)
+class Search:
+    """The images whose total is wanted, and the threshold at which the model counts."""
+
+    images: Sequence[SearchedImage]
+    threshold: float
+
+    @cached_property
+    def table(self) -> Detections:
+        """All the detections, with the index of their `image` and whether each `counts`."""
+        return Detections.concatenate(
+            image.detections.with_columns(
+                {
+                    "image": np.full(len(image.detections), index),
+                    "counts": image.counts(image.detections.points),
+                }
+            )
+            for index, image in enumerate(self.images)
+        )
+
+    def threshold_for(self, total: float) -> float:
+        """The threshold at which the model's count comes nearest to a checked total."""
+        levels, ties = np.unique(
+            self.table.confidence[self.table.columns["counts"]], return_counts=True
+        )
+        if not len(levels):
+            raise BoostvizError("The model finds nothing at any threshold. Train it further.")
+        counts = np.append(ties[::-1].cumsum()[::-1], 0)
+        between = np.append(levels[0], (levels + np.append(levels[1:], 1)) / 2)
+        return float(between[np.abs(counts - total).argmin()])
+
+
+def search_images(
+    model: ObjectModel, images: Iterable[Any], regions: Sequence[np.ndarray] = ()
+) -> Search:
+    """Run a model over images, arrays or files. `regions` are polygons to count in, on each."""
+    searched = []
+    for image in map(as_image, images):
+        found = model.detect(image, threshold=min(model.threshold, WEAKEST))
+        searched.append(SearchedImage.of(image, model.size_in(image), found, regions))
+    return Search(searched, model.threshold)
+
+
+def _block_side(shape: tuple[int, int]) -> int:
+    return max(8, math.ceil(max(shape) / _MOST_BLOCKS))
