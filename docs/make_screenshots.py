@@ -104,7 +104,7 @@ def cars(driver, scratch):
     driver.key("PageUp")
     driver.settle()
     driver.viewer.scene.camera.zoom *= 2
-    driver.press(driver.dock.inspect.zone)
+    driver.press(driver.dock.inspect.region)
     driver.stroke((120, 420), (200, 600), (300, 860))
     driver.settle()
     save(without_napari_docks(driver, grab(driver, scratch)), "cars-count.png")

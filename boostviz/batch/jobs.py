@@ -1,5 +1,6 @@
 """Which files a batch works on, and the name that each one's results get."""
 
+import logging
 import os
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
@@ -8,7 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 from boostviz.data.annotations.corrections import Corrections
-from boostviz.data.image_files import IMAGE_FORMATS, list_images
+from boostviz.data.image_files import IMAGE_FORMATS, list_images, unread_note
 from boostviz.errors import BoostvizError
 from boostviz.results.record import WORK_FOLDER
 
@@ -22,6 +23,18 @@ class Job(NamedTuple):
     source: Path
     name: str
     corrections: Mapping[int | None, Corrections]  # by frame
+    in_project: bool = False
+
+    @property
+    def made_from(self) -> list[Path]:
+        """Corrections are an input too, so that uncorrected results never replace their own."""
+        return self.inputs if self.corrections else [self.source]
+
+    @property
+    def inputs(self) -> list[Path]:
+        """A project may have taken its corrections back, and still answers for them."""
+        corrected = self.in_project or bool(self.corrections)
+        return [self.source, *[Path(f"{self.source} with corrections")] * corrected]
 
     def corrections_of(self, frame: int | None) -> Corrections | None:
         """None if no plane of the file was corrected, so that its table needs no `origin`."""
@@ -35,6 +48,7 @@ def list_jobs(
 ) -> list[Job]:
     """One job for each file, in the order given. A file that is given twice is done once."""
     sources: dict[Path, Path] = {}
+    listed: set[Path] = set()
     entries = list(corrected.entries) if corrected else []
     for given in inputs:
         if isinstance(given, str | os.PathLike):
@@ -42,6 +56,7 @@ def list_jobs(
         else:
             entries += given.entries
             paths = [entry.path for entry in given.entries if entry.path and not entry.missing]
+            listed.update(paths)
         for path in paths:
             sources.setdefault(Path(os.path.abspath(path)), path)
     if not sources:
@@ -52,8 +67,15 @@ def list_jobs(
             corrections[os.path.realpath(entry.path)][entry.frame] = changes
     names = distinct_names(list(sources))
     return [
-        Job(path, names[key], corrections[os.path.realpath(key)]) for key, path in sources.items()
+        Job(path, names[key], corrections[os.path.realpath(key)], key in listed)
+        for key, path in sources.items()
     ]
+
+
+def suggest_output(folder: Path) -> Path:
+    """A folder for the results of a folder of images. It is never inside a data set's `images/`."""
+    top = next((above for above in folder.parents if above.name.casefold() == "images"), folder)
+    return top.with_name("-".join([*folder.relative_to(top.parent).parts, "results"]))
 
 
 def _images_in(path: Path, recursive: bool) -> list[Path]:
@@ -62,6 +84,8 @@ def _images_in(path: Path, recursive: bool) -> list[Path]:
     if (path / "images").is_dir() and not list_images(path):  # a data set: leave its masks alone
         path, recursive = path / "images", True
     images = list_images(path, recursive)
+    if note := unread_note(path, recursive):
+        logging.getLogger(__name__).warning(note)
     results = {
         folder
         for folder in {image.parent for image in images} - {path}

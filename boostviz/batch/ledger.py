@@ -43,7 +43,8 @@ class Ledger:
         self.out, self._task, self._jobs = out, task, jobs
         self.staging = out / WORK_FOLDER / "staging"
         self._path = out / WORK_FOLDER / "finished.jsonl"
-        self._outputs = Outputs(out, batch_command(task), (job.source for job in jobs), _FOLDERS)
+        inputs = (path for job in jobs for path in job.inputs)
+        self._outputs = Outputs(out, batch_command(task), inputs, _FOLDERS)
         self._keys: dict[str, str] = {}
         self._finished: dict[str, _Finished] = {}
         self.clear_staging()
@@ -82,7 +83,7 @@ class Ledger:
         done = _Finished(key=self._keys[job.name], planes=planes, files=files)
         with self._path.open("a") as file:
             file.write(f"\n{json.dumps(done.model_dump(), default=str)}")
-        self.publish(job.source)
+        self.publish(*job.made_from)
 
     def publish(self, *made_from: Path) -> None:
         """Move all that is staged into the output folder."""

@@ -12,7 +12,7 @@ from boostviz.data.image import Image
 from boostviz.objects.scoring import match_nearest
 from boostviz.results.table import Detections
 
-_SQUARE_METRES_PER_HECTARE = 10_000
+_SQUARE_METRES = {"ha": 1e4, "mm²": 1e-6}
 # Moves a point off an edge that two regions share, so that just one of them counts it.
 _NUDGE = np.array([1e-7, np.pi * 1e-7])
 
@@ -41,7 +41,7 @@ class RegionCount(NamedTuple):
     count: int  # type: ignore[assignment]  # hides tuple.count
     area: float  # of the part that lies on the image, in `unit`
     density: float  # points per `unit`; NaN for a region without area
-    unit: str  # "ha" for a georeferenced image, else "Mpx"
+    unit: str  # "ha" on a map, "mm²" for any other known pixel size, else "Mpx"
 
 
 def count_regions(
@@ -49,18 +49,19 @@ def count_regions(
 ) -> list[RegionCount]:
     """Count the (n, 2) points in each polygon. A point on a shared edge is counted only once."""
     if image.pixel_size:
-        unit, pixel_area = "ha", image.pixel_size**2 / _SQUARE_METRES_PER_HECTARE
+        unit = "ha" if image.georeference else "mm²"
+        pixel_area = image.pixel_size**2 / _SQUARE_METRES[unit]
     else:
         unit, pixel_area = "Mpx", 1e-6
     regions = []
     for corners in polygons:
-        area = area_on_image(corners, image.shape) * pixel_area
+        area = _area_on_image(corners, image.shape) * pixel_area
         count = int(shapely.contains_xy(_polygon(corners), points + _NUDGE).sum())
         regions.append(RegionCount(count, area, count / area if area else np.nan, unit))
     return regions
 
 
-def area_on_image(corners: np.ndarray, shape: tuple[int, int]) -> float:
+def _area_on_image(corners: np.ndarray, shape: tuple[int, int]) -> float:
     """How many pixels of an image a polygon covers. It may cross itself or leave the image."""
     frame = shapely.box(-0.5, -0.5, shape[0] - 0.5, shape[1] - 0.5)
     return shapely.make_valid(_polygon(corners)).intersection(frame).area

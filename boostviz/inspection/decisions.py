@@ -7,6 +7,7 @@ import cv2
 import numpy as np
 
 from boostviz.data.annotations import Label, ObjectAnnotation
+from boostviz.data.annotations.corrections import Corrections
 from boostviz.data.annotations.masks import copy_mask, new_mask
 from boostviz.data.project import Marks
 from boostviz.inspection.findings import Finding
@@ -89,7 +90,7 @@ def decide(model: Model, marks: Marks, finding: Finding, accept: bool) -> Decisi
     else:
         edits = {
             "objects": _mark_object(marks.objects or ObjectAnnotation(), finding, accept),
-            "corrections": _correct_count(finding, accept, model.threshold),
+            "corrections": _correct_count(marks.corrections, finding, accept),
         }
     return Decision(accept, finding.image.shape, {name: e for name, e in edits.items() if e})
 
@@ -110,11 +111,15 @@ def _mark_object(annotation: ObjectAnnotation, finding: Finding, accept: bool) -
     return {"points": here, "confuser_points": confusers, **cleared}
 
 
-def _correct_count(finding: Finding, accept: bool, threshold: float) -> Edit:
-    here = _Points(finding.point[None], _NONE)
-    if not accept:  # even one that is under the threshold, which may yet be lowered
-        return {} if finding.kind == "miss" else {"deleted": here}
-    return {} if finding.kind != "miss" and finding.confidence >= threshold else {"added": here}
+def _correct_count(corrections: Corrections, finding: Finding, accept: bool) -> Edit:
+    """The verdict replaces any earlier correction there, and so holds at any threshold."""
+    here = finding.point[None]
+    moved_here = len(_near(corrections.moved[:, 1], finding)) > 0  # it is counted already
+    added = here if accept and not moved_here else _NONE
+    return {
+        "added": _Points(added, _near(corrections.added, finding)),
+        "deleted": _Points(_NONE if accept else here, _near(corrections.deleted, finding)),
+    }
 
 
 def _paint_stretch(paint: ObjectAnnotation | None, finding: Finding, accept: bool) -> Edit:

@@ -15,9 +15,9 @@ from napari_boostviz.layers.adoption import Adoption
 from napari_boostviz.layers.base_image import BaseImage
 from napari_boostviz.layers.marks import MarkLayers
 from napari_boostviz.layers.overlays import Overlays
+from napari_boostviz.layers.regions import CountRegionLayer
 from napari_boostviz.layers.results import ResultLayers
 from napari_boostviz.layers.tools import Tools
-from napari_boostviz.layers.zones import ZoneLayer
 from napari_boostviz.state.batch import Batch
 from napari_boostviz.state.files import Files
 from napari_boostviz.state.session import Session
@@ -69,7 +69,7 @@ class Workbench(QObject):
         self.adoption = Adoption(session, self.files, overlays)
         self.base = BaseImage(session, overlays, self.adoption)
         self.marks = MarkLayers(session, overlays)
-        self.zones = ZoneLayer(session, overlays)
+        self.regions = CountRegionLayer(session, overlays)
         self.results = ResultLayers(session, overlays)
         self.tools = Tools(session, overlays, self.marks)
         viewer.layers.events.removing.connect(self._enter_canvas_context)
@@ -82,7 +82,7 @@ class Workbench(QObject):
     def eventFilter(self, _window: Any, event: Any) -> bool:
         if event.type() == QEvent.Type.Close:
             # napari may yet ask a user who closes the window whether they mean it.
-            self.files.keeping.flush() if event.spontaneous() else self.close()
+            self.files.saving.flush() if event.spontaneous() else self.close()
         return False
 
     def _enter_canvas_context(self) -> None:
@@ -98,7 +98,7 @@ class Workbench(QObject):
         if _OPEN.pop(id(self.viewer), None):
             atexit.unregister(self.close)
             self.relay.closed = True
-            self.files.keeping.close()
+            self.files.saving.close()
             self.session.worker.close()
 
 

@@ -148,6 +148,11 @@ def test_which_files_a_folder_stands_for(tmp_path):
         list_jobs([tmp_path])
 
 
+def test_pictures_that_are_passed_over_are_named(folder, caplog):
+    (folder / "slide.webp").touch()
+    assert len(list_jobs([folder])) == 3 and "slide.webp" in caplog.text
+
+
 def test_a_stack_gets_a_frame_column(model, tmp_path, out):
     planes = [discs(1)[0], np.full((120, 160), 70, np.uint8), discs(2)[0]]
     tifffile.imwrite(
@@ -313,5 +318,6 @@ def test_a_projects_corrections_are_counted_and_named(model, folder, out, tmp_pa
     assert first[1] == ["0", str(len(found) - 1), "1", "1", "2"] and first[2][2:] == ["0"] * 3
     assert [row[3] for row in table(out / "points/0.csv")[1:4]] == ["added", "moved", "detected"]
     assert counts(changes) == ([True, True], first)
+    refused("0.png with corrections, which is not an input", model, [folder], out)
     resumed, last = counts(Corrections())
     assert resumed == [False, True] and last[1] == ["0", str(len(found))]

@@ -70,9 +70,12 @@ def test_a_point_on_a_shared_edge_counts_once():
 
 
 def test_density_is_over_the_area_on_the_image():
-    mapped = SimpleNamespace(shape=(100, 200), pixel_size=0.5)
+    mapped = SimpleNamespace(shape=(100, 200), pixel_size=0.5, georeference=True)
     (region,) = count_regions(FOUND.points, [box(-50, -50, 500, 500)], mapped)
     assert region == (3, pytest.approx(0.5), pytest.approx(6), "ha")
+    slide = SimpleNamespace(shape=(100, 200), pixel_size=2e-6, georeference=None)
+    (region,) = count_regions(FOUND.points, [box(0, 0, 25, 100)], slide)
+    assert region == (2, pytest.approx(0.01), pytest.approx(200), "mm²")
     bow_tie = np.array([[0, 0], [0, 40], [40, 0], [40, 40]])
     assert count_regions(FOUND.points, [bow_tie], IMAGE)[0].area == pytest.approx(800e-6)
     assert np.isnan(count_regions(FOUND.points, [box(300, 0, 400, 9)], IMAGE)[0].density)

@@ -2,6 +2,7 @@ import gc
 import os
 
 import pytest
+from PIL import Image
 
 os.environ["NAPARI_CONFIG"] = ""  # neither read nor overwrite the developer's own settings
 napari = pytest.importorskip("napari")
@@ -9,6 +10,7 @@ napari = pytest.importorskip("napari")
 from napari_boostviz.state.session import Session  # noqa: E402
 from napari_boostviz.workbench import Relay  # noqa: E402
 from tests.plugin.driver import Driver  # noqa: E402
+from tests.plugin.scenes import spots  # noqa: E402
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -28,6 +30,29 @@ def session(qapp):
     yield session
     relay.closed = True
     session.worker.close()
+
+
+@pytest.fixture
+def folder(tmp_path):
+    folder = tmp_path / "work" / "my imágenes"
+    folder.mkdir(parents=True)
+    for seed in range(3):
+        Image.fromarray(spots(seed=seed)[0]).save(folder / f"spots {seed}.png")
+    (folder / "Thumbs.db").write_bytes(b"0")
+    return folder
+
+
+@pytest.fixture
+def answer(monkeypatch):
+    """Stands in for the user at the next file dialog."""
+
+    def answer(path):
+        dialogs = "napari_boostviz.widgets.common.QFileDialog"
+        monkeypatch.setattr(f"{dialogs}.getSaveFileName", lambda *_: (str(path), ""))
+        monkeypatch.setattr(f"{dialogs}.getOpenFileNames", lambda *_: ([str(path)], ""))
+        monkeypatch.setattr(f"{dialogs}.getExistingDirectory", lambda *_: str(path))
+
+    return answer
 
 
 @pytest.fixture(scope="session")

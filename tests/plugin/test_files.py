@@ -5,7 +5,6 @@ import json
 import shutil
 
 import numpy as np
-import pytest
 from PIL import Image
 
 from boostviz import Label
@@ -17,29 +16,6 @@ from napari_boostviz.state.exports import EXPORTS
 from napari_boostviz.widgets.importing import ReadingDialog
 from tests.plugin.driver import wait_until
 from tests.plugin.scenes import spots, train_on_spots
-
-
-@pytest.fixture
-def folder(tmp_path):
-    folder = tmp_path / "work" / "my imágenes"
-    folder.mkdir(parents=True)
-    for seed in range(3):
-        Image.fromarray(spots(seed=seed)[0]).save(folder / f"spots {seed}.png")
-    (folder / "Thumbs.db").write_bytes(b"0")
-    return folder
-
-
-@pytest.fixture
-def answer(monkeypatch):
-    """Stands in for the user at the next file dialog."""
-
-    def answer(path):
-        dialogs = "napari_boostviz.widgets.common.QFileDialog"
-        monkeypatch.setattr(f"{dialogs}.getSaveFileName", lambda *_: (str(path), ""))
-        monkeypatch.setattr(f"{dialogs}.getOpenFileNames", lambda *_: ([str(path)], ""))
-        monkeypatch.setattr(f"{dialogs}.getExistingDirectory", lambda *_: str(path))
-
-    return answer
 
 
 def saved(bench):
@@ -132,7 +108,7 @@ def test_unsaved_paint_is_on_disk_within_seconds_and_is_offered_again(bench, fol
 
 def test_another_windows_save_is_not_overwritten(bench, folder, tmp_path):
     bench.open(folder)
-    bench.files.keeping.save(tmp_path / "project")
+    bench.files.saving.save(tmp_path / "project")
     saved(bench)
     other = ProjectFolder(tmp_path / "project")
     theirs = other.open()
@@ -158,7 +134,7 @@ def test_every_export(bench, folder, tmp_path, answer):
     bench.session.images.annotate(
         item, corrections=item.corrections.add((32, 96)), polygons=(zone,)
     )
-    bench.files.keeping.save(tmp_path / "project")
+    bench.files.saving.save(tmp_path / "project")
     bench.settle()
     out = {}
     for title, export in EXPORTS.items():
@@ -169,10 +145,9 @@ def test_every_export(bench, folder, tmp_path, answer):
             bench.settle()
     points = list(csv.DictReader(out["image"].open()))
     assert [row["origin"] for row in points] == ["added"] + ["detected"] * 12
-    counts = [
-        (row["region"], row["count"], row["added"]) for row in csv.DictReader(out["regions"].open())
-    ]
-    assert counts == [("", "13", "1"), ("1", "4", ""), ("", "12", "0"), ("", "12", "0")]
+    counts = [(row["count"], row["added"]) for row in csv.DictReader(out["images"].open())]
+    assert counts == [("13", "1"), ("12", "0"), ("12", "0")]
+    assert [row["count"] for row in csv.DictReader(out["region"].open())] == ["4"]
     detected = load_annotation(out["detections"], item.image).mask
     assert detected[tuple(spots()[1].astype(int).T)].all()
     np.testing.assert_array_equal(load_annotation(out["paint"], item.image).mask, painted)

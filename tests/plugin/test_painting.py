@@ -144,14 +144,14 @@ def test_detections_can_be_added_moved_and_deleted(bench, centres):
 
 def test_a_region_gets_its_count_and_density(bench, centres):
     train_on_spots(bench, centres)
-    bench.press(bench.dock.inspect.zone)
+    bench.press(bench.dock.inspect.region)
     bench.stroke((1, 1), (20, 20), (64, 64))
     bench.settle()
-    (region,) = bench.bench.zones.counts
+    (region,) = bench.bench.regions.counts
     assert region.count == 4
     assert region.density == pytest.approx(4e6 / 63**2, rel=0.05)
     assert bench.viewer.layers["count regions"].text.values[0].startswith("1: 4 (")
-    assert bench.dock.inspect.zone_counts.full_text.startswith("Region 1: 4 (")
+    assert bench.dock.inspect.region_counts.full_text.startswith("Region 1: 4 (")
 
 
 def test_painting_goes_on_during_training(bench, centres):

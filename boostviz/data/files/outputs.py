@@ -20,7 +20,7 @@ RECORD = ".boostviz-outputs"
 class Outputs:
     """The files that one command may write in a folder, given the paths of its inputs.
 
-    `subfolders` names those of the folder's own that the command writes in too.
+    It also trusts the records of `subfolders`, where a file may have been exported by itself.
     """
 
     def __init__(
@@ -29,17 +29,15 @@ class Outputs:
         self._folder, self._command = folder, command
         self._inputs = set(map(os.path.realpath, inputs))
         self._makers: dict[tuple[Path, str], tuple[str, list[str]]] = {}
+        self.recorded: set[Path] = set()  # every path in the folder's own record
         for place in (folder, *(folder / name for name in subfolders)):
             with suppress(OSError):  # without a record, every file is the user's
                 for line in (place / RECORD).read_bytes().splitlines():
                     with suppress(ValueError, TypeError):  # cut short by an interruption
                         name, digest, maker, made_from = json.loads(line)
                         self._makers[place / name, digest] = maker, made_from
-
-    @property
-    def recorded(self) -> set[Path]:
-        """Every path that a command has written here."""
-        return {path for path, _ in self._makers}
+                        if place == folder:
+                            self.recorded.add(place / name)
 
     def check(self, path: Path, remedy: str = "Choose another name") -> None:
         """Refuse if there is something at `path` that this command may not replace."""

@@ -13,7 +13,7 @@ from boostviz.window import Window
 from napari_boostviz.layers import style
 from napari_boostviz.layers.overlays import Overlays
 from napari_boostviz.layers.paint import PaintLayer
-from napari_boostviz.layers.points import EditablePoints, Edits
+from napari_boostviz.layers.points import EditablePoints, PointChanges
 from napari_boostviz.state.images import Item
 from napari_boostviz.state.session import Session
 
@@ -157,7 +157,7 @@ class MarkLayers:
     def _store_regions(self, item: Item, mask: Mask) -> None:
         self._session.images.annotate(item, regions=mask)
 
-    def _store_points(self, edits: Edits) -> None:
+    def _store_points(self, edits: PointChanges) -> None:
         item = self._session.images.current
         if item is None:
             return

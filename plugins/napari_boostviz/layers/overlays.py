@@ -54,7 +54,7 @@ class Overlays:
             layer.contrast_limits_range = layer.contrast_limits = arguments["contrast_limits"]
             return layer
         self.remove(BASE)
-        with self.keeping_selection():
+        with self.selection_preserved():
             self._layers[BASE] = self.viewer.add_image(data, name=name, **arguments)
         return self._layers[BASE]
 
@@ -66,7 +66,7 @@ class Overlays:
         self.anchor, layers = anchor, self.viewer.layers
         own = [index for index, one in enumerate(layers) if self.owns(one) and one is not anchor]
         if anchor is not None and own and own[0] < layers.index(anchor):
-            with self.keeping_selection():
+            with self.selection_preserved():
                 layers.move_multiple(own, len(layers))
 
     def show_image(self, name: str, placed: Placed, **style: Any) -> Any:
@@ -113,7 +113,7 @@ class Overlays:
             layer = self._layers.pop(name, None)
             self._sources.pop(name, None)
             if layer is not None:
-                with self.keeping_selection():
+                with self.selection_preserved():
                     self.viewer.layers.remove(layer)
 
     def to_world(self, point: Sequence[float] | np.ndarray) -> np.ndarray:
@@ -130,7 +130,7 @@ class Overlays:
         return np.asarray(self.anchor.world_to_data([*leading, *position[-2:]]))[-2:]
 
     @contextmanager
-    def keeping_selection(self) -> Iterator[None]:
+    def selection_preserved(self) -> Iterator[None]:
         """napari selects each new layer, which would take the brush out of the user's hand."""
         layers = self.viewer.layers
         active = layers.selection.active
@@ -166,7 +166,7 @@ class Overlays:
             layer = None
         wanted = {**place, **style}
         if layer is None:
-            with self.keeping_selection():
+            with self.selection_preserved():
                 layer = add(_own(data) if len(data) else None, name=name, **wanted, **fixed)
             self._layers[name] = layer
         else:

@@ -8,14 +8,16 @@ import numpy as np
 from napari_boostviz.layers.overlays import Overlays
 
 
-class Edits(NamedTuple):
+class PointChanges(NamedTuple):
     added: np.ndarray  # (n, 2)
     removed: np.ndarray  # indices into the points that were shown
     moved: dict[int, np.ndarray]  # from such an index to its new place
 
 
 class EditablePoints:
-    def __init__(self, overlays: Overlays, name: str, on_edit: Callable[[Edits], object]) -> None:
+    def __init__(
+        self, overlays: Overlays, name: str, on_edit: Callable[[PointChanges], object]
+    ) -> None:
         self.name = name
         self.shown = np.empty((0, 2))
         self._overlays, self._on_edit = overlays, on_edit
@@ -68,10 +70,12 @@ class EditablePoints:
         now, before = np.array(self.layer.data, float), self.shown
         if len(now) == len(before):
             changed = np.flatnonzero((now != before).any(axis=1))
-            edits = Edits(now[:0], changed[:0], {int(index): now[index] for index in changed})
+            edits = PointChanges(
+                now[:0], changed[:0], {int(index): now[index] for index in changed}
+            )
         else:
             keys, old_keys = now @ (1, 1j), before @ (1, 1j)
-            edits = Edits(
+            edits = PointChanges(
                 now[~np.isin(keys, old_keys)], np.flatnonzero(~np.isin(old_keys, keys)), {}
             )
         self._on_edit(edits)

@@ -9,7 +9,7 @@ from boostviz.results.table import Detections
 from boostviz.window import Window
 from napari_boostviz.layers import style
 from napari_boostviz.layers.overlays import Overlays
-from napari_boostviz.layers.points import EditablePoints, Edits
+from napari_boostviz.layers.points import EditablePoints, PointChanges
 from napari_boostviz.state.frames import PARTS, Frame
 from napari_boostviz.state.session import Session
 
@@ -118,7 +118,7 @@ class ResultLayers:
             features={"confidence": points.confidence, "origin": points.origin},
         )
 
-    def _correct(self, edits: Edits) -> None:
+    def _correct(self, edits: PointChanges) -> None:
         item, shown = self._session.images.current, self.detections.shown
         if item is None:
             return

@@ -11,7 +11,7 @@ from boostviz.data.annotations import LABEL_COLOURS
 from boostviz.inspection.colours import FOUND, NEGATIVE, POSITIVE
 
 OBJECT, BACKGROUND, CONFUSER = LABEL_COLOURS.values()
-CORRECTED, ZONE = "#ffffff", "#f0e442"
+CORRECTED, REGION = "#ffffff", "#f0e442"
 CORRECTED_RGBA, FOUND_RGBA = ColorValue(CORRECTED), ColorValue(FOUND)
 
 

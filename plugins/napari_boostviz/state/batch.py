@@ -1,19 +1,17 @@
 """Applying the model to a folder."""
 
-from __future__ import annotations
-
-from collections.abc import Generator
+from collections.abc import Generator, Sequence
 from contextlib import closing
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from psygnal import Signal
 
+from boostviz.batch.run import BatchOptions, Outcome, run_batch
+from boostviz.data.image_files import unread_note
+from boostviz.data.project import Project
 from boostviz.learning.model import Model
+from napari_boostviz.state.images import Item
 from napari_boostviz.state.worker import Worker
-
-if TYPE_CHECKING:
-    from boostviz.batch.run import Outcome
 
 _LANE = "batch"
 
@@ -30,26 +28,27 @@ class Batch:
         self.ending = ""  # how the last batch ended
         self._worker = worker
 
-    def start(self, model: Model, folder: Path, out: Path) -> None:
+    def start(self, model: Model, folder: Path, out: Path, items: Sequence[Item]) -> None:
+        """The corrections of `items` apply to those of them that are in the folder."""
         outcomes: list[Outcome] = []
 
-        def work() -> Generator[float, None, None]:
-            from boostviz.batch.run import BatchOptions, Outcome, run_batch
-
-            fraction = 0.0
-            with closing(run_batch(model, [folder], out, BatchOptions())) as events:
+        def work() -> Generator[float, None, str]:
+            project = Project(entries=tuple(item.entry() for item in items if item.path))
+            options, fraction = BatchOptions(corrections=project), 0.0
+            with closing(run_batch(model, [folder], out, options)) as events:
                 for event in events:
                     if isinstance(event, Outcome):
                         outcomes.append(event)
                     else:
                         fraction = event.done / max(event.total, 1)
                     yield fraction
+            return f"The results are in {out}. {unread_note(folder) or ''}".strip()
 
         self.outcomes, self.running, self.ending = outcomes, True, ""
         self._worker.run(
             _LANE,
             work,
-            lambda _: self._end(f"The results are in {out}", 1.0),
+            lambda ending: self._end(ending, 1.0),
             on_yield=self._advance,
             on_error=lambda problem: self._end(problem, self.fraction),
         )

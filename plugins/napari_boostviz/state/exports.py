@@ -1,38 +1,33 @@
 """Writing the current model and its results. Each export takes what is on show when asked."""
 
+from collections import defaultdict
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, NamedTuple, cast
 
-from boostviz.boosting.loop import Progress, Steps
-from boostviz.boundaries.map_files import save_boundary_map
+from boostviz.batch.jobs import Job, distinct_names
+from boostviz.batch.ledger import batch_command
+from boostviz.batch.products import BoundaryProduct, ObjectProduct
+from boostviz.boosting.loop import Steps
 from boostviz.data.annotation_files import save_annotation
-from boostviz.data.annotation_files.mask_files import save_mask
-from boostviz.data.annotations.masks import aligned_windows, new_mask
 from boostviz.data.dataset import Example
-from boostviz.data.exports import save_raster
+from boostviz.data.files.outputs import Outputs
 from boostviz.data.files.tables import write_table
 from boostviz.errors import BoostvizError
-from boostviz.inspection.counts import apply_corrections, count_regions
-from boostviz.learning.model import Model
-from boostviz.objects.model import ObjectModel
+from boostviz.inspection.counts import RegionCount, count_regions
+from boostviz.results.record import write_counts
 from boostviz.results.table import Detections
-from boostviz.results.writers import write_objects
 from boostviz.settings import Task
 from boostviz.window import Window
-from napari_boostviz.state.census import detect_in_steps
 from napari_boostviz.state.files import MODEL_SUFFIX
 from napari_boostviz.state.images import Item
 from napari_boostviz.state.session import Session, examples_of
-
-_BLOCK = 4096
-_TIFF = (".tif", ".tiff")
 
 
 class Subject(NamedTuple):
     """The session as it was when the user asked."""
 
-    model: Model
+    model: Any
     item: Item
     items: list[Item]
     window: Window | None
@@ -51,66 +46,97 @@ class Export(NamedTuple):
 
 
 def export(session: Session, chosen: Export, path: Path, project: Path | None = None) -> None:
+    """Write to a `path` from the file dialog, which has asked before replacing that very file."""
     subject = Subject(
-        cast(Model, session.runs.model),
+        session.runs.model,
         cast(Item, session.images.current),
         [item for item in session.images.items if not item.missing],
         session.preview.frame.window if session.preview.frame else session.window,
         session.task,
         project,
     )
-    path = path if path.suffix else path.with_suffix(Path(chosen.name).suffix)
+    if not path.suffix and (path := path.with_suffix(Path(chosen.name).suffix)).exists():
+        session.failed.emit(f"{path}: exists already. Choose another name, or give it in full.")
+        return
     session.perform(f"writing {path.name}", lambda: chosen.write(path, subject), f"Wrote {path}")
 
 
-def corrected_points(model: Model, item: Item, window: Window | None = None) -> Steps[Detections]:
-    """What the model finds on an image, or in a window of it, with the user's corrections."""
-    found = yield from detect_in_steps(model, item, window)
-    return apply_corrections(found, item.corrections, cast(ObjectModel, model).size_in(item.image))
+def count_in_regions(
+    model: Any, item: Item, known: Detections | None = None, within: Window | None = None
+) -> Steps[list[RegionCount]]:
+    """Count in each of the item's regions. `known` has the corrected points `within` a window."""
+    counts = []
+    for polygon in item.marks.polygons:
+        window = Window.around(polygon).grown(1).overlap(Window.whole(item.image.shape))
+        if known is not None and within and within.overlap(window) == window:
+            found = known
+        else:
+            found = yield from ObjectProduct(model).find(item.image, window, item.corrections)
+        counts += count_regions(found.points, [polygon], item.image)
+    return counts
+
+
+def _jobs(items: list[Item]) -> dict[Item, Job]:
+    """Each item's name and corrections as a batch has them. A stack's planes share one job."""
+    stacks = defaultdict(list)
+    for item in items:
+        stacks[item if item.frame is None else item.stack].append(item)
+    names = distinct_names([planes[0].path for planes in stacks.values() if planes[0].path])
+    jobs = {}
+    for planes in stacks.values():
+        source = planes[0].path or Path(planes[0].image.name)
+        corrections = {plane.frame: plane.corrections for plane in planes if plane.corrections}
+        jobs |= dict.fromkeys(planes, Job(source, names.get(source, str(source)), corrections))
+    return jobs
+
+
+def _find(product: ObjectProduct, item: Item, job: Job) -> Steps[Detections]:
+    return product.find(item.image, corrections=job.corrections_of(item.frame))
+
+
+def _record_as_batch(path: Path, subject: Subject, *jobs: Job) -> None:
+    """A batch over the same images and corrections writes the same file, so it may replace it."""
+    made_from = dict.fromkeys(source for job in jobs for source in job.made_from)
+    Outputs(path.parent, batch_command(subject.task), ()).record(path, made_from)
 
 
 def _points(path: Path, subject: Subject) -> Steps[None]:
     """A stack's planes go in one file, with a frame column."""
-    model, item, planes = cast(ObjectModel, subject.model), subject.item, []
-    for plane in subject.items:
-        if plane is item or (item.frame is not None and plane.stack == item.stack):
-            points = yield from corrected_points(model, plane)
-            planes.append((plane.image, points.as_dict()))
-    name = model.settings.class_name
-    write_objects(path, planes, size=model.size_in(item.image), class_name=name)
+    product, jobs, planes = ObjectProduct(subject.model), _jobs(subject.items), {}
+    for item, job in jobs.items():
+        if job is jobs[subject.item]:
+            planes[item.image] = yield from _find(product, item, job)
+    product.save_table(path, planes)
+    _record_as_batch(path, subject, jobs[subject.item])
 
 
 def _counts(path: Path, subject: Subject) -> Steps[None]:
-    header = ["image", "frame", "role", "region", "count", "detected", "added", "moved", "deleted"]
-    header += ["area", "density", "unit"]
-    rows: list[dict[str, object]] = []
-    for item in subject.items:
-        points = yield from corrected_points(subject.model, item)
-        plane = {"image": item.path or item.image.name, "frame": item.frame, "role": item.role}
-        rows.append({**plane, **points.tally()})
-        regions = count_regions(points.points, item.zones, item.image)
-        rows += [{**plane, "region": k, **one._asdict()} for k, one in enumerate(regions, 1)]
-    write_table(path, header, ([row.get(title) for title in header] for row in rows))
+    product, jobs, planes = ObjectProduct(subject.model), _jobs(subject.items), []
+    for item, job in jobs.items():
+        planes.append(product.record(job.name, item.image, (yield from _find(product, item, job))))
+    write_counts(path, planes)
+    _record_as_batch(path, subject, *jobs.values())
+
+
+def _region_counts(path: Path, subject: Subject) -> Steps[None]:
+    rows = []
+    for item, job in _jobs(subject.items).items():
+        regions = enumerate((yield from count_in_regions(subject.model, item)), 1)
+        rows += [(job.name, item.frame, number, *one) for number, one in regions if one.area]
+    if not rows:
+        raise BoostvizError("There are no regions to count in. Draw one with Count in region.")
+    write_table(path, ["image", "frame", "region", *RegionCount._fields], rows)
 
 
 def _mask(path: Path, subject: Subject) -> Steps[None]:
-    model, image = cast(ObjectModel, subject.model), subject.item.image
-    if path.suffix.lower() in _TIFF:
-        return save_raster(path, lambda window: model.mask(image, window), image)
-    _require_suffix(path, ".png", *_TIFF)
-    mask, windows = new_mask(image.shape), aligned_windows(image.shape, _BLOCK)
-    for done, window in enumerate(windows):
-        yield Progress("Drawing the mask", done / len(windows))
-        mask[window.slices] = model.mask(image, window)
-    return save_mask(path, mask, complete=True)
+    product, item = ObjectProduct(subject.model), subject.item
+    candidates = (yield from product.candidates(item.image)) if item.corrections else Detections()
+    product.save_mask(path, item.image, candidates, item.corrections)
 
 
-def _boundary_map(path: Path, subject: Subject) -> None:
-    model, image = subject.model, subject.item.image
-    if path.suffix.lower() in _TIFF:
-        return save_raster(path, lambda window: model.detect(image, window=window).thinned, image)
-    _require_suffix(path, ".png", *_TIFF)
-    return save_boundary_map(path, model.detect(image).thinned)
+def _boundary_map(path: Path, subject: Subject) -> Steps[None]:
+    yield from BoundaryProduct(subject.model).save_map([path], subject.item.image)
+    _record_as_batch(path, subject, _jobs([subject.item])[subject.item])
 
 
 def _marks(path: Path, subject: Subject) -> None:
@@ -144,17 +170,13 @@ def _script(path: Path, subject: Subject) -> None:
     write_script(path, subject.model.settings, cast(Path, subject.project), kept=subject.model)
 
 
-def _require_suffix(path: Path, *suffixes: str) -> None:
-    if path.suffix.lower() not in suffixes:
-        raise BoostvizError(f"{path}: end the name in one of {', '.join(suffixes)}.")
-
-
 _RASTERS = "PNG (*.png);;GeoTIFF (*.tif)"
 EXPORTS = {
     "Points of this image": Export(
         _points, "{}.csv", "CSV (*.csv);;COCO (*.json);;GeoJSON (*.geojson)", "objects"
     ),
-    "Counts of all images and regions": Export(_counts, "counts.csv", "CSV (*.csv)", "objects"),
+    "Counts of all images": Export(_counts, "counts.csv", "CSV (*.csv)", "objects"),
+    "Counts by region": Export(_region_counts, "regions.csv", "CSV (*.csv)", "objects"),
     "Mask of the detections": Export(_mask, "{}-detected.png", _RASTERS, "objects"),
     "Boundary map": Export(_boundary_map, "{}-strength.png", _RASTERS, "boundaries"),
     "Your paint": Export(_marks, "{}-mask.png", "PNG (*.png)", "objects", needs_model=False),

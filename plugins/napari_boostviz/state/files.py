@@ -7,7 +7,6 @@ from typing import Any
 
 from psygnal import Signal
 
-import boostviz
 from boostviz.boosting.loop import Progress
 from boostviz.data.bsds500 import download_bsds500
 from boostviz.data.project import Project
@@ -17,8 +16,8 @@ from boostviz.errors import BoostvizError
 from boostviz.presets import preset
 from boostviz.settings import Settings
 from napari_boostviz.state.images import Item
-from napari_boostviz.state.keeping import Keeping
 from napari_boostviz.state.run import Run
+from napari_boostviz.state.saving import Saving, load_run
 from napari_boostviz.state.session import Session
 from napari_boostviz.state.sources import Opened, Reading, is_folder, read_paths, read_sample
 
@@ -36,7 +35,7 @@ class Files:
         self.recoveries: list[Recovery] = []
         self.mixed_classes: tuple[Path, list[str]] | None = None  # a data set that has several
         self._session = session
-        self.keeping = Keeping(session)
+        self.saving = Saving(session)
         session.worker.run("recovery", recoverable, self._offer)
 
     def open(self, paths: Sequence[Path], reading: Reading | None = None) -> None:
@@ -68,7 +67,7 @@ class Files:
 
     def start_afresh(self) -> None:
         """Close all images and runs. Work that is in no project stays recoverable."""
-        if not self.keeping.may_leave():
+        if not self.saving.may_leave():
             return
         self._let_go(Keeper())
         self._session.images.replace([])
@@ -113,7 +112,7 @@ class Files:
     def _take(self, opened: Opened, afresh: bool) -> None:
         session = self._session
         if afresh:
-            if not self.keeping.may_leave():
+            if not self.saving.may_leave():
                 return
             self._let_go(Keeper())
             session.images.replace([])
@@ -131,15 +130,14 @@ class Files:
 
     def _turn_to(self, read: Callable[[Keeper], Project]) -> None:
         session, keeper = self._session, Keeper()
-        if not self.keeping.may_leave():  # first, as it may be this very project
+        if not self.saving.may_leave():  # first, as it may be this very project
             return
 
         def load() -> tuple[Project, Settings, dict[Run, Any], list[str]]:
             project, runs, problems = read(keeper), {}, []
             for kept in project.runs:
                 try:
-                    model = boostviz.load_model(Path(str(kept.model)))
-                    runs[Run(kept.name, latest=model, final=model)] = kept.model
+                    runs[load_run(kept)] = kept.model
                 except BoostvizError as error:
                     problems.append(str(error))
             fields = dict(project.settings)
@@ -157,14 +155,15 @@ class Files:
             session.use_settings(settings)
             session.runs.reset(list(runs), project.task)
             session.images.replace([Item(entry) for entry in project.entries])
-            self.keeping.resume(runs)
+            self.saving.resume(runs)
             for problem in problems[:1]:
                 session.failed.emit(problem)
 
         session.perform(_OPENING, load, take)
 
     def _let_go(self, keeper: Keeper) -> None:
-        self.keeping.hand_over(keeper)
+        self.saving.hand_over(keeper)
+        self._session.forget_settings()
         self.mixed_classes = None
         self._session.worker.run("recovery", recoverable, self._offer)
         self.changed.emit()

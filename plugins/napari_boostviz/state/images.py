@@ -6,7 +6,6 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
-import numpy as np
 from psygnal import Signal
 
 from boostviz.boosting.loop import Progress, Steps
@@ -79,11 +78,6 @@ class Item:
     @property
     def corrections(self) -> Corrections:
         return self.marks.corrections
-
-    @property
-    def zones(self) -> tuple[np.ndarray, ...]:
-        """The polygons to count in."""
-        return self.marks.polygons
 
     @property
     def missing(self) -> bool:

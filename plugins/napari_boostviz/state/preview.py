@@ -14,9 +14,9 @@ from boostviz.inspection.rounds import QuickView, RoundView, RoundViewer, fit_wi
 from boostviz.learning.model import Model
 from boostviz.objects.model import ObjectModel
 from boostviz.window import Window
-from napari_boostviz.state.census import Census
 from napari_boostviz.state.frames import PARTS, Frame
 from napari_boostviz.state.images import Item
+from napari_boostviz.state.whole_count import WholeImageCount
 
 if TYPE_CHECKING:
     from napari_boostviz.state.session import Session
@@ -38,7 +38,7 @@ class Preview:
         self.shown = {"confidence", "boundaries"}
         self._session = session
         self._viewer: RoundViewer | None = None
-        self._census = Census(session.worker, self.refresh)
+        self._whole_count = WholeImageCount(session.worker, self.refresh)
         self._lock = threading.Lock()
         self._subject: tuple[object, object] = None, None
         self._refused = False
@@ -74,7 +74,7 @@ class Preview:
         new = any(a is not b for a, b in zip(subject, self._subject, strict=True))
         self._subject, self._refused = subject, self._refused and not new
         if new:
-            self._census.cancel()
+            self._whole_count.cancel()
         if new and (model is None or self.frame is None or self.frame.item is not item):
             self._draw(None)
         if item is None or model is None or self._refused:
@@ -84,24 +84,26 @@ class Preview:
         parts = {name: part for name, part in PARTS[model.task].items() if name in self.shown}
         final = session.runs.current and session.runs.current.final
         kept = final is not None and len(final.rounds) == len(model.rounds)
-        quick, census = parts.keys() <= _QUICK_PARTS, self._census.found(model, item)
+        quick, everywhere = parts.keys() <= _QUICK_PARTS, self._whole_count.found(model, item)
 
         def compose(view: RoundView, window: Window) -> Frame:
             layers, points = {}, None
             if isinstance(view.model, ObjectModel):
                 steady = self._steady_view(view, kept)
                 size = view.model.size_in(item.image)
-                found = view.model.locate(steady.confidence_map) if census is None else census
+                found = (
+                    view.model.locate(steady.confidence_map) if everywhere is None else everywhere
+                )
                 points = apply_corrections(found, item.corrections, size)
                 layers = {"confidence": steady.confidence} if "confidence" in parts else {}
             layers |= {name: part.take(view) for name, part in parts.items() if name not in layers}
-            counted = window if census is None else Window.whole(item.image.shape)
+            counted = window if everywhere is None else Window.whole(item.image.shape)
             return Frame(item, view.model, window, view.description, layers, points, counted)
 
         def draw(frame: Frame) -> None:
             self._draw(frame)
             if kept and frame.points is not None and not frame.counts_all:
-                self._census.request(model, item)
+                self._whole_count.request(model, item)
             # The user is looking through the rounds, so lay the checkpoints that make that fast.
             browsing = quick and not kept and session.runs.state != "training"
             if (

@@ -156,6 +156,7 @@ class Runs:
                 return
             run.latest, run.final = step, None
             if run not in self.all:
+                run.readout = dict(self.current.readout) if self.current else {}  # the user's stays
                 self._list(run)
             elif run is self.current:
                 self._show_rounds()

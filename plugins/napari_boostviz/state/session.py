@@ -50,6 +50,7 @@ class Session:
         self.live = False
         self.preparing = False
         self.preview = Preview(self)
+        self._last_settings: dict[Task, Settings] = {}
         self._cache = FeatureCache()
         self._estimated_size: float | None = None
         self.worker.failed.connect(self.failed.emit)
@@ -72,7 +73,8 @@ class Session:
         return getattr(self.settings, "size", None) or self._estimated_size or _SHOWN_SIZE
 
     def use_settings(self, settings: Settings) -> None:
-        task, self.settings = self.task, settings
+        task, self._last_settings[self.task] = self.task, self.settings
+        self.settings = settings
         if task != self.task:
             self.runs.reset(self.runs.of_both_tasks, self.task)
             self.task_changed.emit()
@@ -81,7 +83,11 @@ class Session:
 
     def set_task(self, task: Task) -> None:
         if task != self.task:
-            self.use_settings(preset(task))
+            self.use_settings(self._last_settings.get(task) or preset(task))
+
+    def forget_settings(self) -> None:
+        """Drop what was set or estimated for other images."""
+        self._last_settings, self._estimated_size = {}, None
 
     def set_preset(self, name: str) -> None:
         kept = {key: value for key, value in self.settings if key in _KEPT_ACROSS_PRESETS}

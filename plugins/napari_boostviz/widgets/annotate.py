@@ -42,7 +42,7 @@ _TOOLS: dict[Task, dict[Tool, tuple[str, str | None, str]]] = {
         "background": ("none here", style.BACKGROUND, "Paint ground that has no boundary."),
         "third": (
             "region",
-            style.ZONE,
+            style.REGION,
             "Paint one region; press again for the next. Boundaries lie where two regions touch.",
         ),
         "erase": _ERASE,

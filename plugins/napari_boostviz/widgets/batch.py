@@ -7,6 +7,7 @@ from magicgui.widgets import FileEdit
 from qtpy.QtCore import Qt
 from qtpy.QtWidgets import QDialog, QFormLayout, QProgressBar, QTreeWidget, QTreeWidgetItem, QWidget
 
+from boostviz.batch.jobs import suggest_output
 from napari_boostviz.state.batch import Batch
 from napari_boostviz.state.session import Session
 from napari_boostviz.widgets.common import as_tip, button, column, in_role, label, row
@@ -20,6 +21,7 @@ class BatchDialog(QDialog):
         self.setWindowTitle("Apply the model to a folder")
         self.resize(620, 420)
         self._session, self._batch = session, batch
+        self._suggested: object = None
         self.folder = FileEdit(_FOLDER, tooltip="The folder that holds the images.")
         self.out = FileEdit(_FOLDER, tooltip="Where points/ and counts.csv, or boundaries/, go.")
         self.folder.changed.connect(self._suggest_out)
@@ -27,7 +29,10 @@ class BatchDialog(QDialog):
         places.addRow("Images in", self.folder.native)
         places.addRow("Results to", self.out.native)
         self.start = in_role(
-            button("Start", "Use the model as it is on show.", self._start), "main"
+            button(
+                "Start", "Use the model and threshold on show, and your corrections.", self._start
+            ),
+            "main",
         )
         self.cancel = button("Cancel", "Stop. Finished images are kept.", batch.cancel)
         self.bar, self.summary = QProgressBar(), label(wrap=True)
@@ -47,8 +52,10 @@ class BatchDialog(QDialog):
         self._update()
 
     def _suggest_out(self) -> None:
-        if (folder := Path(str(self.folder.value))).name:
-            self.out.value = folder.with_name(f"{folder.name}-results")
+        folder, chosen = Path(str(self.folder.value)), self.out.line_edit.value.strip()
+        if folder.name and (not chosen or self.out.value == self._suggested):
+            self.out.value = suggest_output(folder)
+            self._suggested = self.out.value
 
     def _start(self) -> None:
         model = self._session.runs.model
@@ -56,7 +63,8 @@ class BatchDialog(QDialog):
             self.summary.setText("Choose both folders first.")
         elif model is not None:
             self.table.clear()
-            self._batch.start(model, Path(str(self.folder.value)), Path(str(self.out.value)))
+            folder, out = (Path(str(edit.value)) for edit in (self.folder, self.out))
+            self._batch.start(model, folder, out, list(self._session.images.items))
 
     def _update(self) -> None:
         batch = self._batch

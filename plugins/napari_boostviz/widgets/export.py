@@ -35,10 +35,10 @@ class ExportSection(QWidget):
         self.apply.setEnabled(self._bench.session.runs.model is not None)
 
     def _entries(self) -> dict[str, Slot | None]:
-        session, folder = self._bench.session, self._bench.files.keeping.folder
+        session, folder = self._bench.session, self._bench.files.saving.folder
         entries: dict[str, Slot | None] = {}
         if folder:
-            entries[f"Project (saves itself to {folder.name})"] = self._bench.files.keeping.save
+            entries[f"Project (saves itself to {folder.name})"] = self._bench.files.saving.save
         entries["Project as…"] = self._save_project if session.images.items else None
         entries["-results"] = None
         for title, one in EXPORTS.items():
@@ -50,16 +50,16 @@ class ExportSection(QWidget):
 
     def _save_project(self, then: Slot = lambda: None) -> None:
         if path := ask_destination(self, "Name a new folder for the project", "project"):
-            self._bench.files.keeping.save(path, then)
+            self._bench.files.saving.save(path, then)
 
     def _export(self, title: str, chosen: Export) -> None:
-        session, keeping = self._bench.session, self._bench.files.keeping
-        if chosen.needs_project and keeping.folder is None:
+        session, saving = self._bench.session, self._bench.files.saving
+        if chosen.needs_project and saving.folder is None:
             return self._save_project(partial(self._export, title, chosen))
         item = session.images.current
         name = chosen.name.format(Path(item.image.name or "image").name if item else "")
         if path := ask_destination(self, f"Save: {title}", name, chosen.kinds):
-            export(session, chosen, path, keeping.folder)
+            export(session, chosen, path, saving.folder)
         return None
 
     def _open_batch(self) -> None:

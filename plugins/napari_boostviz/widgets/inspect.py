@@ -8,7 +8,7 @@ from qtpy.QtWidgets import QGridLayout, QWidget
 
 from boostviz.objects.locators import Locator
 from boostviz.objects.model import ObjectModel
-from napari_boostviz.layers.zones import describe
+from napari_boostviz.layers.regions import describe
 from napari_boostviz.state.frames import PARTS
 from napari_boostviz.widgets.common import (
     Lines,
@@ -67,7 +67,11 @@ class InspectSection(QWidget):
             lambda value: self._change_locator(width=value / _PERCENT),
         )
         self.width_text = label()
-        self.reset = button("↺", "Go back to the tuned threshold and locator.", runs.set_readout)
+        self.reset = button(
+            "↺",
+            "Go back to the tuned threshold and locator. Until then yours outlast training.",
+            runs.set_readout,
+        )
         self.add = button(
             "Add point", "Click on objects that were missed.", partial(bench.results.edit, "add")
         )
@@ -77,15 +81,17 @@ class InspectSection(QWidget):
             "corrections; to teach the model too, paint.",
             partial(bench.results.edit, "select"),
         )
-        self.zone = button("Count in region", "Drag out a region to count in.", bench.zones.edit)
-        self.corrections, self.zone_counts = Lines(1), Lines(1)
+        self.region = button(
+            "Count in region", "Drag out a region to count in.", bench.regions.edit
+        )
+        self.corrections, self.region_counts = Lines(1), Lines(1)
         self.for_objects, self.body = QWidget(), QWidget()
         self.for_objects.setLayout(
             column(
                 row(self.locator, self.locator_width, self.width_text, grow=self.locator_width),
-                row(self.add, self.select, self.zone),
+                row(self.add, self.select, self.region),
                 self.corrections,
-                self.zone_counts,
+                self.region_counts,
             )
         )
         threshold = label("threshold"), self.threshold, self.threshold_text, self.reset
@@ -106,8 +112,8 @@ class InspectSection(QWidget):
         session.preview.shown_changed.connect(self._show_parts)
         session.preview.drawn.connect(self._show_frame)
         runs.model_changed.connect(self._show_model)
-        bench.zones.counted.connect(self._show_zones)
-        self._show_zones()
+        bench.regions.counted.connect(self._show_regions)
+        self._show_regions()
         self._list_parts()
         self._show_model()
         self._show_frame()
@@ -158,17 +164,18 @@ class InspectSection(QWidget):
         if model is None:
             return
         set_quietly(self.threshold, round(_PERCENT * model.threshold))
-        self.threshold_text.setText(f"{model.threshold:.2f}")
+        own = " (yours)" if run and "threshold" in run.readout else ""
+        self.threshold_text.setText(f"{model.threshold:.2f}{own}")
         if isinstance(model, ObjectModel):
             choose(self.locator, model.locator.kind)
             set_quietly(self.locator_width, round(_PERCENT * model.locator.width))
             self.width_text.setText(f"width {model.locator.width:.2f}")
 
-    def _show_zones(self) -> None:
-        counts = enumerate(self._bench.zones.counts, 1)
+    def _show_regions(self) -> None:
+        counts = enumerate(self._bench.regions.counts, 1)
         text = "; ".join(f"Region {number}: {describe(one)}" for number, one in counts)
-        self.zone_counts.show_text(text)
-        self.zone_counts.setVisible(bool(text))
+        self.region_counts.show_text(text)
+        self.region_counts.setVisible(bool(text))
 
     def _show_frame(self) -> None:
         frame = self._bench.session.preview.frame

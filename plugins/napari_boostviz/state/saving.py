@@ -1,24 +1,30 @@
 """Saving the session as a project, and by itself within seconds of any change."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 from psygnal import Signal
+from pydantic_core import to_jsonable_python
 
+import boostviz
 from boostviz.data import project as stored
 from boostviz.data.project import Project
 from boostviz.data.project_folder.autosave import Keeper
 from boostviz.errors import BoostvizError
+from boostviz.learning.model import Model
+from boostviz.objects.locators import Locator
 from napari_boostviz.state.run import Run
 from napari_boostviz.state.session import Session
 
+_TUNED = "tuned"
 _SAVING = "autosave"
 _AUTOSAVE_PAUSE = 1.0
 _CLOSING_SECONDS = 60
 
 
-class Keeping:
+class Saving:
     """Until the first explicit save, work goes to a spare folder that is offered for recovery."""
 
     changed = Signal()
@@ -26,11 +32,12 @@ class Keeping:
     def __init__(self, session: Session) -> None:
         self._session = session
         self._keeper = Keeper()
-        self._worth_keeping = False  # a sample that was only looked at is not
+        self._worth_saving = False  # a sample that was only looked at is not
         self._unsaved = self._warned = False
         self._problem = ""
         self._models: dict[Run, tuple[object, object, Any]] = {}
         session.images.annotated.connect(self._note_work)
+        session.runs.state_changed.connect(self._note_training)
         runs, images = session.runs, session.images
         for signal in (images.changed, session.settings_changed, runs.finished, runs.tuned):
             signal.connect(self._note_change)
@@ -54,7 +61,7 @@ class Keeping:
     def flush(self) -> None:
         """Save now, on this thread. For closing down."""
         self._session.worker.wait(_SAVING, _CLOSING_SECONDS)
-        if self._unsaved:
+        if self._unsaved or self._session.runs.active:
             try:
                 self._keeper.autosave(self._project()())
                 self._unsaved = False
@@ -82,21 +89,25 @@ class Keeping:
         self._session.worker.cancel("autosave pause")
         self.close()
         self._session.worker.cancel(_SAVING)
-        self._keeper, self._worth_keeping, self._unsaved = keeper, False, False
+        self._keeper, self._worth_saving, self._unsaved = keeper, False, False
         self._problem, self._warned = "", False
         self.changed.emit()
 
     def resume(self, model_files: dict[Run, Any]) -> None:
         """Carry on with a project that has just been opened, whose runs need no saving again."""
         self._models = {run: (run.final, run.readout, path) for run, path in model_files.items()}
-        self._worth_keeping = True
+        self._worth_saving = True
 
     def _note_work(self) -> None:
-        self._worth_keeping = True
+        self._worth_saving = True
         self._note_change()
 
+    def _note_training(self) -> None:
+        if self._session.runs.active:
+            self._note_work()
+
     def _note_change(self) -> None:
-        if self._worth_keeping or self.folder:
+        if self._worth_saving or self.folder:
             self._unsaved = True
             worker = self._session.worker
             worker.later("autosave pause", _AUTOSAVE_PAUSE, self._autosave, interrupt=False)
@@ -124,16 +135,37 @@ class Keeping:
 
     def _project(self) -> Callable[[], Project]:
         """What is to be saved. The slow part, reading marks, is left to the function returned."""
-        session, runs = self._session, []
+        session = self._session
         # A layer that was never marked is the user's own affair, and may be huge.
         items = [item for item in session.images.items if item.path or item.touched]
-        for run in session.runs.of_both_tasks:
-            if run.final:
-                known = self._models.get(run)
-                if not known or known[0] is not run.final or known[1] != run.readout:
-                    self._models[run] = run.final, run.readout, run.model_at()
-                settings = run.final.settings.model_dump(mode="json")
-                runs.append(stored.Run(run.name, self._models[run][2], settings))
-        self._models = {r: self._models[r] for r in session.runs.of_both_tasks if r in self._models}
+        # Unfinished runs go first, as a project stands for its last one.
+        runs = sorted(session.runs.of_both_tasks, key=lambda run: run.final is not None)
+        runs = [run for run in runs if run.final or not run.live]
+        self._models = {run: self._model_to_save(run) for run in runs}
+        saved = tuple(stored.Run(r.name, self._models[r][2], _run_settings(r)) for r in runs)
         task, settings = session.task, session.settings.model_dump(mode="json")
-        return lambda: Project(task, tuple(item.entry() for item in items), settings, tuple(runs))
+        return lambda: Project(task, tuple(item.entry() for item in items), settings, saved)
+
+    def _model_to_save(self, run: Run) -> tuple[object, object, Any]:
+        """The same object as last time while the run is unchanged, so that it is written once."""
+        model, known = run.final or run.latest, self._models.get(run)
+        if known and known[0] is model and known[1] == run.readout:
+            return known
+        return model, run.readout, run.model_at()
+
+
+def load_run(saved: stored.Run) -> Run:
+    """A project's run. Its file has the user's read-out, and its settings have the tuned one."""
+    model = boostviz.load_model(Path(str(saved.model)))
+    tuned = dict(saved.settings.get(_TUNED, {}))
+    readout = {name: getattr(model, name) for name in tuned}
+    if "locator" in tuned:
+        tuned["locator"] = Locator(**tuned["locator"])
+    model = replace(model, **tuned)
+    return Run(saved.name, latest=model, final=model, readout=readout)
+
+
+def _run_settings(run: Run) -> dict[str, Any]:
+    model = cast(Model, run.final or run.latest)
+    tuned = to_jsonable_python({name: getattr(model, name) for name in run.readout})
+    return model.settings.model_dump(mode="json") | ({_TUNED: tuned} if tuned else {})
