@@ -25,7 +25,7 @@ class CountCheck(BaseModel, frozen=True, allow_inf_nan=False):
 
     seed: int = Field(default_factory=lambda: secrets.randbelow(10**6), ge=0)
     title: str = "all images"  # of what is counted
-    images: tuple[tuple[str, int, int], ...] = ()  # name, height and width
+    images: tuple[str, ...] = ()  # as `Search.identities`
     draws: tuple[Draw, ...] = ()
     answers: tuple[Answer, ...] = ()
 
@@ -50,11 +50,11 @@ class CountCheck(BaseModel, frozen=True, allow_inf_nan=False):
 
         The search may be a newer model's than last time, even one that learned from the squares.
         """
-        images = tuple((image.name, *image.shape) for image in search.images)
+        images = search.identities
         if not images:
             raise BoostvizError("There are no images to draw squares from. Give at least one.")
         if self.draws and images != self.images:
-            raise BoostvizError("This check was begun on other images. Begin a new one for these.")
+            raise BoostvizError("This check was begun on other images or regions. Begin a new one.")
         check = self.model_copy(update={"images": images})
         while len(check.waiting) < count:
             rng = np.random.default_rng([self.seed, len(check.draws)])

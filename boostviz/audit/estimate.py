@@ -43,6 +43,19 @@ class Estimate(NamedTuple):
             return f"{self.total:,.0f} exactly, from all {squares}"
         return f"{self.total:,.0f} ({self.low:,.0f} to {self.high:,.0f}), from {squares}"
 
+    @property
+    def advice(self) -> str:
+        """What else is known, in words."""
+        shares = {"precision": self.precision, "recall": self.recall}
+        known = ", ".join(f"{name} {v:.0%}" for name, v in shares.items() if v is not None)
+        more = f"About {self.more_to_halve:,} more would halve the interval."
+        return " ".join([more] * bool(self.more_to_halve) + [f"The model: {known}."] * bool(known))
+
+    def figures(self) -> dict[str, float | None]:
+        """The fields by name, rounded for a file."""
+        whole = {name: round(getattr(self, name)) for name in ("total", "low", "high")}
+        return {name: value and round(value, 3) for name, value in self._asdict().items()} | whole
+
 
 def estimate_total(draws: Sequence[Draw], answers: Sequence[Answer]) -> Estimate:
     """The estimate from the answers to the first squares of the draws."""

@@ -1,6 +1,8 @@
 """What a model found in the images whose total is wanted, weak detections included."""
 
+import json
 import math
+import zlib
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -15,9 +17,9 @@ from boostviz.data.annotations.masks import aligned_windows
 from boostviz.data.image import Image, as_image
 from boostviz.errors import BoostvizError
 from boostviz.objects.model import ObjectModel
+from boostviz.results.record import WEAKEST
 from boostviz.results.table import Detections
 
-WEAKEST = 0.02  # detections this weak still say where objects may have been missed
 _MOST_BLOCKS = 2048  # each way, in the map of where an image has data
 
 
@@ -90,6 +92,12 @@ class Search:
             )
             for index, image in enumerate(self.images)
         )
+
+    @cached_property
+    def identities(self) -> tuple[str, ...]:
+        """A digest of each image's name, shape and regions, which no new model changes."""
+        facts = ((i.name, i.shape, [as_points(r).tolist() for r in i.regions]) for i in self.images)
+        return tuple(f"{zlib.crc32(json.dumps(fact).encode()):08x}" for fact in facts)
 
     def threshold_for(self, total: float) -> float:
         """The threshold at which the model's count comes nearest to a checked total."""

@@ -26,7 +26,7 @@ from boostviz.data.image import Image
 from boostviz.errors import BoostvizError
 from boostviz.inspection.counts import apply_corrections
 from boostviz.learning.model import Model, checked_threshold
-from boostviz.results.record import PlaneRecord, save_candidates
+from boostviz.results.record import WEAKEST, PlaneRecord, save_candidates
 from boostviz.results.table import Detections
 from boostviz.results.writers import check_suffix, write_objects
 from boostviz.window import Window
@@ -37,7 +37,6 @@ if TYPE_CHECKING:
 
 MAX_PNG_AREA = 2**26  # a larger boundary map is written as a tiled TIFF
 WORKING_TILE = 1536  # in the model's own pixels
-WEAKEST = 0.02  # the least confidence of a candidate, unless the threshold is lower still
 _LARGEST_TILE = 4096
 _RASTERS = (".png", ".tif", ".tiff")
 _TABLES = {"points": "csv", "coco": "json", "geojson": "geojson"}

@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from boostviz.cli import detect, evaluate, export, fetch, gui, info, project
+from boostviz.cli import audit, detect, evaluate, export, fetch, gui, info, project
 from boostviz.cli.terminal import say
 from boostviz.errors import BoostvizError
 
@@ -40,7 +40,7 @@ def build_app(with_training: bool = True) -> typer.Typer:
 
         add_commands(training)
     groups = {"evaluate": evaluate.app, "export": export.app, "project": project.app}
-    for name, group in {"train": training, **groups}.items():
+    for name, group in {"train": training, "audit": audit.app, **groups}.items():
         app.add_typer(group, name=name)
     return app
 

@@ -18,6 +18,7 @@ from boostviz.settings import Task
 COUNTS, FAILURES = "counts.csv", "failed.csv"
 SUMMARY, MODEL_COPY = "batch.json", "batch-model.boostviz"
 WORK_FOLDER = ".batch"
+WEAKEST = 0.02  # the least confidence of a candidate, unless the threshold is lower still
 
 
 class PlaneRecord(BaseModel):

@@ -77,7 +77,7 @@ def learner(marks, examples, size):
     return learn
 
 
-def figures(check, truths):
+def figures(check, search, truths):
     truth, estimate = sum(map(len, truths)), check.estimate()
     counts = [answer.count for answer in check.answers]
     area = sum(square.window.area for square in check.squares[: len(counts)])
@@ -86,7 +86,7 @@ def figures(check, truths):
         estimate.total / truth - 1,
         round(estimate.low) <= truth <= round(estimate.high),
         (estimate.high - estimate.low) / 2 / truth,
-        area / sum(height * width for _, height, width in check.images),
+        area / sum(np.prod(image.shape) for image in search.images),
         np.mean(counts),
         max(counts),
     )
@@ -122,12 +122,12 @@ def main():
             ).items():
                 for trial in range(options.checks):
                     check = run_check(varied, truth, trial * SEEDS + seed)
-                    results.setdefault((title, name), []).append(figures(check, truth))
+                    results.setdefault((title, name), []).append(figures(check, varied, truth))
             for trial in range(options.learning):
                 learn = learner(marks, examples, data.size)
                 check = run_check(search, truths, trial * SEEDS + seed, learn)
                 results.setdefault(("learns from the squares", name), []).append(
-                    figures(check, truths)
+                    figures(check, search, truths)
                 )
     report(dict(sorted(results.items())))
 
