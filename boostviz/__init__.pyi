@@ -19,8 +19,11 @@ from .data.dataset import load_dataset as load_dataset
 from .data.image import as_image as as_image
 from .data.image_files import load_image as load_image
 from .data.project_folder import load_project as load_project
+from .data.samples import sample_folder as sample_folder
 from .errors import BoostvizError as BoostvizError
 from .features.channels import register_channel as register_channel
+from .inspection.counts import apply_corrections as apply_corrections
+from .inspection.counts import count_regions as count_regions
 from .presets import PRESETS as PRESETS
 from .presets import preset as preset
 from .results.record import load_batch as load_batch

@@ -21,6 +21,7 @@ from boostviz.errors import BoostvizError
 from boostviz.results.record import COUNTS, FAILURES, MODEL_COPY, SUMMARY, WORK_FOLDER, PlaneRecord
 
 _FOLDERS = ("points", "boundaries", *get_args(Format))
+_FINISHED = "finished.jsonl"
 _REMEDY = "Choose another output folder"
 _AFTER_THE_NAME = re.compile(r"(\.frame\d+)?\.(csv|json|geojson|png|tif)$")
 
@@ -42,7 +43,7 @@ class Ledger:
     def __init__(self, out: Path, task: str, jobs: Sequence[Job]) -> None:
         self.out, self._task, self._jobs = out, task, jobs
         self.staging = out / WORK_FOLDER / "staging"
-        self._path = out / WORK_FOLDER / "finished.jsonl"
+        self._path = out / WORK_FOLDER / _FINISHED
         inputs = (path for job in jobs for path in job.inputs)
         self._outputs = Outputs(out, batch_command(task), inputs, _FOLDERS)
         self._keys: dict[str, str] = {}
@@ -144,3 +145,7 @@ def open_ledger(out: Path, task: str, jobs: Sequence[Job]) -> Iterator[Ledger]:
         raise BoostvizError(f"{out}: another batch is writing here. Wait for it.") from None
     except OSError as error:
         raise unwritable(out, error) from error
+    except BoostvizError:
+        if not (out / WORK_FOLDER / _FINISHED).exists():  # a refusal leaves the folder as it was
+            shutil.rmtree(out / WORK_FOLDER, ignore_errors=True)
+        raise

@@ -148,6 +148,13 @@ def test_which_files_a_folder_stands_for(tmp_path):
         list_jobs([tmp_path])
 
 
+@pytest.mark.skipif(sys.platform != "linux", reason="others refuse such a file name")
+def test_a_name_in_another_encoding_is_done_and_resumed(model, folder, out):
+    path = (folder / "0.png").rename(folder / os.fsdecode(b"caf\xe9.png"))
+    assert [run(model, [path], out)[0].resumed for _ in range(2)] == [False, True]
+    assert load_batch(out).planes[0].path == path
+
+
 def test_pictures_that_are_passed_over_are_named(folder, caplog):
     (folder / "slide.webp").touch()
     assert len(list_jobs([folder])) == 3 and "slide.webp" in caplog.text
@@ -214,6 +221,7 @@ def test_a_file_that_no_batch_wrote_is_kept(model, folder, out, name):
     (out / name).parent.mkdir(parents=True)
     (out / name).write_text("x,y,confidence\n1,2,0.5\n")
     refused(f"{Path(name).name}: is not recorded", model, [folder], out, formats=("coco",))
+    assert not (out / ".batch").exists()
 
 
 @pytest.mark.parametrize("name", ["counts.csv", "points/1.csv"])

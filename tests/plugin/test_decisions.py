@@ -128,7 +128,9 @@ def test_a_verdict_holds_at_any_threshold_and_after_training(bench):
 
     def counted():
         bench.settle()
-        return np.sum(np.linalg.norm(bench.frame.points.points - card.point, axis=1) < model.size / 3)
+        return np.sum(
+            np.linalg.norm(bench.frame.points.points - card.point, axis=1) < model.size / 3
+        )
 
     review.accept()
     for threshold in (100, 1):

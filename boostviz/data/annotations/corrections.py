@@ -12,7 +12,10 @@ _SAME_POINT = 0.02
 
 @dataclass(frozen=True, eq=False)
 class Corrections:
-    """Places, as (row, column), so that they outlive a new threshold or a new model."""
+    """The points that the user added, deleted and moved, as (row, column).
+
+    They are positions rather than rows of a table, so they still apply after retraining.
+    """
 
     added: np.ndarray = field(default_factory=lambda: np.empty((0, 2)))
     deleted: np.ndarray = field(default_factory=lambda: np.empty((0, 2)))

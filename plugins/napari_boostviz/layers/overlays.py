@@ -59,7 +59,7 @@ class Overlays:
         return self._layers[BASE]
 
     def lay_on(self, anchor: Layer | None) -> None:
-        """Turn to another image. Only `lasting` layers stay, for their owners to redraw."""
+        """Draw over another image layer from now on. All but the `lasting` layers are removed."""
         self.anchor = None
         kept = self.lasting if anchor is not None else set()
         self.remove(*(n for n, own in self._layers.items() if n not in kept and own is not anchor))

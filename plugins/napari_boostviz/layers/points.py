@@ -29,7 +29,7 @@ class EditablePoints:
         return self._overlays.get(self.name)
 
     def show(self, points: np.ndarray, **style: Any) -> None:
-        """Draw the points, but not from under the user's hand."""
+        """Draw the points. If the user is dragging one, that waits until they let go."""
         old = self.layer
         if self._held and old is not None:
             self._postponed = lambda: self.show(points, **style)

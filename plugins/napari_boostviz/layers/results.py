@@ -70,7 +70,7 @@ class ResultLayers:
             self._draw_next()
 
     def _blank(self) -> None:
-        """Between one image and the next."""
+        """Empty the layers while the next image's results are on their way."""
         if self.detections.layer is not None:
             self.detections.show(np.empty((0, 2)))
         self._overlays.blank(*self._names)

@@ -22,7 +22,7 @@ _LABELS: dict[Tool, Label] = {
     "background": Label.BACKGROUND,
     "third": Label.CONFUSER,
 }
-_LINE_BRUSH, _GROUND_BRUSH = 3, 16
+_LINE_BRUSH, _AREA_BRUSH = 3, 16
 _MOST_REGIONS = 255
 
 
@@ -103,10 +103,9 @@ class Tools:
 
     def _brush(self, tool: Tool) -> int:
         if self._session.task == "boundaries":
-            return _LINE_BRUSH if tool == "object" else _GROUND_BRUSH
+            return _LINE_BRUSH if tool == "object" else _AREA_BRUSH
         # The object brush is thinner than any object, so a stroke is not taken for a filled one.
-        share = {"object": 0.22, "confuser": 0.35}.get(tool, 0.6)
-        return max(2, round(share * self._session.size))
+        return max(2, round((0.22 if tool == "object" else 0.6) * self._session.size))
 
     def _bind(self, key: str, call: Callable[..., object], *arguments: object) -> None:
         def boostviz_key(_viewer: Any) -> None:  # napari needs it to have a name

@@ -82,7 +82,7 @@ def _jobs(items: list[Item]) -> dict[Item, Job]:
     for item in items:
         stacks[item if item.frame is None else item.stack].append(item)
     names = distinct_names([planes[0].path for planes in stacks.values() if planes[0].path])
-    jobs = {}
+    jobs: dict[Item, Job] = {}
     for planes in stacks.values():
         source = planes[0].path or Path(planes[0].image.name)
         corrections = {plane.frame: plane.corrections for plane in planes if plane.corrections}

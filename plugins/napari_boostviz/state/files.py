@@ -70,7 +70,6 @@ class Files:
         if not self.saving.may_leave():
             return
         self._let_go(Keeper())
-        self._session.images.replace([])
         self._session.runs.reset()
         self._session.use_settings(preset(self._session.task))
 
@@ -115,7 +114,6 @@ class Files:
             if not self.saving.may_leave():
                 return
             self._let_go(Keeper())
-            session.images.replace([])
         if opened.task and (afresh or not any(item.touched for item in session.images.items)):
             session.use_settings(preset(opened.task, **opened.settings))
         elif opened.task:
@@ -133,36 +131,35 @@ class Files:
         if not self.saving.may_leave():  # first, as it may be this very project
             return
 
-        def load() -> tuple[Project, Settings, dict[Run, Any], list[str]]:
-            project, runs, problems = read(keeper), {}, []
-            for kept in project.runs:
+        runs: dict[Run, Any] = {}  # with their files
+        problems = []
+
+        def load() -> tuple[Project, Settings]:
+            project = read(keeper)
+            for saved in project.runs:
                 try:
-                    runs[load_run(kept)] = kept.model
+                    runs[load_run(saved)] = saved.model
                 except BoostvizError as error:
                     problems.append(str(error))
             fields = dict(project.settings)
-            return (
-                project,
-                preset(project.task, fields.pop("preset", "default"), **fields),
-                runs,
-                problems,
-            )
+            return project, preset(project.task, fields.pop("preset", "default"), **fields)
 
-        def take(loaded: tuple[Project, Settings, dict[Run, Any], list[str]]) -> None:
-            project, settings, runs, problems = loaded
+        def take(loaded: tuple[Project, Settings]) -> None:
+            project, settings = loaded
             self._let_go(keeper)
-            session.images.replace([])
             session.use_settings(settings)
             session.runs.reset(list(runs), project.task)
             session.images.replace([Item(entry) for entry in project.entries])
             self.saving.resume(runs)
-            for problem in problems[:1]:
-                session.failed.emit(problem)
+            if problems:
+                session.failed.emit(problems[0])
 
         session.perform(_OPENING, load, take)
 
     def _let_go(self, keeper: Keeper) -> None:
+        """Save the work so far and close its images. `keeper` saves what comes next."""
         self.saving.hand_over(keeper)
+        self._session.images.replace([])
         self._session.forget_settings()
         self.mixed_classes = None
         self._session.worker.run("recovery", recoverable, self._offer)

@@ -25,7 +25,7 @@ _UNMARKED = ObjectAnnotation()
 class Item:
     """One image plane. Its pixels and marks are read on first use, which belongs in a worker.
 
-    Marks are replaced rather than changed, so any thread may read them.
+    Its `Marks` are never changed in place, only replaced, so any thread may read them.
     """
 
     def __init__(self, entry: Entry, read_marks: Callable[[Image], Marks] | None = None) -> None:
@@ -96,7 +96,7 @@ class Item:
         self._entry, self.path = entry, entry.path
 
     def entry(self) -> Entry:
-        """The item as a project holds it. Stored marks that nobody has looked at stay unread."""
+        """The item as an entry of a project. Stored marks that nobody has looked at stay unread."""
         marks = self._entry.marks if self._marks is None else self._marks
         if self._read_marks:
             with suppress(BoostvizError):  # a file that cannot be read must not stop the saving
@@ -104,7 +104,7 @@ class Item:
         return replace(self._entry, role=self.role, marks=marks)
 
     def annotation(self, task: Task) -> Annotation | None:
-        """What this image can teach, or None if it has no marks. May be slow."""
+        """The annotation to train on, or None if it has no marks. May be slow."""
         marks, known = self.marks, self._annotation
         if known is None or known[0] is not marks or known[1] != task:
             known = self._annotation = marks, task, marks.annotation(task)

@@ -1,4 +1,4 @@
-"""Saving the session as a project, and by itself within seconds of any change."""
+"""Saving the session as a project, on request and within seconds of any change."""
 
 from collections.abc import Callable
 from dataclasses import replace
@@ -59,7 +59,7 @@ class Saving:
         self._session.perform("saving the project", lambda: keeper.save(project(), path), saved)
 
     def flush(self) -> None:
-        """Save now, on this thread. For closing down."""
+        """Save now, on this thread. It is for when the work is about to be closed."""
         self._session.worker.wait(_SAVING, _CLOSING_SECONDS)
         if self._unsaved or self._session.runs.active:
             try:
@@ -134,7 +134,7 @@ class Saving:
             self._session.failed.emit(problem)
 
     def _project(self) -> Callable[[], Project]:
-        """What is to be saved. The slow part, reading marks, is left to the function returned."""
+        """Capture the session now. The function returned reads its marks, which may be slow."""
         session = self._session
         # A layer that was never marked is the user's own affair, and may be huge.
         items = [item for item in session.images.items if item.path or item.touched]

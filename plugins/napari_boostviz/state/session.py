@@ -198,6 +198,6 @@ class Session:
 
 
 def examples_of(items: Sequence[Item], task: Task, role: Role | None = None) -> list[Example]:
-    """The marked images that have a role, as they are now. Slow."""
+    """The marked images, or those of them that have `role`. It may read files, so it is slow."""
     chosen = (item for item in items if role in (None, item.role) and not item.missing)
     return [Example(item.image, marked) for item in chosen if (marked := item.annotation(task))]

@@ -29,7 +29,7 @@ _ERASE = "erase", None, "Take marks away."
 _TOOLS: dict[Task, dict[Tool, tuple[str, str | None, str]]] = {
     "objects": {
         "object": ("", style.OBJECT, "Dab each one, fill it, or drag one stroke over several."),
-        "background": ("background", style.BACKGROUND, "Paint ground that holds none."),
+        "background": ("background", style.BACKGROUND, "Paint areas that hold none."),
         "third": (
             "confuser",
             style.CONFUSER,
@@ -39,7 +39,7 @@ _TOOLS: dict[Task, dict[Tool, tuple[str, str | None, str]]] = {
     },
     "boundaries": {
         "object": ("", style.OBJECT, "Trace along a boundary."),
-        "background": ("none here", style.BACKGROUND, "Paint ground that has no boundary."),
+        "background": ("none here", style.BACKGROUND, "Paint areas that have no boundary."),
         "third": (
             "region",
             style.REGION,
@@ -62,8 +62,8 @@ class AnnotateSection(QWidget):
         )
         self.complete = switch(
             "Everything is marked",
-            "Tick this if no object or boundary on this image is left unmarked. All unmarked "
-            "ground is then learned as background; otherwise it is not used.",
+            "Tick this if no object or boundary on this image is left unmarked. Everything "
+            "else is then learned as background.",
             self._set_complete,
         )
         self.size_title, self.length = label("size"), QDoubleSpinBox()
@@ -145,14 +145,14 @@ class AnnotateSection(QWidget):
 def _key_cap(key: str, colour: str | None) -> QIcon:
     """The tool's colour, with its key on it."""
     cap = QPixmap(32, 32)
-    ground = QColor(colour or "#d0d0d0")
-    cap.fill(ground)
+    fill = QColor(colour or "#d0d0d0")
+    cap.fill(fill)
     painter = QPainter(cap)
     font = painter.font()
     font.setPixelSize(24)
     font.setBold(True)
     painter.setFont(font)
-    painter.setPen(QColor("white" if ground.lightness() < 100 else "black"))
+    painter.setPen(QColor("white" if fill.lightness() < 100 else "black"))
     painter.drawText(cap.rect(), Qt.AlignmentFlag.AlignCenter, key)
     painter.end()
     return QIcon(cap)

@@ -26,11 +26,15 @@ Slot = Callable[[], object]
 Widget = TypeVar("Widget", bound=QWidget)
 
 
-def button(text: str, tip: str, slot: Slot | None = None) -> QPushButton:
-    """A button that leaves the keyboard with the viewer, so that the shortcuts keep working."""
-    widget = QPushButton(text)
+def _control(widget: Widget, tip: str) -> Widget:
+    """A click on it leaves the keyboard with the viewer, so that the shortcuts keep working."""
     widget.setToolTip(as_tip(tip))
     widget.setFocusPolicy(Qt.FocusPolicy.TabFocus)
+    return widget
+
+
+def button(text: str, tip: str, slot: Slot | None = None) -> QPushButton:
+    widget = _control(QPushButton(text), tip)
     if slot:
         widget.clicked.connect(lambda: slot())
     return widget
@@ -45,20 +49,16 @@ def toggle(text: str, tip: str, slot: Callable[[bool], object]) -> QPushButton:
 
 
 def switch(text: str, tip: str, slot: Callable[[bool], object]) -> QCheckBox:
-    widget = QCheckBox(text)
-    widget.setToolTip(as_tip(tip))
-    widget.setFocusPolicy(Qt.FocusPolicy.TabFocus)
+    widget = _control(QCheckBox(text), tip)
     widget.clicked.connect(lambda: slot(widget.isChecked()))
     return widget
 
 
 def choice(options: dict[str, str], tip: str, slot: Callable[[Any], object]) -> QComboBox:
     """A list of values and their titles. `slot` hears only of the user's choices."""
-    widget = QComboBox()
+    widget = _control(QComboBox(), tip)
     for value, title in options.items():
         widget.addItem(title, value)
-    widget.setToolTip(as_tip(tip))
-    widget.setFocusPolicy(Qt.FocusPolicy.TabFocus)
     widget.activated.connect(lambda: slot(widget.currentData()))
     return widget
 
@@ -150,10 +150,8 @@ def as_tip(text: str) -> str:
 
 def slider(tip: str, slot: Callable[[int], object], most: int = 100) -> QSlider:
     """Move it with `set_quietly`, and `slot` hears only of the user's moves."""
-    widget = QSlider(Qt.Orientation.Horizontal)
+    widget = _control(QSlider(Qt.Orientation.Horizontal), tip)
     widget.setRange(0, most)
-    widget.setToolTip(as_tip(tip))
-    widget.setFocusPolicy(Qt.FocusPolicy.TabFocus)
     widget.valueChanged.connect(slot)
     return widget
 
