@@ -8,6 +8,8 @@ import numpy as np
 from boostviz.data.annotation_files.mat import read_variables
 from boostviz.data.files.atomic import atomic_write
 from boostviz.data.files.reading import reading
+from boostviz.data.image import Image
+from boostviz.data.image.pixels import PalettePixels
 from boostviz.data.image_files import load_image
 from boostviz.errors import BoostvizError
 
@@ -18,7 +20,10 @@ def load_boundary_map(path: str | Path) -> np.ndarray:
     if path.suffix.lower() == ".mat":
         with reading(path, "a ucm2 boundary map"):
             return read_variables(path)["ucm2"][2::2, 2::2].astype(np.float64)
-    stored = np.nan_to_num(load_image(path).read_stored())  # no data is no boundary
+    image = load_image(path)
+    if isinstance(image.pixels, PalettePixels) and image.pixels.colours.shape == (2, 1):
+        image = Image(image.pixels.indices)  # a set bit is a boundary, even if it shows as black
+    stored = np.nan_to_num(image.read_stored())  # no data is no boundary
     if (stored != stored[..., :1]).any():
         raise BoostvizError(f"{path} is in colour; a boundary map has one grey band.")
     white = np.iinfo(stored.dtype).max if stored.dtype.kind in "ui" else 1

@@ -12,6 +12,8 @@ from boostviz.window import Window
 STORAGES = {
     "12 in 16": lambda a: a.astype(np.uint16) * 16,
     "16": lambda a: a.astype(np.uint16) * 257,
+    "stretched to 12": lambda a: np.rint(a * (4095 / 255)).astype(np.uint16),
+    "12 as fractions": lambda a: (a * (4095 / 255)).astype(np.uint16) / np.float32(4095),
     "unscaled 16": lambda a: a.astype(np.uint16),
     "int32": lambda a: a.astype(np.int32),
     "float32 to 1": lambda a: a.astype(np.float32) / 255,
@@ -115,6 +117,15 @@ def test_transparent_and_nan_pixels_have_no_data_and_set_no_levels():
 def test_a_fourth_band_with_detail_is_a_channel():
     assert as_image(scene(0, 255, bands=4)).channels == 4
     assert as_image(np.full((9, 9, 4), 255, np.uint8)).with_channels(4).read().shape == (9, 9, 4)
+
+
+def test_saturated_spots_are_a_channel_and_hide_nothing():
+    spots = np.zeros((90, 140, 1), np.uint8)
+    spots[::9, ::9] = 255
+    for bands in (1, 3):
+        image = as_image(np.dstack([scene(bands=bands), spots]))
+        assert (image.channels, image.may_lack_data) == (bands + 1, False)
+    assert join_channels([scene()[..., 0], 255 - spots[..., 0]]).channels == 2
 
 
 def test_split_channels_join_and_stacks_split():

@@ -13,11 +13,12 @@ import zarr
 import boostviz
 from boostviz.data.files import decoded
 from boostviz.data.image import as_image
-from boostviz.data.image_files import list_images, load_image, load_planes
+from boostviz.data.image_files import list_images, load_image, load_planes, unread_note
 from boostviz.data.samples import sample_folder
 from boostviz.errors import BoostvizError
 from boostviz.objects.scoring import match_nearest
 from tests.data.test_image import scene
+from tests.data.test_tiff import limit_decoded
 
 PIXELS = scene() // 40 * 40 + 5  # few enough colours for a palette
 OPAQUE = np.dstack([PIXELS, np.full(PIXELS.shape[:2], 255, np.uint8)])
@@ -139,6 +140,41 @@ def test_stacks_come_plane_by_plane(tmp_path, kind):
         load_image(path)
 
 
+def test_every_image_of_a_plate_or_converted_file_is_a_plane(tmp_path):
+    for store, groups in {"plate.zarr": ("A/1/0", "B/2/0"), "series.zarr": ("0", "1")}.items():
+        root = zarr.open_group(tmp_path / store, mode="w")
+        for width, group in enumerate(groups, 50):
+            ome_zarr(tmp_path / store / group, FIRST[..., :width], "cyx")
+            if "/" in group:
+                root.create_group(group[:3]).attrs["well"] = {"images": [{"path": "0"}]}
+        if store == "plate.zarr":
+            root.attrs["plate"] = {"wells": [{"path": "A/1"}, {"path": "B/2"}]}
+        assert [p.read().shape for p in load_planes(tmp_path / store)] == [(90, 50, 3), (90, 51, 3)]
+
+
+@pytest.mark.parametrize("name", ["a.czi", "a.png", "a.tif"])
+def test_an_unknown_format_is_not_called_damaged(tmp_path, name):
+    picture(PIXELS).save(tmp_path / name, "GIF")
+    with pytest.raises(BoostvizError, match=f"{name}.*Convert it") as refusal:
+        load_image(tmp_path / name)
+    assert "is damaged" not in str(refusal.value)
+    assert ("a.czi" in (unread_note(tmp_path) or "")) == (name == "a.czi")
+
+
+@pytest.mark.parametrize("bits", [1, 2, 4])
+def test_a_shallow_grey_png_has_no_data_at_its_transparent_value(tmp_path, bits):
+    def chunk(content):
+        return (
+            struct.pack(">I", len(content) - 4) + content + struct.pack(">I", zlib.crc32(content))
+        )
+
+    header = b"IHDR" + struct.pack(">2I5B", 8 // bits, 1, bits, 0, 0, 0, 0)
+    parts = header, b"tRNS\0\1", b"IDAT" + zlib.compress(b"\0\1"), b"IEND"
+    (tmp_path / "a.png").write_bytes(b"\x89PNG\r\n\x1a\n" + b"".join(map(chunk, parts)))
+    missing = np.isnan(load_image(tmp_path / "a.png").read()).ravel()
+    assert missing.tolist() == [False] * (8 // bits - 1) + [True]
+
+
 def test_five_bands_saved_as_a_plain_array(tmp_path):
     tifffile.imwrite(tmp_path / "a.tif", scene(bands=5))
     np.testing.assert_array_equal(load_image(tmp_path / "a.tif").read_stored(), scene(bands=5))
@@ -166,7 +202,7 @@ def test_a_header_that_claims_too_much_is_refused(tmp_path):
 
 
 def test_decoded_files_stay_within_the_budget(tmp_path, monkeypatch):
-    monkeypatch.setattr(decoded, "BUDGET", 2 * PIXELS.nbytes)
+    limit_decoded(monkeypatch, 2 * PIXELS.nbytes)
     images = []
     for number in range(5):
         picture(PIXELS + number).save(tmp_path / f"{number}.png")

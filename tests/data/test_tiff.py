@@ -1,16 +1,20 @@
 import tracemalloc
 
 import numpy as np
+import PIL.Image
 import pytest
 import rasterio
 import tifffile
 
+from boostviz.boundaries.map_files import load_boundary_map
 from boostviz.data.files import decoded
-from boostviz.data.image_files import load_image, load_planes, tiff_array
+from boostviz.data.image_files import load_image, load_planes, tiff_pixels
 from boostviz.errors import BoostvizError
 from boostviz.threads import parallel_map
 from boostviz.window import Window
 from tests.data.test_image import scene
+
+RAMPS = np.dstack([*np.mgrid[:90, :140], np.full((90, 140), 200)]).astype(np.uint8)
 
 
 def north_up(west, north, size):
@@ -30,10 +34,17 @@ def write_geotiff(path, pixels, mask=None, **options):
     return path
 
 
+def limit_decoded(monkeypatch, budget):
+    decoded.remembered.cache_clear()
+    monkeypatch.setattr(decoded, "BUDGET", budget)
+    monkeypatch.setattr(decoded._arrays, "_Cache__maxsize", budget)
+
+
 @pytest.fixture
 def in_windows(monkeypatch):
     """Small files take the path of huge ones."""
-    monkeypatch.setattr(tiff_array, "_WHOLE_BYTES", 0)
+    monkeypatch.setattr(tiff_pixels, "_WHOLE_BYTES", 0)
+    monkeypatch.setattr("boostviz.data.image.pixels._BLOCK_AREA", 40 * 40)
 
 
 @pytest.mark.parametrize("bands", [1, 3, 6])
@@ -78,8 +89,7 @@ def test_a_jpeg_orthomosaic_with_a_mask_and_overviews(tmp_path, request, windowe
         request.getfixturevalue("in_windows")
     mask = np.tri(90, 140, dtype=bool)
     options = {"compress": "jpeg", "photometric": "ycbcr", "tiled": True}
-    ramps = np.dstack([*np.mgrid[:90, :140], np.full((90, 140), 200)]).astype(np.uint8)
-    path = write_geotiff(tmp_path / "a.tif", ramps, mask, **options)
+    path = write_geotiff(tmp_path / "a.tif", RAMPS, mask, **options)
     with rasterio.open(path, "r+") as file:
         file.build_overviews([2, 4])
     with rasterio.open(path) as file:
@@ -98,9 +108,82 @@ def test_no_data_must_be_in_every_band(tmp_path, dtype, value):
     assert image.value_range == (0, 199)
 
 
+@pytest.mark.parametrize(
+    "bands, options",
+    [
+        (3, {"compress": "jpeg"}),
+        (3, {"compress": "jpeg", "photometric": "minisblack"}),
+        (3, {"compress": "jpeg", "interleave": "band"}),
+        (4, {"compress": "jpeg", "photometric": "rgb"}),
+        (2, {"compress": "jpeg", "tiled": True}),
+        (3, {"compress": "lerc_deflate"}),
+        (3, {"compress": "webp", "webp_lossless": True}),
+    ],
+)
+def test_gdals_compressions_keep_their_bands(tmp_path, in_windows, bands, options):
+    pixels = np.dstack([RAMPS, RAMPS])[..., :bands]
+    image = load_image(write_geotiff(tmp_path / "a.tif", pixels, **options))
+    np.testing.assert_allclose(image.read_stored(), pixels, atol=5)
+
+
+@pytest.mark.parametrize("mode", ["YCbCr", "CMYK", "1"])
+@pytest.mark.parametrize("compression", [None, "tiff_lzw"])
+def test_every_page_reads_as_it_looks(tmp_path, mode, compression):
+    first, second = (PIL.Image.fromarray(a).convert(mode) for a in (RAMPS, 255 - RAMPS))
+    first.save(tmp_path / "a.tif", compression=compression, save_all=True, append_images=[second])
+    looks = np.atleast_3d(second.convert("L" if mode == "1" else "RGB"))
+    np.testing.assert_allclose(load_planes(tmp_path / "a.tif")[1].read_stored(), looks, atol=3)
+
+
+def test_one_bit_with_white_as_zero(tmp_path):
+    tifffile.imwrite(tmp_path / "a.tif", np.eye(9, dtype=bool), photometric="miniswhite")
+    np.testing.assert_array_equal(load_image(tmp_path / "a.tif").read()[..., 0], 1 - np.eye(9))
+    np.testing.assert_array_equal(load_boundary_map(tmp_path / "a.tif"), np.eye(9))
+
+
+@pytest.mark.parametrize("kind", ["lerc", "sidecar", "alpha after five bands"])
+def test_each_way_to_mask_pixels(tmp_path, kind):
+    path, shown = tmp_path / "a.tif", ~np.tri(90, 140, dtype=bool)
+    pixels = scene(bands=5).astype(np.float32)
+    if kind == "lerc":
+        write_geotiff(path, np.where(shown[..., None], pixels, np.nan), compress="lerc")
+    elif kind == "sidecar":
+        with rasterio.Env(GDAL_TIFF_INTERNAL_MASK=False):
+            write_geotiff(path, pixels, shown)
+    else:
+        tags = {"photometric": "minisblack", "planarconfig": "contig"}
+        tifffile.imwrite(path, np.dstack([pixels, shown]), extrasamples=[0, 0, 0, 0, 2], **tags)
+    np.testing.assert_array_equal(np.isfinite(load_image(path).read()), np.dstack([shown] * 5))
+
+
+def test_a_named_channel_is_never_transparency(tmp_path):
+    channels = np.stack([scene()[..., 0], ~np.tri(90, 140, dtype=bool) * np.uint8(255)])
+    tifffile.imwrite(tmp_path / "a.ome.tif", channels, metadata={"axes": "CYX"})
+    image = load_image(tmp_path / "a.ome.tif")
+    assert (image.channels, image.may_lack_data) == (2, False)
+
+
+@pytest.mark.parametrize("compression", [None, "zlib"])
+def test_every_series_is_read_with_its_own_calibration(tmp_path, compression):
+    parts = {"well": scene(shape=(20, 20)), "field": scene(), "label image": scene(shape=(50, 50))}
+    with tifffile.TiffWriter(tmp_path / "a.ome.tif") as file:
+        for microns, (name, pixels) in enumerate(parts.items(), 2):
+            about = {"Name": name, "PhysicalSizeX": microns}
+            file.write(pixels, compression=compression, metadata=about)
+    planes = load_planes(tmp_path / "a.ome.tif")
+    assert [(p.frame, p.pixel_size) for p in planes] == [(0, 2e-6), (1, 3e-6)]
+    np.testing.assert_array_equal(planes[1].read_stored(), parts["field"])
+
+
+def test_a_thumbnail_page_is_no_image(tmp_path):
+    picture = PIL.Image.fromarray(RAMPS)
+    picture.save(tmp_path / "a.tif", save_all=True, append_images=[picture.resize((31, 20))])
+    assert load_image(tmp_path / "a.tif").shape == (90, 140)
+
+
 def test_a_striped_file_is_read_in_bounded_memory(tmp_path, in_windows, monkeypatch):
-    monkeypatch.setattr(decoded, "BUDGET", 2**20)
-    pixels = np.zeros((6000, 6000), np.uint8)
+    limit_decoded(monkeypatch, 2**20)
+    pixels = np.tile(np.eye(20, dtype=np.uint8) * 99, (300, 300))
     tifffile.imwrite(tmp_path / "a.tif", pixels, compression="zlib", rowsperstrip=16)
     image = load_image(tmp_path / "a.tif")
     tracemalloc.start()

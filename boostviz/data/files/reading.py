@@ -35,6 +35,11 @@ def reading(source: object, kind: str) -> Iterator[None]:
         ) from error
 
 
+def unread_format(source: object, cause: str) -> BoostvizError:
+    """The error for an image that may be sound, but is of a kind that is not read."""
+    return BoostvizError(f"{source}: {cause}. Convert it to an ordinary TIFF or PNG.")
+
+
 def check_exists(path: Path) -> None:
     with reading(path, "a file"):
         if path.stat().st_size == 0 and not path.is_dir():

@@ -3,24 +3,34 @@
 import copy
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from boostviz.data.files.reading import MAX_BANDS, MAX_SIDE, check_fits, reading
 from boostviz.data.image import survey
 from boostviz.data.image.calibration import Calibration
+from boostviz.data.image.exposure import Exposure, find_step, in_steps, measure_exposure
 from boostviz.data.image.georeference import Georeference, read_georeference
 from boostviz.data.image.pixels import ArrayPixels, JoinedPixels, Pixels, name_axes, split_planes
 from boostviz.errors import BoostvizError
 from boostviz.window import Window
+
+_ENOUGH_DETAIL = 64  # cells, below which a more thorough sample is taken
+
+
+class _Survey(NamedTuple):
+    channels: int
+    alpha: bool  # whether the last band is transparency
+    step: float  # the stored value of one step, or 0 if the values are not quantised
+    exposure: Exposure
 
 
 class Image:
     """Pixels on a common scale. Making one reads none; use `load_image` or `as_image`.
 
     `no_data` is the value that marks a missing pixel when every band has it, `coverage` a mask
-    that is 0 there, and `tagged_alpha` whether the file calls its last band transparency.
+    that is 0 there, and `alpha` whether the file calls its last band transparency, if it says.
     `stack_axes` has the lengths of its file's stack, slowest first: T is time, Z depth, Q unnamed.
     """
 
@@ -33,7 +43,7 @@ class Image:
         frame: int | None = None,
         no_data: float | None = None,
         coverage: Pixels | None = None,
-        tagged_alpha: bool = False,
+        alpha: bool | None = None,
         on_map: bool = False,
         calibration: Calibration | None = None,
         stack_axes: dict[str, int] | None = None,
@@ -46,12 +56,24 @@ class Image:
                 f"{self}: has {width}x{height} pixels in {bands} bands, but an image has 1 to "
                 f"{MAX_SIDE:,} pixels each way and 1 to {MAX_BANDS} bands."
             )
-        self.no_data, self._coverage, self._tagged_alpha = no_data, coverage, tagged_alpha
+        self.no_data, self._coverage, self._alpha = no_data, coverage, alpha
+        self._levels: tuple[float, float] | None = None
         self._on_map, self._calibration = on_map, calibration
         # Filled on first use. Threads that race compute the same values, so there is no lock.
         self._georeference: Georeference | None = None
-        self._surveyed: tuple[int, bool, survey.Levels] | None = None
+        self._surveyed: _Survey | None = None
         self._may_lack_data: bool | None = None
+
+    def __eq__(self, other: object) -> bool:
+        """Copies that read alike are equal, and so share their cached features."""
+        return (
+            isinstance(other, Image)
+            and self.pixels is other.pixels
+            and (self.channels, self.levels) == (other.channels, other.levels)
+        )
+
+    def __hash__(self) -> int:
+        return id(self.pixels)
 
     def __str__(self) -> str:
         source = str(self.path or self.name or "The image")
@@ -63,19 +85,37 @@ class Image:
     @property
     def channels(self) -> int:
         """Bands without transparency; 1 for a grey picture that was saved in colour."""
-        return self._survey()[0]
+        return self._survey().channels
 
     @property
     def value_range(self) -> tuple[float, float]:
         """The stored values that `read` turns into 0 and 1."""
-        return self._survey()[2][:2]
+        step = self._survey().step or 1
+        return self.levels[0] * step, self.levels[1] * step
+
+    @property
+    def levels(self) -> tuple[float, float]:
+        """Black and white in the steps of the data: its own, unless a model has set them."""
+        return self._levels or self.exposure[:2]
+
+    @property
+    def exposure(self) -> Exposure:
+        return self._survey().exposure
+
+    @property
+    def capacity(self) -> float:
+        """The most steps that its type can hold."""
+        dtype, step = self._bands(Window(0, 0, 1, 1)).dtype, self._survey().step
+        if dtype.kind == "f":
+            return 1 / step if 0 < step < 1 else np.inf
+        return np.iinfo(dtype).max / step
 
     @property
     def may_lack_data(self) -> bool:
         """False if `read` never gives NaN."""
         if self._may_lack_data is None:
             whole = Window.whole(self.shape)
-            alpha = self._survey()[1]
+            alpha = self._survey().alpha
             may = self._missing(self._bands(Window(0, 0, 1, 1)), alpha) is not None
             if may and whole.area <= survey.SMALL_AREA:
                 may = bool(np.any(self._missing(self._bands(whole), alpha)))
@@ -105,37 +145,40 @@ class Image:
 
     def read(self, window: Window | None = None) -> np.ndarray:
         """float32 (h, w, channels): 0 black, 1 white or more, NaN where there is no data."""
-        channels, alpha, (black, white, denominator) = self._survey()
         bands = self._bands(window)
-        stored = bands[..., :channels]
-        if stored.itemsize > 4 and denominator == 1:  # 64-bit values may not fit in float32
-            stored, black, white = (stored - black) / (white - black), 0.0, 1.0
+        channels, alpha, step, _ = self._survey()
+        black, white = self.levels
+        values = in_steps(bands[..., :channels], step)
         with np.errstate(over="ignore", invalid="ignore"):
-            values = stored.astype(np.float32, order="C")
-            if denominator > 1:
-                values *= denominator
-                np.rint(values, out=values)
             if black:
-                values -= np.float32(black * denominator)
-            if black or stored.dtype.kind != "u":
+                values -= black
+            if black or bands.dtype.kind != "u":
                 np.maximum(values, 0, out=values)
-            values /= np.float32((white - black) * denominator)
+            values /= white - black
+            values = values.astype(np.float32, copy=False)
         missing = None if self._may_lack_data is False else self._missing(bands, alpha)
         if missing is not None and missing.any():
             values[missing] = np.nan
         return values
+
+    def with_levels(self, black: float, white: float) -> "Image":
+        """This image with another black and white, given in steps as its `exposure` is."""
+        if (black, white) == self.levels:
+            return self
+        changed = copy.copy(self)
+        changed._levels = black, white
+        return changed
 
     def with_channels(self, channels: int) -> "Image":
         """This image with so many channels if its file has them, and otherwise unchanged.
 
         A blank or grey-looking tile of a colour survey has one channel until a model asks for more.
         """
-        own, alpha, levels = self._survey()
-        bands = self.pixels.shape[2]
-        if channels <= own or channels not in (bands, bands - alpha):
+        own, bands = self._survey(), self.pixels.shape[2]
+        if channels <= own.channels or channels not in (bands, bands - own.alpha):
             return self
         wider = copy.copy(self)
-        wider._surveyed = channels, alpha and channels < bands, levels
+        wider._surveyed = own._replace(channels=channels, alpha=own.alpha and channels < bands)
         wider._may_lack_data = None
         return wider
 
@@ -151,6 +194,7 @@ class Image:
             self.path,
             no_data=self.no_data,
             coverage=self._coverage,
+            alpha=False,
             on_map=self._on_map,
             calibration=self._calibration,
         )
@@ -179,18 +223,30 @@ class Image:
                 reasons.append(np.logical_and.reduce([p == self.no_data for p in planes[:data]]))
         return np.logical_or.reduce(reasons) if reasons else None
 
-    def _survey(self) -> tuple[int, bool, survey.Levels]:
-        """The number of channels, whether the last band is transparency, and the levels."""
+    def _survey(self) -> _Survey:
         if self._surveyed is None:
-            bands = self.pixels.shape[2]
-            sample = survey.take_sample(self._bands, self.shape)
-            alpha = survey.ends_in_alpha(sample[:, :bands], self._tagged_alpha)
-            missing = self._missing(sample, alpha)
-            sample = (sample if missing is None else sample[~missing])[:, : bands - alpha]
-            if sample.shape[1] == 3 and self._is_grey(sample, alpha):
-                sample = sample[:, :1]
-            self._surveyed = sample.shape[1], bool(alpha), survey.find_levels(sample)
+            for sample in survey.samples(self._bands, self.shape):
+                surveyed, detailed_cells = self._examine(sample)
+                if detailed_cells >= _ENOUGH_DETAIL:
+                    break
+            self._surveyed = surveyed
         return self._surveyed
+
+    def _examine(self, sample: survey.Sample) -> tuple[_Survey, int]:
+        bands = self.pixels.shape[2]
+        alpha = survey.ends_in_alpha(sample.pixels[:, :bands], self._alpha)
+        missing, gaps = (self._missing(part, alpha) for part in (sample.pixels, sample.cells))
+        pixels = (sample.pixels if missing is None else sample.pixels[~missing])[:, : bands - alpha]
+        channels = 1 if bands - alpha == 3 and self._is_grey(pixels, alpha) else bands - alpha
+        pixels, cells = pixels[:, :channels], sample.cells[..., :channels]
+        known = cells if gaps is None else np.where(gaps[..., None], 0, cells)
+        # The cells' peaks hold the values of objects too sparse for the even sample to meet.
+        step = find_step(np.append(pixels[:: 1 + len(pixels) // 512], known.max(axis=(1, 2, 3))))
+        cells = in_steps(cells, step)
+        if gaps is not None:
+            cells[gaps] = np.nan
+        found = measure_exposure(in_steps(pixels, step), cells, sample.places, float(step > 0))
+        return _Survey(channels, alpha, step, found[0]), found[1]
 
     def _is_grey(self, sample: np.ndarray, alpha: bool) -> bool:
         if not survey.is_grey(sample).all():

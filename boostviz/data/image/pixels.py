@@ -1,17 +1,20 @@
 """Sources of stored pixels, and how an array's axes divide into planes and bands."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, Protocol
 
 import numpy as np
 
+from boostviz.data.files.decoded import remembered
 from boostviz.data.files.reading import MAX_PLANES
 from boostviz.errors import BoostvizError
 from boostviz.window import Window
 
 _MOST_UNNAMED_BANDS = 16
+_BLOCK_AREA = 2**18
 
 
 class Pixels(Protocol):
@@ -77,6 +80,37 @@ class PalettePixels:
 
     def read(self, window: Window) -> np.ndarray:
         return self.colours.take(self.indices.read(window)[..., 0], axis=0, mode="clip")
+
+
+@dataclass(frozen=True, eq=False)
+class BlockedPixels:
+    """A compressed source, decoded in blocks that are kept, as neighbouring windows share them."""
+
+    source: Pixels
+    chunk: tuple[int, int]  # the height and width of the file's strips or tiles
+    key: Hashable  # the same in every process that opens this plane
+
+    @property
+    def shape(self) -> tuple[int, int, int]:
+        return self.source.shape
+
+    def read(self, window: Window) -> np.ndarray:
+        if not window.area:
+            return self.read(Window(0, 0, 1, 1))[:0, :0].reshape(*window.shape, self.shape[2])
+        # Several small chunks make a block, as each call to a decoder has its cost.
+        wide = self.chunk[1] * max(1, math.isqrt(_BLOCK_AREA) // self.chunk[1])
+        tall = self.chunk[0] * max(1, _BLOCK_AREA // wide // self.chunk[0])
+        lefts = range(window.left // wide * wide, window.right, wide)
+        rows = [
+            np.hstack([self._part(Window(top, x, top + tall, x + wide), window) for x in lefts])
+            for top in range(window.top // tall * tall, window.bottom, tall)
+        ]
+        return np.vstack(rows)
+
+    def _part(self, block: Window, window: Window) -> np.ndarray:
+        block = block.overlap(Window.whole(self.shape))
+        values = remembered((self.key, block), partial(self.source.read, block))
+        return values[window.overlap(block).within(block).slices]
 
 
 def name_axes(shape: tuple[int, ...]) -> str:

@@ -1,11 +1,9 @@
-"""What a sample of its pixels says about an image: its transparency, and its black and white.
+"""Samples of an image's pixels, and what they say about its bands.
 
-Nothing here depends on how the scene is stored, and the sample is the same set of pixels when
-the image is mirrored or given a quarter turn.
+A sample is the same set of pixels when the image is mirrored or given a quarter turn.
 """
 
-from collections.abc import Callable
-from functools import lru_cache
+from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -13,22 +11,61 @@ import numpy as np
 from boostviz.window import Window
 
 SMALL_AREA = 2**24  # images up to this size are read whole, and larger ones in blocks
-_BLOCKS, _BLOCK_SIDE = 8, 48
-_TAIL = 0.001
-_LEAST_STEPS = 64
+_CELL, _BLOCK = 16, 48  # sides, in pixels
+_ENOUGH_BLOCKS = 32
 _OPAQUE = (1, 255, 4080, 4095, 65280, 65535)
-_WHOLE_STEPS = (257, 256, 16, 1)  # what one level of 8-bit data becomes in a wider type
 
 
-class Levels(NamedTuple):
-    black: float
-    white: float
-    # Floats that are whole multiples of 1 / denominator are rounded back to those integers, so
-    # that they read, bit for bit, as the integer image does.
-    denominator: int = 1
+class Sample(NamedTuple):
+    pixels: np.ndarray  # (n, bands), spread evenly
+    cells: np.ndarray  # (m, h, w, bands): small squares, which tell detail from noise
+    places: np.ndarray  # (m, 2): each cell's row and column among the cells
 
 
-@lru_cache(maxsize=256)
+def samples(read: Callable[[Window], np.ndarray], shape: tuple[int, int]) -> Iterator[Sample]:
+    """A quick sample and then a thorough one, for a caller who finds too little in the first."""
+    small = shape[0] * shape[1] <= SMALL_AREA
+    return _of_whole(read(Window.whole(shape))) if small else _of_blocks(read, shape)
+
+
+def _of_whole(image: np.ndarray) -> Iterator[Sample]:
+    shape = image.shape[:2]
+    rows, columns = (_spread(side, min(max(64, side // 8 * 2), 256)) for side in shape)
+    pixels = image[rows].take(columns, axis=1).reshape(-1, image.shape[2])
+    yield Sample(pixels, *_cells(image, 32))
+    if max(shape) > 32 * _CELL:
+        yield Sample(pixels, *_cells(image, 256))
+
+
+def _of_blocks(read: Callable[[Window], np.ndarray], shape: tuple[int, int]) -> Iterator[Sample]:
+    """Ever more blocks until enough are not blank, as a corridor fills little of its mosaic."""
+    for count in (8, 32, 128):
+        found = []
+        for place, window in _blocks(shape, count):
+            block = read(window)
+            values = np.where(np.isnan(block), 0, block)
+            if (values != values[0, 0]).any():
+                cells, places = _cells(block, _BLOCK // _CELL)
+                pixels = cells.reshape(-1, block.shape[2])
+                found.append(Sample(pixels, cells, places + np.multiply(place, _BLOCK // _CELL)))
+        if len(found) >= _ENOUGH_BLOCKS or count == 128:
+            yield Sample(*map(np.concatenate, zip(*found or _of_whole(block), strict=True)))
+            if count > 8:
+                return
+
+
+def _blocks(shape: tuple[int, int], count: int) -> Iterator[tuple[tuple[int, int], Window]]:
+    """A lattice of blocks. The densest is sheared, so that no corridor runs between its lines."""
+    height, width = (max(1, side - _BLOCK + 1) for side in shape)
+    tops, lefts = _spread(height, count), _spread(width, count)
+    for row, column in np.ndindex(len(tops), len(lefts)):
+        top, left = int(tops[row]), int(lefts[column])
+        if count == 128:
+            top = (row * len(lefts) + column) * height // (len(tops) * len(lefts))
+            left = (column * len(tops) + row) * width // (len(tops) * len(lefts))
+        yield (row, column), Window(top, left, top + _BLOCK, left + _BLOCK)
+
+
 def _spread(length: int, count: int) -> np.ndarray:
     """About `count` evenly spaced indices, the same from either end."""
     if length <= count:
@@ -37,61 +74,41 @@ def _spread(length: int, count: int) -> np.ndarray:
     return np.concatenate([half, length - 1 - half[::-1]])
 
 
-def take_sample(read: Callable[[Window], np.ndarray], shape: tuple[int, int]) -> np.ndarray:
-    """(pixels, bands) from a regular grid, or from a regular grid of blocks."""
-    whole = Window.whole(shape)
-    if whole.area <= SMALL_AREA:
-        rows, columns = (_spread(side, min(max(64, side // 8 * 2), 256)) for side in shape)
-        pixels = read(whole)
-        return pixels[rows].take(columns, axis=1).reshape(-1, pixels.shape[2])
-    tops, lefts = (_spread(max(1, side - _BLOCK_SIDE + 1), _BLOCKS).tolist() for side in shape)
-    windows = [Window(t, x, t + _BLOCK_SIDE, x + _BLOCK_SIDE) for t in tops for x in lefts]
-    blocks = [read(window.overlap(whole)).copy() for window in windows]
-    return np.concatenate([block.reshape(-1, block.shape[2]) for block in blocks])
+def _cells(image: np.ndarray, most: int) -> tuple[np.ndarray, np.ndarray]:
+    """Squares from edge to edge, at most so many each way, and their places."""
+    rows, columns = (_runs(side, most) for side in image.shape[:2])
+    cells = image[rows.ravel()].take(columns.ravel(), axis=1).reshape(*rows.shape, len(columns), -1)
+    cells = cells.swapaxes(1, 2).reshape(-1, rows.shape[1], columns.shape[1], image.shape[2])
+    return cells, np.indices((len(rows), len(columns))).reshape(2, -1).T
 
 
-def ends_in_alpha(sample: np.ndarray, tagged: bool) -> bool:
-    """Whether the last band is transparency. Tags mislead: infrared is often saved as alpha."""
-    if sample.shape[1] not in (2, 4):
+def _runs(length: int, most: int) -> np.ndarray:
+    """(cells, side) indices along one axis, the same from either end."""
+    side = min(_CELL, length)
+    count = min(most, -(-length // side))
+    starts = np.arange((count + 1) // 2) * (length - side) // max(1, count - 1)
+    return np.union1d(starts, length - side - starts)[:, None] + np.arange(side)
+
+
+def ends_in_alpha(pixels: np.ndarray, stated: bool | None) -> bool:
+    """Whether the last band of (n, bands) is transparency, given what the file says of it.
+
+    Tags mislead, as writers call any fourth band alpha, be it infrared or saturated spots.
+    """
+    if stated is False or (not stated and pixels.shape[1] not in (2, 4)):
         return False
-    band = sample[:, -1]
+    band = pixels[:, -1]
     shown = band[band > 0]
+    if len(shown) < (0.2 if stated else 0.5) * len(band):
+        hidden = np.nan_to_num(pixels[band == 0, 0])
+        if len(hidden) and np.mean(hidden == np.median(hidden)) < 0.9:
+            return False  # it would hide most of a picture
     if not len(shown):
-        return tagged
+        return bool(stated)
     top = shown.max().item()
-    return (tagged or top in _OPAQUE) and bool(np.count_nonzero(shown == top) >= 0.6 * len(shown))
+    return bool((stated or top in _OPAQUE) and np.count_nonzero(shown == top) >= 0.6 * len(shown))
 
 
 def is_grey(pixels: np.ndarray) -> np.ndarray:
     """Which pixels have three equal bands."""
     return (pixels[..., 0] == pixels[..., 1]) & (pixels[..., 0] == pixels[..., 2])
-
-
-def find_levels(sample: np.ndarray) -> Levels:
-    """Black and white for the valid (pixels, channels) of a sample."""
-    if not sample.size:
-        return Levels(0.0, 1.0)
-    values = np.sort(sample.astype(np.result_type(sample, np.int32), copy=False), axis=None)
-    tail = int(len(sample) * _TAIL) * sample.shape[1]
-    low, high = float(values[tail]), float(values[-1 - tail])
-    if low == high:  # a few marks on a flat ground
-        high = float(values[-1])
-    step, denominator = (1.0, 1) if sample.itemsize == 1 else _step(values)
-    if denominator > 1:
-        low, high = round(low * denominator), round(high * denominator)
-    # A pedestal is removed gradually, so that similar images never get very different levels.
-    black = low if low < 0 else max(0.0, high - (max(4 * (high - low), 256 * step) or high))
-    white = max(high, black + _LEAST_STEPS * step)
-    white = white if white > black else black + 1
-    return Levels(black / denominator, white / denominator, denominator)
-
-
-def _step(ordered: np.ndarray) -> tuple[float, int]:
-    """The data's quantisation step (0 if it has none), in units of 1 / the second value."""
-    values = np.append(ordered[:: max(1, len(ordered) // 512)], ordered[-16:]).astype(float)
-    fractions = ordered.dtype.kind == "f" and np.abs(values).max() <= 1
-    for denominator in (255, 4095, 65535) if fractions else (1,):
-        whole = np.rint(values * denominator)
-        if (np.abs(values * denominator - whole) <= 3e-7 * np.abs(whole)).all():
-            return next(step for step in _WHOLE_STEPS if not (whole % step).any()), denominator
-    return 0.0, 1

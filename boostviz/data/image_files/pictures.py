@@ -9,8 +9,8 @@ from PIL import BmpImagePlugin, ExifTags, JpegImagePlugin, PngImagePlugin
 from PIL.Image import Exif
 from PIL.ImageFile import ImageFile
 
-from boostviz.data.files.decoded import file_version, remembered
-from boostviz.data.files.reading import check_fits
+from boostviz.data.files.decoded import Version, file_version, remembered
+from boostviz.data.files.reading import check_fits, unread_format
 from boostviz.data.image import Image
 from boostviz.window import Window
 
@@ -27,7 +27,7 @@ def open_picture(path: Path) -> ImageFile:
     for decoder in _DECODERS:
         with suppress(SyntaxError):
             return decoder(path)
-    raise ValueError("it does not begin as a PNG, JPEG or BMP file does")
+    raise unread_format(path, "is not a PNG, JPEG or BMP file, whatever its name")
 
 
 def _orientation(picture: ImageFile) -> int:
@@ -52,7 +52,9 @@ def decode_picture(path: Path, indices: bool = False) -> tuple[np.ndarray, np.nd
         mode = "P" if indices and picture.mode == "P" else _mode(picture)
         orientation = _orientation(picture)
         check_fits(path, picture.width * picture.height * _band_count(mode))
-        if picture.tile[0].args in ("RGB;16B", "RGBA;16B", "LA;16B"):  # Pillow keeps only 8 bits
+        # Pillow keeps only 8 bits of deep colour, and misses a shallow grey's transparent value.
+        deep = picture.tile[0].args in ("RGB;16B", "RGBA;16B", "LA;16B")
+        if deep or (picture.tile[0].args in ("L;2", "L;4") and mode == "LA"):
             from imagecodecs import png_decode
 
             array = png_decode(path.read_bytes())
@@ -72,7 +74,7 @@ def _band_count(mode: str) -> int:
 
 @dataclass(frozen=True)
 class _PicturePixels:
-    version: tuple[str, int, int]
+    version: Version
     shape: tuple[int, int, int]
 
     def read(self, window: Window) -> np.ndarray:
@@ -89,4 +91,4 @@ def open_planes(path: Path) -> list[Image]:
         no_data = picture.info.get("transparency") if mode.startswith("I") else None
     check_fits(path, width * height * _band_count(mode))
     pixels = _PicturePixels(file_version(path.absolute()), (height, width, _band_count(mode)))
-    return [Image(pixels, path.stem, path, no_data=no_data, tagged_alpha=mode.endswith("A"))]
+    return [Image(pixels, path=path, no_data=no_data, alpha=mode.endswith("A"))]

@@ -1,5 +1,6 @@
 """TIFF, GeoTIFF, OME-TIFF and ImageJ stacks: what their tags say of the pixels."""
 
+import re
 from pathlib import Path
 
 import numpy as np
@@ -7,13 +8,85 @@ import tifffile
 from tifffile import EXTRASAMPLE, PHOTOMETRIC
 
 from boostviz.data.files.decoded import file_version
+from boostviz.data.files.reading import unread_format
 from boostviz.data.image import Image
-from boostviz.data.image.pixels import PalettePixels, Pixels, name_axes, split_planes, stack_axes
-from boostviz.data.image_files.tiff_array import TiffArray
+from boostviz.data.image.calibration import Calibration
+from boostviz.data.image.pixels import PalettePixels, Pixels, name_axes, stack_axes
 from boostviz.data.image_files.tiff_calibration import read_calibrations
+from boostviz.data.image_files.tiff_pixels import series_planes
 
 _MAP_TAGS = ("ModelPixelScaleTag", "ModelTransformationTag")
 _ALPHAS = {EXTRASAMPLE.ASSOCALPHA, EXTRASAMPLE.UNASSALPHA}
+_SLIDE_EXTRAS = re.compile("(label|macro|overview|thumbnail)( image)?", re.IGNORECASE)
+_THUMBNAIL_SIDE = 256
+
+
+def open_planes(path: Path) -> list[Image]:
+    with path.open("rb") as start:
+        if start.read(2) not in (b"II", b"MM"):
+            raise unread_format(path, "is not a TIFF file, whatever its name")
+    with tifffile.TiffFile(path) as file:
+        if not file.series:
+            raise ValueError("it holds no image")
+        _check_whole(file)
+        return [
+            image
+            for number, calibration in enumerate(read_calibrations(file))
+            if not number or _is_further_image(file.series[number], file.series[0])
+            for image in _series_images(path, file, number, calibration)
+        ]
+
+
+def _check_whole(file: tifffile.TiffFile) -> None:
+    """tifffile only logs a broken chain of pages, and would give fewer channels or planes."""
+    handle, page = file.filehandle, file.series[0].keyframe
+    handle.seek(file.pages.next_page_offset or 0)
+    more_pages = any(handle.read(file.tiff.offsetsize))
+    if more_pages or np.add(page.dataoffsets, page.databytecounts).max() > handle.size:
+        raise ValueError("it ends before its pixels do")
+
+
+def _is_further_image(series: tifffile.TiffPageSeries, first: tifffile.TiffPageSeries) -> bool:
+    """False for a mask, a preview, or a picture of a slide's label."""
+    page = series.keyframe
+    if page.is_mask or page.is_reduced or _SLIDE_EXTRAS.fullmatch(series.name):
+        return False
+    side, first_side = (max(entry.keyframe.shaped[2:4]) for entry in (series, first))
+    return series.kind in ("ome", "shaped") or side > min(_THUMBNAIL_SIDE, first_side / 4)
+
+
+def _series_images(
+    path: Path, file: tifffile.TiffFile, number: int, calibration: Calibration | None
+) -> list[Image]:
+    series = file.series[number]
+    page, axes = series.keyframe, _axes(series)
+    if page.compression not in tifffile.TIFF.DECOMPRESSORS:
+        raise unread_format(path, "has a kind of compression that is not supported")
+    if page.photometric == PHOTOMETRIC.SEPARATED and page.bitspersample != 8:
+        raise unread_format(path, "is in CMYK of more than 8 bits")
+    planes = series_planes(file_version(path.absolute()), number, file, axes)
+    no_data_tag = page.tags.valueof("GDAL_NODATA")
+    no_data = float(no_data_tag.replace(",", ".")) if no_data_tag else None
+    coverage = None if number else _coverage(path, file)
+    if (colours := _colours(page)) is not None:
+        if no_data is not None:
+            shown = (np.arange(len(colours)) != no_data) * np.iinfo(colours.dtype).max
+            colours, no_data = np.column_stack([colours, shown.astype(colours.dtype)]), None
+        planes = [PalettePixels(plane, colours) for plane in planes]
+    unstated = None if "C" not in series.axes else False
+    return [
+        Image(
+            plane,
+            path=path,
+            no_data=no_data,
+            coverage=coverage,
+            alpha=True if _ALPHAS.intersection(page.extrasamples[-1:]) else unstated,
+            on_map=any(tag in page.tags for tag in _MAP_TAGS),
+            calibration=calibration,
+            stack_axes=stack_axes(series.shape, axes),
+        )
+        for plane in planes
+    ]
 
 
 def _axes(series: tifffile.TiffPageSeries) -> str:
@@ -27,79 +100,24 @@ def _axes(series: tifffile.TiffPageSeries) -> str:
 
 def _colours(page: tifffile.TiffPage) -> np.ndarray | None:
     """The table that turns stored values into brightness, if they are not that already."""
-    # In ImageJ a palette only tints the display of measured values.
-    if page.photometric == PHOTOMETRIC.PALETTE and not page.parent.is_imagej:
+    if page.parent.is_imagej:  # there a palette only tints the display of measured values
+        return None
+    if page.photometric == PHOTOMETRIC.PALETTE:
         return None if page.colormap is None else page.colormap.T
     plain = page.samplesperpixel == 1 and page.bitspersample <= 16 and page.sampleformat == 1
-    if page.photometric == PHOTOMETRIC.MINISWHITE and plain and not page.parent.is_imagej:
-        white = 2**page.bitspersample - 1
-        return None if white == 1 else np.arange(white, -1, -1, dtype=page.dtype)[:, None]
+    if page.photometric == PHOTOMETRIC.MINISWHITE and plain:
+        greys = np.arange(2**page.bitspersample - 1, -1, -1, dtype=np.uint16)
+        return (greys * 255 if len(greys) == 2 else greys).astype(f"u{page.dtype.itemsize}")[
+            :, None
+        ]
     return None
 
 
-def _image_series(file: tifffile.TiffFile) -> list[int]:
-    """The first series and those like it, as a stack saved page by page has."""
-    first = file.series[0]
-    return [
-        number
-        for number, series in enumerate(file.series)
-        if (series.shape, series.dtype) == (first.shape, first.dtype)
-        and not series.keyframe.is_mask
-    ]
-
-
-def _check_whole(file: tifffile.TiffFile) -> None:
-    """tifffile only logs a broken chain of pages, and would give fewer channels or planes."""
-    handle, page = file.filehandle, file.series[0].keyframe
-    handle.seek(file.pages.next_page_offset or 0)
-    more_pages = any(handle.read(file.tiff.offsetsize))
-    if more_pages or np.add(page.dataoffsets, page.databytecounts).max() > handle.size:
-        raise ValueError("it ends before its pixels do")
-
-
-def open_planes(path: Path) -> list[Image]:
-    version = file_version(path.absolute())
-
-    def planes_of(number: int) -> list[Pixels]:
-        series = file.series[number]
-        array = TiffArray(version, number, series.shape, series.dtype)
-        return list(split_planes(array, _axes(series), path))
-
-    with tifffile.TiffFile(path) as file:
-        if not file.series:
-            raise ValueError("it holds no image")
-        _check_whole(file)
-        page = file.series[0].keyframe
-        if page.photometric == PHOTOMETRIC.SEPARATED:
-            raise ValueError("CMYK is not supported; save it as RGB")
-        planes = [plane for number in _image_series(file) for plane in planes_of(number)]
-        masks = [
-            planes_of(number)[0]
-            for number, series in enumerate(file.series)
-            if series.keyframe.is_mask and series.shape == planes[0].shape[:2]
-        ]
-        stack = stack_axes(file.series[0].shape, _axes(file.series[0]))
-        colours, calibration = _colours(page), read_calibrations(file)[0]
-        no_data_tag = page.tags.valueof("GDAL_NODATA")
-        on_map = any(tag in page.tags for tag in _MAP_TAGS)
-    no_data = float(no_data_tag.replace(",", ".")) if no_data_tag else None
-    if colours is not None:
-        if no_data is not None:
-            shown = (np.arange(len(colours)) != no_data) * np.iinfo(colours.dtype).max
-            colours, no_data = np.column_stack([colours, shown.astype(colours.dtype)]), None
-        planes = [PalettePixels(plane, colours) for plane in planes]
-    return [
-        Image(
-            plane,
-            path.name[: -len(path.suffix)].removesuffix(".ome"),
-            path,
-            frame=frame if len(planes) > 1 else None,
-            no_data=no_data,
-            coverage=masks[0] if masks else None,
-            tagged_alpha=bool(_ALPHAS.intersection(page.extrasamples)),
-            on_map=on_map,
-            calibration=calibration,
-            stack_axes=stack,
-        )
-        for frame, plane in enumerate(planes)
-    ]
+def _coverage(path: Path, file: tifffile.TiffFile) -> Pixels | None:
+    """GDAL's mask of the first image, from inside the file or from NAME.tif.msk beside it."""
+    shape, sidecar = file.series[0].keyframe.shaped[2:4], Path(f"{path}.msk")
+    for number, series in enumerate(file.series):
+        if series.keyframe.is_mask and series.shape == shape:
+            return series_planes(file_version(path.absolute()), number, file, "YX")[0]
+    masks = open_planes(sidecar) if sidecar.is_file() else []
+    return masks[0].pixels if masks and masks[0].shape == shape else None

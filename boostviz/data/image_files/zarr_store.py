@@ -24,11 +24,11 @@ def open_planes(path: Path) -> list[Image]:
     for array, names, calibration in _images(zarr.open(path.absolute(), mode="r")):
         check_fits(path, math.prod(array.chunks), "Save it with smaller chunks.")
         axes = "".join(_AXES.get(name, "Q") for name in names)
+        alpha = False if "c" in names else None  # channels are never transparency
         axes = axes if "X" in axes else name_axes(array.shape)
+        stack = stack_axes(array.shape, axes)
         planes += [
-            Image(
-                pixels, path=path, calibration=calibration, stack_axes=stack_axes(array.shape, axes)
-            )
+            Image(pixels, path=path, alpha=alpha, calibration=calibration, stack_axes=stack)
             for pixels in split_planes(array, axes, path)
         ]
     if not planes:
