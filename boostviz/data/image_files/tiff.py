@@ -106,10 +106,9 @@ def _colours(page: tifffile.TiffPage) -> np.ndarray | None:
         return None if page.colormap is None else page.colormap.T
     plain = page.samplesperpixel == 1 and page.bitspersample <= 16 and page.sampleformat == 1
     if page.photometric == PHOTOMETRIC.MINISWHITE and plain:
-        greys = np.arange(2**page.bitspersample - 1, -1, -1, dtype=np.uint16)
-        return (greys * 255 if len(greys) == 2 else greys).astype(f"u{page.dtype.itemsize}")[
-            :, None
-        ]
+        if page.bitspersample == 1:
+            return np.array([[255], [0]], np.uint8)
+        return np.arange(2**page.bitspersample - 1, -1, -1, dtype=page.dtype)[:, None]
     return None
 
 

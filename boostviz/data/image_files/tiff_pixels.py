@@ -26,7 +26,8 @@ def series_planes(version: Version, number: int, file: Any, axes: str) -> list[P
     if series.dataoffset is None and any(entry is None for entry in series.pages):
         raise ValueError("some of its planes are missing")  # tifffile would fill them with zeros
     if _needs_gdal(page) and "C" not in axes[: -page.ndim]:
-        shape = (*page.shaped[2:4], 3 if page.photometric in _INKS else page.samplesperpixel)
+        bands = 3 if page.photometric in _INKS else page.samplesperpixel
+        shape = page.imagelength, page.imagewidth, bands
         planes += [_GdalPage(p.parent.filehandle.path, p.offset, shape) for p in series.pages]
     elif series.dataoffset is not None:
         stored = series.dtype.newbyteorder(file.byteorder)
