@@ -183,7 +183,7 @@ def test_map_formats(model, tmp_path, out):
 
 def test_a_huge_boundary_map_is_a_tiff_with_the_same_values(tmp_path, out, monkeypatch):
     model = quick_model("boundaries")
-    monkeypatch.setattr(type(model), "tile_side", 100)
+    monkeypatch.setattr(type(model.method), "tile_side", 100)
     source = write_geotiff(tmp_path / "map.tif", discs(7)[0])
     run(model, [source], out)
     small = load_boundary_map(out / "boundaries/map.png")
