@@ -24,6 +24,7 @@ from .errors import BoostvizError as BoostvizError
 from .features.channels import register_channel as register_channel
 from .inspection.counts import apply_corrections as apply_corrections
 from .inspection.counts import count_regions as count_regions
+from .objects.locators import Locator as Locator
 from .presets import PRESETS as PRESETS
 from .presets import preset as preset
 from .results.record import load_batch as load_batch

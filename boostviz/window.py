@@ -55,10 +55,12 @@ class Window(NamedTuple):
         bottom, right = min(self.bottom, other.bottom), min(self.right, other.right)
         return Window(top, left, max(top, bottom), max(left, right))
 
+    def moved(self, by: tuple[int, int]) -> "Window":
+        return Window(self.top + by[0], self.left + by[1], self.bottom + by[0], self.right + by[1])
+
     def within(self, outer: "Window") -> "Window":
         """The same pixels, counted from the corner of `outer`."""
-        top, left = outer.origin
-        return Window(self.top - top, self.left - left, self.bottom - top, self.right - left)
+        return self.moved((-outer.top, -outer.left))
 
     def holds(self, points: np.ndarray) -> np.ndarray:
         """Which of the (n, 2) points, as (row, column), fall on one of these pixels."""

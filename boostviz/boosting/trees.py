@@ -29,6 +29,14 @@ class Tree:
     def depth(self) -> int:
         return len(self.feature).bit_length()
 
+    def path(self, features: np.ndarray, node: int = 0) -> list[int]:
+        """The nodes that an instance with these features passes, from `node` down to a leaf."""
+        path = [node]
+        while node < len(self.feature):
+            node = 2 * node + 1 + int(features[self.feature[node]] > self.threshold[node])
+            path.append(node)
+        return path
+
 
 @dataclass(eq=False)
 class FeaturePool(Pool):

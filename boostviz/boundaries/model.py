@@ -59,8 +59,7 @@ class BoundaryModel(Model):
         def detect_tile(tile: Window) -> None:
             context = tile.grown(self.method.readout_reach).overlap(whole)
             scene = self.scorer.scene(image, self.grid(image), context)
-            margins = np.float32(self.scorer.bias) + scene.respond(self.rounds)
-            for part, out in zip(self.map_of(scene, margins), result, strict=True):
+            for part, out in zip(self.map_of(scene, self.margins(scene)), result, strict=True):
                 out[tile.within(wanted).slices] = part[tile.within(context).slices]
 
         tiles = wanted.tiles(self.method.tile_side)

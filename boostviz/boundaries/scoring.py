@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from enum import IntEnum
 from typing import NamedTuple
 
 import numpy as np
@@ -12,6 +11,7 @@ from boostviz.boundaries.suppression import suppress
 from boostviz.boundaries.thinning import thin_levels
 from boostviz.data.annotations import BoundaryAnnotation
 from boostviz.errors import BoostvizError
+from boostviz.results.matches import Match
 from boostviz.threads import parallel_map
 
 TOLERANCE = 0.0075  # of the image's diagonal
@@ -23,14 +23,6 @@ class OperatingPoint(NamedTuple):
     recall: float
     precision: float
     f: float
-
-
-class Outcome(IntEnum):
-    """What `match_map` says of a pixel. All other pixels are 0."""
-
-    MATCHED = 1
-    MISSED = 2
-    FALSE = 3
 
 
 @dataclass(frozen=True, eq=False)
@@ -165,16 +157,16 @@ def match_map(
     threshold: float,
     tolerance: float | None = None,
 ) -> np.ndarray:
-    """The `Outcome` of each pixel of a thinned map at one threshold: uint8 (H, W)."""
+    """The `Match` of each pixel of a thinned map at one threshold: uint8 (H, W)."""
     tolerance = _checked_tolerance(strength, annotation, tolerance, "")
     pixels, shown = thin_levels(strength, np.array([max(threshold, 1e-9)]))
     votes, _, found = match_levels(pixels, shown, annotation.boundaries, tolerance)
     outcome = np.zeros(strength.shape, np.uint8)
-    outcome[tuple(pixels.T)] = Outcome.FALSE
+    outcome[tuple(pixels.T)] = Match.FALSE_ALARM
     if annotation.labelled is not None:
         outcome[~annotation.labelled] = 0
-    outcome[(annotation.boundaries & ~found).any(axis=0) & (outcome == 0)] = Outcome.MISSED
-    outcome[tuple(pixels[votes[0] > 0].T)] = Outcome.MATCHED
+    outcome[(annotation.boundaries & ~found).any(axis=0) & (outcome == 0)] = Match.MISS
+    outcome[tuple(pixels[votes[0] > 0].T)] = Match.HIT
     return outcome
 
 

@@ -55,6 +55,11 @@ class Grid:
         whole = Window.whole(self.image_shape)
         return _scaled(window, self.image_shape, self.shape).overlap(whole)
 
+    def nearest_source(self, window: Window) -> Window:
+        """`source` rounded to the nearest pixel, so that neighbouring windows share none."""
+        corners = np.rint(np.reshape(window, (2, 2)) * self.spacing).astype(int)
+        return Window(*corners.ravel().tolist())
+
     def read(self, image: Image, window: Window) -> np.ndarray:
         """Float32 (channels, h, w): area means when shrinking, linear when enlarging."""
         if self.shape == self.image_shape:

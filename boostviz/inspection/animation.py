@@ -11,11 +11,10 @@ from boostviz.data.dataset import Example
 from boostviz.data.files.atomic import atomic_write
 from boostviz.errors import BoostvizError
 from boostviz.inspection.colours import FOUND
-from boostviz.inspection.pictures import mark_points, picture, tint, tint_signed
+from boostviz.inspection.pictures import draw_results, picture, tint_signed
 from boostviz.inspection.placed import Placed
 from boostviz.inspection.rounds import RoundView, RoundViewer
 from boostviz.learning.model import Model
-from boostviz.objects.model import ObjectModel
 from boostviz.window import Window
 
 _FRAMES = 36
@@ -63,14 +62,11 @@ def _frame(view: RoundView, backdrop: Placed, rounds: int) -> Pillow.Image:
     tint_signed(weights, view.weights)
     result = backdrop._replace(values=backdrop.values.copy())
     caption = f"Round {view.number} of {rounds}"
-    if isinstance(view.model, ObjectModel):
-        size = view.model.size_in(view.ground.image)
-        mark_points(result, view.detections.points, size / 2, FOUND)
-        caption += f": {len(view.detections)} found"
+    if view.judge.size:
+        caption += f": {len(view.points)} found"
     else:
         result.values[:] //= 2
-        lines = (view.thinned.values > 0) & (view.thinned.values >= view.model.threshold)
-        tint(result, view.thinned._replace(values=lines), FOUND)
+    draw_results(result, view.points, view.judge.size, FOUND)
     height, width = backdrop.values.shape[:2]
     cell = max(width, _LEAST_WIDTH), height + _CAPTION_HEIGHT
     second = (0, cell[1]) if width > 1.6 * height else (cell[0] + _GAP, 0)

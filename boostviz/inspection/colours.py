@@ -1,23 +1,10 @@
 """One set of colours and symbols for figures and the viewer, safe for colour-blind readers."""
 
-from enum import IntEnum
+from boostviz.results.matches import Match
 
-
-class Outcome(IntEnum):
-    """How a detection, or a piece of the truth, fared."""
-
-    HIT = 1
-    MISS = 2
-    FALSE_ALARM = 3
-
-    @property
-    def title(self) -> str:
-        return self.name.lower().replace("_", " ")
-
-
-OUTCOME_COLOURS = {Outcome.HIT: "#00c08b", Outcome.MISS: "#f0e442", Outcome.FALSE_ALARM: "#e040c0"}
+OUTCOME_COLOURS = {Match.HIT: "#00c08b", Match.MISS: "#f0e442", Match.FALSE_ALARM: "#e040c0"}
 # Names that matplotlib and napari both know.
-OUTCOME_SYMBOLS = {Outcome.HIT: "o", Outcome.MISS: "s", Outcome.FALSE_ALARM: "x"}
+OUTCOME_SYMBOLS = {Match.HIT: "o", Match.MISS: "s", Match.FALSE_ALARM: "x"}
 
 # Red for and blue against, as in Figure 1 of the F³-boost paper.
 POSITIVE, NEGATIVE, NEUTRAL = "#e8412c", "#2f8be6", "#9a9a9a"

@@ -1,22 +1,18 @@
 """Two models side by side, such as two presets, or before and after a correction."""
 
-from typing import NamedTuple, cast
+from typing import NamedTuple
 
-import cv2
 import numpy as np
 
-from boostviz.boundaries.model import BoundaryModel
 from boostviz.data.image import Image
 from boostviz.errors import BoostvizError
 from boostviz.inspection.colours import RUN_COLOURS
 from boostviz.inspection.curves import operating_point
-from boostviz.inspection.pictures import mark_points, picture, tint_pixels
+from boostviz.inspection.judges import judge_of
+from boostviz.inspection.pictures import draw_results, picture
 from boostviz.learning.model import Model
-from boostviz.objects.model import ObjectModel
-from boostviz.objects.scoring import match_nearest
 from boostviz.window import Window
 
-_SAME_BOUNDARY = 2  # pixels
 _ABSENT = "–"
 
 
@@ -34,27 +30,21 @@ class Disagreement(NamedTuple):
         backdrop, pictures = picture(image, window, side), []
         for own, colour in zip(self[1:], RUN_COLOURS, strict=True):
             canvas = backdrop._replace(values=backdrop.values // 2)
-            for points, ink in ((self.both, "#ffffff"), (own, colour)):
-                if size is None:
-                    tint_pixels(canvas, points.astype(int), ink)
-                else:
-                    mark_points(canvas, points, size / 2, ink)
+            draw_results(canvas, self.both, size, "#ffffff")
+            draw_results(canvas, own, size, colour)
             pictures.append(canvas.values)
         return pictures
 
 
 def summarise(model: Model) -> dict[str, str]:
-    """A model's main facts, as text. The only scores are from held-out ground."""
+    """A model's main facts, as text. The only scores are from held-out labels."""
     facts = {"preset": model.settings.preset, "rounds kept": str(len(model.rounds))}
     if held_out := model.held_out:
         point = operating_point(held_out, model.threshold)
         facts[f"held-out {held_out.name}"] = f"{held_out.score:.3f}"
         facts["held-out precision"] = f"{point.precision:.3f}"
         facts["held-out recall"] = f"{point.recall:.3f}"
-    facts["threshold"] = f"{model.threshold:.3f}"
-    if isinstance(model, ObjectModel):
-        facts["locator"] = f"{model.locator.kind.upper()} {model.locator.width:g}"
-    return facts
+    return facts | model.readout.in_words()
 
 
 def compare_models(first: Model, second: Model) -> list[tuple[str, str, str]]:
@@ -78,17 +68,6 @@ def compare_results(
             f"One model finds {first.task} and the other {second.task}. Compare two of a kind."
         )
     window = window or Window.whole(image.shape)
-    if isinstance(first, ObjectModel):
-        a, b = (model.detect(image, window=window).points for model in (first, second))
-        partners = match_nearest(a, b, first.size_in(image) / 3)
-        shared = partners >= 0
-        return Disagreement(a[shared], a[~shared], np.delete(b, partners[shared], axis=0))
-    a, b = (
-        cast(BoundaryModel, model).detect(image, threshold=model.threshold, window=window).thinned
-        > 0
-        for model in (first, second)
-    )
-    square = np.ones((2 * _SAME_BOUNDARY + 1,) * 2, np.uint8)
-    near_a, near_b = (cv2.dilate(lines.astype(np.uint8), square) > 0 for lines in (a, b))
-    parts = a & near_b, a & ~near_b, b & ~near_a
-    return Disagreement(*(np.argwhere(part).astype(float) + window.origin for part in parts))
+    a, b = (judge_of(model, image).detect(window).points for model in (first, second))
+    in_b, in_a = judge_of(first, image).paired(a, b)
+    return Disagreement(a[in_b], a[~in_b], b[~in_a])

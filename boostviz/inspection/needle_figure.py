@@ -9,7 +9,7 @@ from matplotlib.patches import Circle
 
 from boostviz.inspection.colours import NEUTRAL
 from boostviz.inspection.figures import new_figure, plain
-from boostviz.inspection.needles import needle_legend, needle_sets
+from boostviz.inspection.needles import needle_legend, needle_sets, strokes_of
 from boostviz.learning.model import Model
 
 _MOST_CHANNELS = 12
@@ -19,18 +19,17 @@ _PANEL_INCHES = 2.6
 def needle_figure(model: Model) -> Figure:
     """A column for each cue's projections, the best on top; or a panel for each main channel."""
     sets = needle_sets(model)
-    if sets and sets[0].share is None:
-        cues = list(dict.fromkeys(entry.name.split()[0] for entry in sets))
-        sets.sort(key=lambda entry: int(entry.name.split()[-1]))
-        columns = len(cues)
+    if columns := len({entry.column for entry in sets if entry.column}):
+        depth = len(sets) // columns
+        sets = [entry for row in range(depth) for entry in sets[row::depth]]
     else:
         sets = sets[:_MOST_CHANNELS]
         columns = int(np.clip(len(sets), 1, 4))
     rows, width = max(1, -(-len(sets) // columns)), max(2, columns) * _PANEL_INCHES
     figure = new_figure(width, rows * (_PANEL_INCHES + 0.2) + 0.5)
     for position, entry in enumerate(sets, 1):
-        axes, strokes = figure.add_subplot(rows, columns, position), entry.strokes()
-        for share in (1 / 8, 1 / 4, 1 / 2, 1) if entry.share is None else (1 / 2, 1):
+        axes, strokes = figure.add_subplot(rows, columns, position), strokes_of(entry)
+        for share in entry.rings:
             axes.add_patch(Circle((0, 0), share * entry.radius, fill=False, color=NEUTRAL, lw=0.3))
         lines = list(strokes.ends[..., ::-1])
         axes.add_collection(LineCollection(lines, colors=strokes.colours, linewidths=1.1))

@@ -6,8 +6,16 @@ from numpy.typing import ArrayLike
 
 from boostviz.data.image import Image
 from boostviz.features.resample import Grid
-from boostviz.inspection.colours import NEGATIVE, POSITIVE, rgb
-from boostviz.inspection.placed import Placed
+from boostviz.inspection.colours import (
+    FOUND,
+    NEGATIVE,
+    OUTCOME_COLOURS,
+    OUTCOME_SYMBOLS,
+    POSITIVE,
+    rgb,
+)
+from boostviz.inspection.placed import Placed, rasterised
+from boostviz.results.matches import Judged, Match
 from boostviz.window import Window
 
 _FRACTION_BITS = 4  # OpenCV draws at sixteenths of a pixel
@@ -73,17 +81,35 @@ def tint(canvas: Placed, cover: Placed, colour: str) -> None:
 
 def tint_pixels(canvas: Placed, pixels: np.ndarray, colour: str) -> None:
     """Colour these (n, 2) pixels of the image."""
-    if len(pixels):
-        corner = pixels.min(axis=0)
-        cover = np.zeros(np.ptp(pixels, axis=0) + 1, np.float32)
-        cover[tuple((pixels - corner).T)] = 0.9
-        tint(canvas, Placed(cover, offset=tuple(corner)), colour)
+    tint(canvas, rasterised(pixels, np.full(len(pixels), 0.9, np.float32)), colour)
 
 
 def tint_signed(canvas: Placed, signed: Placed) -> None:
     """Red where values are positive and blue where negative, fully so at 1 and -1."""
     for sign, colour in ((1, POSITIVE), (-1, NEGATIVE)):
         tint(canvas, signed._replace(values=np.clip(sign * signed.values, 0, 1)), colour)
+
+
+def draw_results(
+    canvas: Placed, points: np.ndarray, size: float | None, colour: str, symbol: str = "o"
+) -> None:
+    """Draw (n, 2) objects of this size or, if it is None, the pixels of lines."""
+    if size is None:
+        tint_pixels(canvas, points, colour)
+    else:
+        mark_points(canvas, points, size / 2, colour, symbol)
+
+
+def result_picture(image: Image, window: Window, side: int, judged: Judged) -> np.ndarray:
+    """Uint8 (h, w, 3): results on their image, in the colours of hits, misses and false alarms."""
+    canvas = picture(image, window, side)
+    if judged.size is None:
+        canvas.values[:] = canvas.values * 0.55  # or thin lines would be lost
+    draw_results(canvas, judged.of(0), judged.size, FOUND, "d")
+    for match in (Match.MISS, Match.FALSE_ALARM, Match.HIT):
+        style = OUTCOME_COLOURS[match], OUTCOME_SYMBOLS[match]
+        draw_results(canvas, judged.of(match), judged.size, *style)
+    return canvas.values
 
 
 def mark_points(

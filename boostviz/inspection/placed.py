@@ -21,6 +21,17 @@ def place(scene: Scene, values: np.ndarray) -> Placed:
     return Placed(values, tuple((next_one - first).tolist()), tuple(first.tolist()))
 
 
+def rasterised(pixels: np.ndarray, values: np.ndarray) -> Placed:
+    """The smallest array that holds these values at their (n, 2) image pixels, and 0 elsewhere."""
+    if not len(pixels):
+        return Placed(np.zeros((1, 1), values.dtype))
+    corner = pixels.min(axis=0)
+    places = (pixels - corner).astype(int)
+    raster = np.zeros(places.max(axis=0) + 1, values.dtype)
+    raster[tuple(places.T)] = values
+    return Placed(raster, offset=tuple(corner.tolist()))
+
+
 def scene_pixels(scene: Scene, points: np.ndarray) -> np.ndarray:
     """The scene's nearest pixel to each of the (n, 2) image points."""
     pixels = np.rint(scene.grid.to_grid(points)).astype(int) - scene.window.origin

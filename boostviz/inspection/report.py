@@ -13,7 +13,7 @@ from matplotlib.figure import Figure
 from PIL import Image as Pillow
 
 from boostviz.boosting.loop import Progress, Steps, complete
-from boostviz.data.annotations import Annotation, BoundaryAnnotation
+from boostviz.data.annotations import Annotation
 from boostviz.data.annotations.corrections import Corrections
 from boostviz.data.dataset import Example
 from boostviz.data.files.atomic import atomic_write
@@ -22,13 +22,13 @@ from boostviz.inspection.colours import FOUND, OUTCOME_COLOURS
 from boostviz.inspection.comparison import summarise
 from boostviz.inspection.counts import apply_corrections
 from boostviz.inspection.figures import boundary_pr_figure, roc_figure, timeline_figure
+from boostviz.inspection.judges import judge_of
+from boostviz.inspection.judges.base import Judge
 from boostviz.inspection.needle_figure import needle_figure
-from boostviz.inspection.outcomes import read_marks
-from boostviz.inspection.results import result_picture
+from boostviz.inspection.pictures import result_picture
 from boostviz.inspection.rounds import fit_window
 from boostviz.inspection.timeline import held_out_curve, loss_curve
 from boostviz.learning.model import Model
-from boostviz.objects.model import ObjectModel
 from boostviz.window import Window
 
 _PICTURES_OF_A_KIND = 4
@@ -64,17 +64,14 @@ def report_steps(
     rows, pictures = [], []
     for index, (image, annotation) in enumerate(images):
         yield Progress("Writing the report", index / (len(images) + 1))
-        row: dict[str, Any] = {
-            "name": _name(image),
-            "shape": image.shape,
-            "marks": _marks(model, annotation),
-        }
-        if isinstance(model, ObjectModel):
+        judge = judge_of(model, image, annotation)
+        row: dict[str, Any] = {"name": _name(image), "shape": image.shape, "marks": _marks(judge)}
+        if judge.size:
             changes = (corrections or {}).get(image, Corrections())
-            row |= apply_corrections(model.detect(image), changes, model.size_in(image)).tally()
+            row |= apply_corrections(model.detect(image), changes, judge.size).tally()
         rows.append(row)
         if index in pictured:
-            pictures.append(_example(model, image, annotation))
+            pictures.append(_example(judge))
     yield Progress("Drawing the figures", len(images) / (len(images) + 1))
     source = resources.files("boostviz.inspection").joinpath("report.html").read_text("utf-8")
     template = jinja2.Template(source, autoescape=True, undefined=jinja2.StrictUndefined)
@@ -104,25 +101,22 @@ def _name(image: Image) -> str:
     return name if image.frame is None else f"{name}, frame {image.frame}"
 
 
-def _marks(model: Any, annotation: Annotation | None) -> str:
-    if annotation is None:
+def _marks(judge: Judge) -> str:
+    if judge.annotation is None:
         return "none"
-    if isinstance(annotation, BoundaryAnnotation):
-        what = f"{len(annotation.boundaries)} boundary map(s)"
-    else:
-        what = f"{len(read_marks(model, annotation).centres)} objects"
-    return f"{what}, {'complete' if annotation.complete else 'partly marked'}"
+    extent = "complete" if judge.annotation.complete else "partly marked"
+    return f"{judge.describe_marks()}, {extent}"
 
 
-def _example(model: Model, image: Image, annotation: Annotation | None) -> dict[str, Any]:
-    whole = Window.whole(image.shape)
-    window = fit_window(model, image, whole, _PICTURE_INSTANCES)
-    result = result_picture(model, image, window, _PICTURE_SIDE, annotation)
+def _example(judge: Judge) -> dict[str, Any]:
+    image, whole = judge.image, Window.whole(judge.image.shape)
+    window = fit_window(judge.model, image, whole, _PICTURE_INSTANCES)
+    result = result_picture(image, window, _PICTURE_SIDE, judge.detect(window))
     stream = io.BytesIO()
     Pillow.fromarray(result).save(stream, "JPEG", quality=88, subsampling=0)
     return {
         "name": _name(image) + ("" if window == whole else " (the middle of it)"),
-        "annotated": annotation is not None,
+        "annotated": judge.annotation is not None,
         "source": _address("jpeg", stream),
     }
 

@@ -1,8 +1,9 @@
 """What boosting looked like on one window of an image, at any round."""
 
-from dataclasses import dataclass
+from abc import ABC, abstractmethod
+from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import cast
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -11,16 +12,20 @@ from boostviz.boosting.loop import Progress, Round, Steps, complete
 from boostviz.boosting.losses import measure
 from boostviz.boundaries.method import BoundaryMap
 from boostviz.boundaries.model import BoundaryModel
-from boostviz.data.annotations import Annotation, BoundaryAnnotation, Label, ObjectAnnotation
+from boostviz.data.annotations import Annotation, Label
 from boostviz.data.image import Image
 from boostviz.errors import BoostvizError
-from boostviz.inspection.outcomes import Judged, boundary_outcomes, object_outcomes, read_marks
-from boostviz.inspection.placed import Placed, place
+from boostviz.inspection.judges import judge_of
+from boostviz.inspection.judges.base import Judge
+from boostviz.inspection.judges.boundaries import BoundaryJudge
+from boostviz.inspection.judges.objects import ObjectJudge
+from boostviz.inspection.placed import Placed, image_points, place
+from boostviz.learning.explainer import RoundState
 from boostviz.learning.margins import MarginWalker
 from boostviz.learning.model import Model
 from boostviz.learning.scene import Scene
-from boostviz.objects.labels import Marks
 from boostviz.objects.model import ConfidenceMap, ObjectModel
+from boostviz.results.matches import Judged
 from boostviz.results.table import Detections
 from boostviz.window import Window
 
@@ -30,54 +35,64 @@ _LARGEST_BAG = 8
 _SHORT_WALK = 4  # rounds; about what the detector's short cuts cost
 
 
-@dataclass(frozen=True, eq=False)
-class Targets:
+class Targets(NamedTuple):
     """The labelled pixels of a scene, and their weights as positives and as negatives."""
 
     pixels: np.ndarray  # indices into the flattened (h, w)
     positive: np.ndarray
     negative: np.ndarray
 
-    def of(self, values: np.ndarray) -> np.ndarray:
-        """The labelled pixels' part of an (h, w, ...) array."""
-        return values.reshape(-1, *values.shape[2:]).take(self.pixels, axis=0)
-
 
 @dataclass(frozen=True, eq=False)
-class Ground:
-    """What the views of all rounds share."""
+class SharedByRounds:
+    """What the views of all rounds have in common."""
 
-    image: Image
-    annotation: Annotation | None
-    model: Model
+    judge: Judge
     scene: Scene
     walker: MarginWalker
 
     @cached_property
     def targets(self) -> Targets:
-        if self.annotation is None:
+        if self.judge.annotation is None:
             return Targets(np.empty(0, int), np.empty(0, np.float32), np.empty(0, np.float32))
-        positive, negative = self.model.targets(self.scene, self.annotation)
+        positive, negative = self.judge.model.targets(self.scene, self.judge.annotation)
         pixels = np.flatnonzero((positive + negative > 0) & self.scene.valid)
         return Targets(pixels, positive.take(pixels), negative.take(pixels))
 
-    @cached_property
-    def marks(self) -> Marks:
-        annotation = cast(ObjectAnnotation, self.annotation or ObjectAnnotation())
-        return read_marks(cast(ObjectModel, self.model), annotation)
-
 
 @dataclass(frozen=True, eq=False)
-class RoundView:
+class RoundView(ABC):
     """The state just after one round. Each part is computed when it is first asked for."""
 
-    ground: Ground
+    shared: SharedByRounds
+    judge: Judge  # for its image and marks only, as its model may be another round's
     model: Model  # as of this round
     example: int | None = None
+    # Whether the confidence is the detector's own, with its short cuts. That needs no margins.
+    quick: bool = False
+
+    @property
+    @abstractmethod
+    def points(self) -> np.ndarray:
+        """(n, 2) in the image: the detections, or the boundary pixels that pass the threshold."""
+
+    @property
+    @abstractmethod
+    def outcomes(self) -> Judged:
+        """Hits, misses and false alarms against the image's marks."""
 
     @property
     def scene(self) -> Scene:
-        return self.ground.scene
+        return self.shared.scene
+
+    @property
+    def image(self) -> Image:
+        return self.judge.image
+
+    @property
+    def state(self) -> RoundState:
+        """What the model's explainer is asked about."""
+        return RoundState(self.scene, self.round, self.margins)
 
     @property
     def number(self) -> int:
@@ -94,13 +109,13 @@ class RoundView:
     @cached_property
     def margins(self) -> np.ndarray:
         """Float32 (h, w, bag)."""
-        complete(self.ground.walker.walk(self.model.rounds, self.number))
-        return self.ground.walker.margins
+        complete(self.shared.walker.walk(self.model.rounds, self.number))
+        return self.shared.walker.margins
 
     @cached_property
     def response(self) -> np.ndarray:
         """Float32 (h, w, bag): what this round added to the margins."""
-        return self.ground.walker.response(self.round)
+        return self.shared.walker.response(self.round)
 
     @cached_property
     def margins_before(self) -> np.ndarray:
@@ -109,11 +124,8 @@ class RoundView:
     @cached_property
     def gradient(self) -> Placed:
         """Each labelled pixel's pull on the next round; positive asks for more margin."""
-        targets, gradient = self.ground.targets, np.zeros(self.scene.shape, np.float32)
-        if len(targets.pixels):
-            margins = targets.of(self.margins)
-            pulls = measure(self.model.loss, margins, targets.positive, targets.negative).gradient
-            gradient.ravel()[targets.pixels] = np.einsum("ij->i", pulls)
+        gradient = np.zeros(self.scene.shape, np.float32)
+        gradient.ravel()[self.shared.targets.pixels] = self.pulls(self.margins)
         return place(self.scene, gradient)
 
     @cached_property
@@ -132,11 +144,16 @@ class RoundView:
     @cached_property
     def weak(self) -> Placed:
         """This round's vote at each winning orientation, as `Label`; 0 where it abstains."""
-        return place(self.scene, votes(self.winning(self.response)))
+        added = self.winning(self.response)
+        votes = (added > 0) * np.uint8(Label.OBJECT) + (added < 0) * np.uint8(Label.BACKGROUND)
+        return place(self.scene, votes)
 
     @cached_property
     def confidence(self) -> Placed:
-        return place(self.scene, self.model.confidence(self.scene, self.margins))
+        model, scene = self.model, self.scene
+        if self.quick:
+            return place(scene, model.method.predictor(model.scorer, model.rounds)(scene))
+        return place(scene, model.confidence(scene, self.margins))
 
     @cached_property
     def change(self) -> Placed:
@@ -150,23 +167,53 @@ class RoundView:
         places = self.round.drawn
         return places[places[:, 0] == self.example, 1:].astype(float)
 
-    @property
-    def confidence_map(self) -> ConfidenceMap:
-        return ConfidenceMap(self.confidence.values, self.scene.grid, self.scene.window)
+    def pulls(self, margins: np.ndarray) -> np.ndarray:
+        """Minus the loss's derivative at each labelled pixel, given (h, w, bag) margins."""
+        pixels, positive, negative = self.shared.targets
+        labelled = margins.reshape(-1, self.scene.bag).take(pixels, axis=0)
+        return np.einsum("ij->i", measure(self.model.loss, labelled, positive, negative).gradient)
+
+    def holds(self, point: ArrayLike) -> bool:
+        """Whether an image point lies in the window that is viewed."""
+        on_grid = self.scene.grid.to_grid(np.array([point], float))
+        return bool(self.scene.window.holds(on_grid)[0])
+
+    def winning(self, values: np.ndarray) -> np.ndarray:
+        """(h, w, bag) values at each pixel's best orientation."""
+        if self.scene.bag == 1:
+            return values[..., 0]
+        return np.take_along_axis(values, self.margins.argmax(axis=2)[..., None], 2)[..., 0]
+
+
+class ObjectView(RoundView):
+    judge: ObjectJudge
+    model: ObjectModel
+
+    def located_by(self, model: ObjectModel) -> Detections:
+        """The points that a model's read-out finds on this view's confidence."""
+        scene = self.scene
+        return model.locate(ConfidenceMap(self.confidence.values, scene.grid, scene.window))
 
     @cached_property
     def detections(self) -> Detections:
-        return cast(ObjectModel, self.model).locate(self.confidence_map)
+        return self.located_by(self.model)
+
+    @property
+    def points(self) -> np.ndarray:
+        return self.detections.points
 
     @cached_property
     def outcomes(self) -> Judged:
-        """Hits, misses and false alarms among the detections, against the image's marks."""
-        window = self.scene.grid.source(self.scene.window)
-        return object_outcomes(self.detections, self.ground.marks, window)
+        return self.judge.judge(self.points, self.scene.grid.source(self.scene.window))
+
+
+class BoundaryView(RoundView):
+    judge: BoundaryJudge
+    model: BoundaryModel
 
     @cached_property
     def boundary_map(self) -> BoundaryMap:
-        return cast(BoundaryModel, self.model).map_of(self.scene, self.margins)
+        return self.model.map_of(self.scene, self.margins)
 
     @property
     def strength(self) -> Placed:
@@ -183,38 +230,22 @@ class RoundView:
 
     @cached_property
     def matches(self) -> Placed:
-        """Each boundary pixel's `Outcome` against the annotators, at the model's threshold."""
-        annotation = self.ground.annotation
-        if not isinstance(annotation, BoundaryAnnotation):
-            return place(self.scene, np.zeros(self.scene.shape, np.uint8))
-        thinned, window = self.boundary_map.thinned, self.scene.window
-        outcomes = boundary_outcomes(thinned, window, annotation, self.model.threshold)
-        return place(self.scene, outcomes)
-
-    def holds(self, point: ArrayLike) -> bool:
-        """Whether an image point lies in the window that is viewed."""
-        on_grid = self.scene.grid.to_grid(np.array([point], float))
-        return bool(self.scene.window.holds(on_grid)[0])
-
-    def winning(self, values: np.ndarray) -> np.ndarray:
-        """(h, w, bag) values at each pixel's best orientation."""
-        if self.scene.bag == 1:
-            return values[..., 0]
-        return np.take_along_axis(values, self.margins.argmax(axis=2)[..., None], 2)[..., 0]
-
-
-class QuickView(RoundView):
-    """Takes its confidence from the detector's own short cuts, and so needs no margins for it."""
+        """Each pixel's `Match` against the annotators, at the model's threshold."""
+        thinned, threshold = self.boundary_map.thinned, self.model.threshold
+        return place(self.scene, self.judge.matches(thinned, self.scene.window, threshold))
 
     @cached_property
-    def confidence(self) -> Placed:
-        model = cast(ObjectModel, self.model)
-        return place(self.scene, model.method.predictor(model.scorer, model.rounds)(self.scene))
+    def points(self) -> np.ndarray:
+        passed = self.boundary_map.thinned >= max(self.model.threshold, 1e-9)
+        return image_points(self.scene, np.argwhere(passed))
+
+    @property
+    def outcomes(self) -> Judged:
+        matches = self.matches.values
+        return Judged(image_points(self.scene, np.argwhere(matches)), matches[matches > 0], None)
 
 
-def votes(response: np.ndarray) -> np.ndarray:
-    """A weak hypothesis's output as uint8 `Label`."""
-    return (response > 0) * np.uint8(Label.OBJECT) + (response < 0) * np.uint8(Label.BACKGROUND)
+_VIEWS: dict[str, type[RoundView]] = {"objects": ObjectView, "boundaries": BoundaryView}
 
 
 class RoundViewer:
@@ -235,7 +266,7 @@ class RoundViewer:
         self.image, self.annotation, self.example = image, annotation, example
         self.requested = whole if window is None else window.overlap(whole)
         self.window = self.requested  # cut down to MAX_INSTANCES once there is a model
-        self._ground: Ground | None = None
+        self._shared: SharedByRounds | None = None
         if not self.requested.area:
             raise BoostvizError(f"{image.name}: the window lies off the image. Choose one on it.")
 
@@ -249,27 +280,27 @@ class RoundViewer:
         """`at`, in steps that may be abandoned without losing the work done.
 
         `quick` suits a caller that wants only confidence and detections: far from any round
-        seen before, object trees then give a `QuickView`.
+        seen before, a learner that has short cuts then takes them.
         """
         number = len(model.rounds) if number is None else number
         if not 1 <= number <= len(model.rounds):
             raise BoostvizError(f"There is no round {number}. Choose 1 to {len(model.rounds)}.")
-        ground = self._ground
-        if ground is None or ground.model.scorer is not model.scorer:
-            ground = self._ground = None  # frees the old run's arrays first
+        if self._shared is None or self._shared.judge.model.scorer is not model.scorer:
+            self._shared = None  # frees the old run's arrays first
             yield Progress("Computing features")
             self.window = fit_window(model, self.image, self.requested)
             scene = model.scene(self.image, self.window)
             walker = MarginWalker(scene, model.scorer.bias)
-            ground = Ground(self.image, self.annotation, model, scene, walker)
-        elif ground.annotation is not self.annotation:
-            ground = Ground(self.image, self.annotation, model, ground.scene, ground.walker)
-        self._ground = ground
-        has_short_cuts = model.method.takes_short_cuts
-        if quick and has_short_cuts and ground.walker.distance(model.rounds, number) > _SHORT_WALK:
-            return QuickView(ground, model.prefix(number), self.example)
-        yield from ground.walker.walk(model.rounds, number)
-        view = RoundView(ground, model.prefix(number), self.example)
+            self._shared = SharedByRounds(judge_of(model, self.image), scene, walker)
+        if self._shared.judge.annotation is not self.annotation:
+            judge = judge_of(model, self.image, self.annotation)
+            self._shared = replace(self._shared, judge=judge)
+        shared = self._shared
+        view = _VIEWS[model.task](shared, shared.judge, model.prefix(number), self.example)
+        is_far = shared.walker.distance(model.rounds, number) > _SHORT_WALK
+        if quick and is_far and model.method.takes_short_cuts:
+            return replace(view, quick=True)
+        yield from shared.walker.walk(model.rounds, number)
         _ = view.margins  # taken now, so that the view outlasts the next walk
         return view
 

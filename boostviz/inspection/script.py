@@ -2,10 +2,11 @@
 
 from pathlib import Path
 
+from pydantic import BaseModel
+
 from boostviz.data.files.atomic import atomic_write
 from boostviz.data.project_folder import is_project
 from boostviz.learning.model import Model
-from boostviz.objects.model import ObjectModel
 from boostviz.settings import Settings
 
 
@@ -25,9 +26,8 @@ def script_text(settings: Settings, data_path: str | Path, kept: Model | None = 
     data = repr(str(Path(data_path).resolve()))
     imports = ["from pathlib import Path", "", "import boostviz"]
     if is_project(Path(data_path)):
-        imports.append("from boostviz.data.project_folder import load_project")
         loading = [
-            f"project = load_project({data})",
+            f"project = boostviz.load_project({data})",
             'examples, validation = project.examples("train"), project.examples("validate")',
         ]
     else:
@@ -43,17 +43,13 @@ def script_text(settings: Settings, data_path: str | Path, kept: Model | None = 
     ]
     finishing = ["model = training.finish()"]
     if kept is not None:
-        imports.insert(0, "from dataclasses import replace")
+        readout = ", ".join(f"{name}={_source(value)}" for name, value in kept.readout)
         choosing.append(f"training.extend({len(kept.rounds)})")
         finishing = [
             f"model = training.finish({len(kept.rounds)})",
             "# The read-out that was kept. Leave it out to use the one just tuned.",
-            f"model = replace(model, threshold={float(kept.threshold)!r})",
+            f"model = model.with_readout({readout})",
         ]
-        if isinstance(kept, ObjectModel):
-            imports.append("from boostviz.objects.locators import Locator")
-            locator = f"Locator(kind={kept.locator.kind!r}, width={kept.locator.width!r})"
-            finishing.append(f"model = model.with_readout({locator})")
     training = [
         "for step in training:",
         "    if isinstance(step, boostviz.Round) and step.number % 10 == 0:",
@@ -63,3 +59,7 @@ def script_text(settings: Settings, data_path: str | Path, kept: Model | None = 
     saving = ['model.save(Path(__file__).with_suffix(".boostviz"))']
     parts = title, imports, loading, choosing, training, finishing + saving
     return "\n\n".join("\n".join(lines) for lines in parts) + "\n"
+
+
+def _source(value: object) -> str:
+    return f"boostviz.{value!r}" if isinstance(value, BaseModel) else repr(value)

@@ -62,13 +62,11 @@ class ForestScene(Scene):
     def respond_at(self, rounds: Sequence[Round], row: int, column: int) -> np.ndarray:
         parts = np.zeros((len(rounds), self.bag), np.float32)
         if self.valid[row, column]:
-            features, instance = self.features_at(row, column), np.arange(self.bag)
+            features = self.features_at(row, column).T
             for entry, part in zip(rounds, parts, strict=True):
-                tree, node = entry.weak, np.zeros(self.bag, int)
-                for _ in range(tree.depth):
-                    above = features[tree.feature[node], instance] > tree.threshold[node]
-                    node = 2 * node + 1 + above
-                part[:] = np.float32(entry.step) * tree.leaves[node - len(tree.feature)]
+                tree = entry.weak
+                ends = [tree.path(instance)[-1] - len(tree.feature) for instance in features]
+                part[:] = np.float32(entry.step) * tree.leaves[ends]
         return parts
 
     def features_at(self, row: int, column: int) -> np.ndarray:
@@ -76,20 +74,10 @@ class ForestScene(Scene):
         positions = self.field.positions(np.full(self.bag, row), np.full(self.bag, column))
         return gather_features(self.table, self.field, positions, self.field.poses[row, column])
 
-    def winning_poses(self, margins: np.ndarray) -> np.ndarray:
-        return np.take_along_axis(self.field.poses, margins.argmax(axis=2)[..., None], 2)[..., 0]
-
     def angles(self, margins: np.ndarray) -> np.ndarray:
         """The winning orientation of each pixel, in radians from +x towards +y."""
-        return self.table.angle(self.winning_poses(margins)).astype(np.float32)
-
-    def feature_image(self, feature: int, margins: np.ndarray) -> np.ndarray:
-        """Uint8 (h, w): one feature of every pixel, in its winning pose."""
-        table, one = self.table, slice(feature, feature + 1)
-        table = ReadTable(table.channels, table.turns, table.mixes[one], table.reads[one])
-        positions = self.field.positions(*np.indices(self.shape).reshape(2, -1))
-        poses = self.winning_poses(margins).ravel()
-        return gather_features(table, self.field, positions, poses).reshape(self.shape)
+        poses = np.take_along_axis(self.field.poses, margins.argmax(axis=2)[..., None], 2)
+        return self.table.angle(poses[..., 0]).astype(np.float32)
 
 
 @dataclass(frozen=True, eq=False)

@@ -10,6 +10,7 @@ from pydantic import BaseModel, ConfigDict, Field
 from boostviz.boosting.loop import Parts, Round, Steps
 from boostviz.boosting.losses import Loss, bag_logit, logistic_loss, sigmoid
 from boostviz.learning.cache import FeatureCache
+from boostviz.learning.explainer import Explainer
 from boostviz.learning.margins import MarginWalker
 from boostviz.learning.model_file import Stored
 from boostviz.learning.scene import Scene, Scorer
@@ -26,9 +27,12 @@ class Readout(BaseModel):
 
     threshold: float = Field(ge=0, le=1)
 
+    def in_words(self) -> dict[str, str]:
+        return {"threshold": f"{self.threshold:.3f}"}
+
 
 class Method(ABC):
-    """A learner: what it reads from an image, how it fits its rounds, and how it is stored.
+    """A learner: what it reads from an image, how it fits rounds, and how those are explained.
 
     A learner subclasses `ObjectMethod` or `BoundaryMethod`, and must write `prepare` and
     `restore`. Everything else has a default.
@@ -41,6 +45,8 @@ class Method(ABC):
     # Whether `predictor` trades a little exactness for speed.
     takes_short_cuts: ClassVar[bool] = False
     assessed_every: ClassVar[int] = 20  # rounds, once the early ones are past
+    # Given the scorer, makes what the inspector asks about the rounds.
+    explainer: Callable[[Any], Explainer] = Explainer
 
     def __init__(self, settings: Settings) -> None:
         self.settings = settings

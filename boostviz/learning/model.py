@@ -13,6 +13,7 @@ from boostviz.boosting.losses import Loss
 from boostviz.data.image import Image
 from boostviz.errors import BoostvizError
 from boostviz.features.resample import Grid
+from boostviz.learning.explainer import Explainer
 from boostviz.learning.method import Method, Readout
 from boostviz.learning.model_file import (
     Stored,
@@ -73,6 +74,10 @@ class Model(ABC):
         return self.method.loss
 
     @property
+    def explainer(self) -> Explainer:
+        return self.method.explainer(self.scorer)
+
+    @property
     def readout(self) -> Readout:
         usual = self.method.readout
         return usual.model_validate({name: getattr(self, name) for name, _ in usual})
@@ -90,6 +95,11 @@ class Model(ABC):
     def confidence(self, scene: Scene, margins: np.ndarray) -> np.ndarray:
         """Float32 (h, w), from 0 to 1."""
         return self.method.confidence(scene, margins)
+
+    def margins(self, scene: Scene, rounds: Sequence[Round] | None = None) -> np.ndarray:
+        """Float32 (h, w, bag), after the model's own rounds unless others are given."""
+        rounds = self.rounds if rounds is None else rounds
+        return np.float32(self.scorer.bias) + scene.respond(rounds)
 
     def grid(self, image: Image) -> Grid:
         """The working grid on which this model sees the image."""

@@ -29,6 +29,10 @@ class Marked(NamedTuple):
 class ObjectReadout(Readout):
     locator: Locator
 
+    def in_words(self) -> dict[str, str]:
+        locator = f"{self.locator.kind.upper()} {self.locator.width:g}"
+        return {**super().in_words(), "locator": locator}
+
 
 class ObjectMethod(Method):
     """A way to learn an image of confidence whose peaks are objects of `settings.size`."""

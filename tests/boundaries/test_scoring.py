@@ -6,11 +6,12 @@ from scipy.spatial.distance import cdist
 from skimage.morphology import thin
 
 from boostviz.boundaries.matching import match_levels
-from boostviz.boundaries.scoring import Outcome, evaluate_boundaries, match_map, score_image
+from boostviz.boundaries.scoring import evaluate_boundaries, match_map, score_image
 from boostviz.boundaries.suppression import ridge_orientation, suppress
 from boostviz.boundaries.thinning import thin_levels
 from boostviz.data.annotations import BoundaryAnnotation
 from boostviz.errors import BoostvizError
+from boostviz.results.matches import Match
 
 
 def line(column, shape=(40, 60)):
@@ -66,7 +67,7 @@ def test_unlabelled_ground_holds_no_false_pixels():
     strength = 0.9 * (line(11) | line(40) | line(50))
     assert score_image(strength, annotation, 1, tolerance=2).precision[0] == 0.5
     outcome = match_map(strength, annotation, 0.5, tolerance=2)
-    expected = [0, Outcome.MATCHED, Outcome.MISSED, Outcome.FALSE, 0]
+    expected = [0, Match.HIT, Match.MISS, Match.FALSE_ALARM, 0]
     assert outcome[20, [10, 11, 20, 40, 50]].tolist() == expected
 
 

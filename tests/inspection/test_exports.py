@@ -17,7 +17,7 @@ from boostviz.data.project_folder import ProjectFolder
 from boostviz.inspection.animation import write_animation
 from boostviz.inspection.figures import boundary_pr_figure, save_figure
 from boostviz.inspection.needle_figure import needle_figure
-from boostviz.inspection.needles import needle_sets
+from boostviz.inspection.needles import needle_sets, strokes_of
 from boostviz.inspection.report import write_report
 from boostviz.inspection.script import script_text, write_script
 from tests.inspection.runs import bars, train_on
@@ -58,7 +58,7 @@ def test_the_needle_figure_has_a_column_for_each_cue(f3):
         f"{cue} projection 1" for cue in ("intensity", "colour", "texture")
     ]
     drawn = np.array(panels[0].collections[0].get_segments())
-    np.testing.assert_allclose(drawn[..., ::-1], needle_sets(f3.model)[0].strokes().ends)
+    np.testing.assert_allclose(drawn[..., ::-1], strokes_of(needle_sets(f3.model)[0]).ends)
 
 
 def test_the_report_is_self_contained_and_keeps_text_as_text(trees, tmp_path):

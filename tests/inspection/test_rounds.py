@@ -6,9 +6,9 @@ import pytest
 from boostviz import BoostvizError, Label, ObjectAnnotation, Window
 from boostviz.boosting.loop import complete
 from boostviz.boosting.losses import measure
-from boostviz.inspection.colours import Outcome
 from boostviz.inspection.rounds import RoundViewer, fit_window
 from boostviz.learning.margins import MarginWalker
+from boostviz.results.matches import Match
 
 
 def viewer_of(run, window=None):
@@ -116,17 +116,17 @@ def test_outcomes_tell_hits_misses_and_false_alarms_apart(trees):
     centres, empty = trees.example.annotation.points, [[6.0, 6.0]]
     marks = ObjectAnnotation(points=np.vstack([centres[2:], empty]), complete=True)
     judged = RoundViewer(trees.image, annotation=marks).at(trees.model).outcomes
-    assert [len(judged.of(outcome)) for outcome in Outcome] == [46, 1, 2]
+    assert [len(judged.of(outcome)) for outcome in Match] == [46, 1, 2]
     partly = replace(marks, complete=False)
     judged = RoundViewer(trees.image, annotation=partly).at(trees.model).outcomes
-    assert not len(judged.of(Outcome.FALSE_ALARM))
+    assert not len(judged.of(Match.FALSE_ALARM))
 
 
 def test_boundary_views_agree_with_detection(f3):
     view = viewer_of(f3).at(f3.model)
     np.testing.assert_allclose(view.strength.values, f3.model.detect(f3.image).strength, atol=1e-3)
     counts = np.bincount(view.matches.values.ravel(), minlength=4)
-    assert counts[Outcome.HIT] > counts[Outcome.MISS] + counts[Outcome.FALSE_ALARM]
+    assert counts[Match.HIT] > counts[Match.MISS] + counts[Match.FALSE_ALARM]
 
 
 @pytest.mark.parametrize("window", [Window(0, 0, 96, 128), Window(10, 0, 20, 128)])

@@ -17,11 +17,17 @@ from boostviz.inspection.details import (
     unfiltered_votes,
 )
 from boostviz.inspection.explanation import explain, explain_click
-from boostviz.inspection.needles import NeedleSet, needle_response, needle_sets, place_needles
+from boostviz.inspection.needles import (
+    needle_picture,
+    needle_response,
+    needle_sets,
+    place_needles,
+    strokes_of,
+)
 from boostviz.inspection.placed import image_points, scene_pixels
-from boostviz.inspection.questions import sample_points
 from boostviz.inspection.rounds import RoundViewer
 from boostviz.inspection.timeline import round_table
+from boostviz.learning.explainer import NeedleSet
 from boostviz.objects.beamer.post_filters import PostFilter
 from boostviz.objects.beamer.stump import Stump
 
@@ -91,19 +97,18 @@ def test_a_trees_path_ends_in_its_output_and_its_samples_hold_its_features(trees
     view = view_of(trees, 2)
     details, scene = round_details(view, view_of(trees).detections.points[0]), view.scene
     pixel = scene_pixels(scene, details.point)
-    on_path = [entry for entry in details.questions if entry.node in details.path]
-    assert on_path[-1].output == pytest.approx(view.response[tuple(pixel)][0], abs=1e-6)
-    assert details.thumbnails.keys() == details.samples.keys() >= {0}
-    assert node_image(view, 0).values[tuple(pixel)] == scene.features_at(*pixel)[on_path[0].feature]
-    feature, pose = (
-        int(np.flatnonzero(scene.table.mixes == Mix.VALUE)[30]),
-        scene.field.poses[*pixel, 0],
-    )
-    row, column = (
-        scene_pixels(scene, sample_points(scene, feature, pixel, pose)[0]) + scene.field.pad
-    )
-    plane = scene.table.placements[feature, pose, 0, 0]
-    assert scene.field.planes[plane, row, column] == scene.features_at(*pixel)[feature, 0]
+    on_path = [node for node in details.nodes if node.active]
+    assert on_path[-1].output == pytest.approx(view.response[*pixel, 0], abs=1e-6)
+    assert details.thumbnails.keys() == {n.number for n in details.nodes if len(n.outline)} >= {0}
+    asked = scene.features_at(*pixel)[view.round.weak.feature[0]]
+    assert node_image(view, 0).values[*pixel] == asked
+
+    feature = int(np.flatnonzero(scene.table.mixes == Mix.VALUE)[30])
+    stump = Tree(np.int32([feature]), np.uint8([9]), np.float32([0, 1]), np.float32([1]))
+    view = view_of(trees, model=with_one_weak(trees.model, stump))
+    (read,) = scene_pixels(scene, round_details(view, details.point).nodes[0].outline)
+    plane = scene.field.planes[scene.table.placements[feature, scene.field.poses[*pixel, 0], 0, 0]]
+    assert plane[*read + scene.field.pad] == scene.features_at(*pixel)[feature, 0]
 
 
 def test_a_program_shows_each_node_and_its_post_filter(programs):
@@ -111,7 +116,7 @@ def test_a_program_shows_each_node_and_its_post_filter(programs):
     stump = Stump(Program("mult", (image, image)), 0.3, True, PostFilter("erosion", 1))
     view = view_of(programs, model=with_one_weak(programs.model, stump))
     details = round_details(view)
-    assert [(step.label, step.inputs) for step in details.steps] == [("I", ()), ("mult", (0, 0))]
+    assert [(step.label, step.inputs) for step in details.nodes] == [("I", ()), ("mult", (0, 0))]
     np.testing.assert_allclose(node_image(view, 1).values, node_image(view, 0).values ** 2)
     before = unfiltered_votes(view).values == Label.OBJECT
     np.testing.assert_array_equal(before, node_image(view, 1).values > 0.3)
@@ -167,7 +172,7 @@ def test_tree_needles_lie_where_the_tree_reads_in_any_pose(trees):
         strokes = place_needles(view, needles, point)
         pixel = scene_pixels(scene, strokes.centre)
         pose = scene.field.poses[*pixel, 0]
-        read = sample_points(scene, 0, pixel, pose)
+        read = round_details(view, strokes.centre).nodes[0].outline
         assert np.abs(strokes.ends.mean(axis=1) - read).max() <= 0.51 * scene.grid.spacing.max()
         plane = table.placements[0, pose, 0, 0] - table.first_planes[channel]
         off = np.arctan2(*strokes.vectors[0, 1]) - plane * np.pi / directions
@@ -188,13 +193,13 @@ def test_program_needles_find_where_a_program_looks(programs, monkeypatch):
 
 def test_every_model_has_needles_with_a_response(run):
     sets, view = needle_sets(run.model), view_of(run)
-    assert sets[0].picture(80).std() > 0
+    assert needle_picture(sets[0], 80).std() > 0
     assert needle_response(view, sets[0]).values.std() > 0
     assert sets[0].share is None or sum(entry.share for entry in sets) == pytest.approx(1)
 
 
 def test_a_needle_without_direction_is_a_cross():
     needles = NeedleSet("flat", np.array([[0.0, 4]]), np.array([np.nan]), np.array([1.0]), 10)
-    strokes = needles.strokes((20, 20), np.pi / 2)
+    strokes = strokes_of(needles, (20, 20), np.pi / 2)
     np.testing.assert_allclose(strokes.ends.mean(axis=1), [[24, 20]] * 2)
     assert strokes.vectors[0, 1] @ strokes.vectors[1, 1] == pytest.approx(0)

@@ -12,8 +12,8 @@ import boostviz
 from boostviz import BoundaryAnnotation
 from boostviz.data.annotation_files import save_annotation
 from boostviz.data.samples import sample_folder
-from boostviz.inspection.colours import Outcome
 from boostviz.inspection.rounds import RoundViewer
+from boostviz.results.matches import Match
 
 
 @pytest.fixture
@@ -103,7 +103,7 @@ def test_a_berkeley_folder_is_opened_trained_on_and_stepped_through(bench, berke
         assert len(view.drawn) > 0
     section.round.setValue(12)
     bench.settle()
-    assert (layers["matches"].data == Outcome.HIT).sum() > 0.3 * truth.boundaries[0].sum()
+    assert (layers["matches"].data == Match.HIT).sum() > 0.3 * truth.boundaries[0].sum()
 
 
 def test_boundaries_and_regions_can_be_painted_and_learned(bench):

@@ -15,6 +15,7 @@ from boostviz.boundaries import suppression
 from boostviz.boundaries.f3boost.appearance import has_colour
 from boostviz.boundaries.f3boost.channels import F3Channels, read_table
 from boostviz.boundaries.f3boost.descriptor_samples import fit_projections
+from boostviz.boundaries.f3boost.explainer import ProjectionExplainer
 from boostviz.boundaries.f3boost.field_store import FieldStore
 from boostviz.boundaries.f3boost.projections import Projection
 from boostviz.boundaries.f3boost.sampler import Sampler
@@ -30,6 +31,7 @@ from boostviz.features.filters import blur, blur_reach
 from boostviz.learning.cache import FeatureCache
 from boostviz.learning.model_file import Stored
 from boostviz.learning.scene import Scene, Scorer
+from boostviz.learning.tree_explainer import TreeExplainer
 
 _PATCHES_FOR_SAVE = 100
 _LINE_SEARCH_SHARE = 10  # one number needs far fewer points than a tree does
@@ -77,6 +79,9 @@ class F3Method(BoundaryMethod):
     def restore(self, stored: Stored, channels: int) -> tuple[Scorer, list[Any]]:
         maker = F3Channels.restore(stored["maker"], has_colour(channels), self.settings.projections)
         return F3Scorer.restore(stored, maker)
+
+    def explainer(self, scorer: F3Scorer) -> TreeExplainer:
+        return (ProjectionExplainer if scorer.projections else TreeExplainer)(scorer)
 
     def targets(self, scene: Scene, labels: BoundaryAnnotation) -> tuple[np.ndarray, np.ndarray]:
         positive, negative = super().targets(scene, labels)

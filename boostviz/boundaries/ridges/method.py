@@ -27,6 +27,7 @@ from boostviz.features.resample import Grid
 from boostviz.learning.cache import FeatureCache
 from boostviz.learning.model_file import Stored
 from boostviz.learning.scene import Scene, Scorer
+from boostviz.learning.tree_explainer import TreeExplainer
 
 # With fewer labels than this a first stage learns its labels by heart, and would mislead a second.
 LEAST_FOR_TWO_STAGES = (20_000, 1_000_000)  # pixels marked as boundary, and as not
@@ -62,6 +63,7 @@ class RidgeMethod(BoundaryMethod):
 
     threshold = 0.25
     side_by_side = True
+    explainer = TreeExplainer
     readout_reach = blur_reach(_SPREAD) + suppression.REACH
 
     def prepare(

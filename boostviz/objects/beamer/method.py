@@ -14,6 +14,7 @@ from boostviz.features.grammar.planes import PlaneSet
 from boostviz.learning.cache import FeatureCache
 from boostviz.learning.model_file import Stored
 from boostviz.learning.scene import Scene, Scorer
+from boostviz.objects.beamer.explainer import ProgramExplainer
 from boostviz.objects.beamer.fitting import post_filters_of
 from boostviz.objects.beamer.ground import gather_ground
 from boostviz.objects.beamer.learner import StumpLearner
@@ -64,6 +65,9 @@ class BeamerMethod(ObjectMethod):
 
     def restore(self, stored: Stored, channels: int) -> tuple[Scorer, list[Any]]:
         return ProgramScorer.restore(stored, PlaneSet(channels, self.settings.extra_channels))
+
+    def explainer(self, scorer: ProgramScorer) -> ProgramExplainer:
+        return ProgramExplainer(scorer, self.working_size)
 
     def targets(self, scene: Scene, marks: Marks) -> tuple[np.ndarray, np.ndarray]:
         labels = pixel_labels(marks, scene.grid, scene.window)

@@ -1,7 +1,7 @@
 """Running BEAMER's stumps on a window of an image."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Self
 
 import cv2
@@ -14,7 +14,7 @@ from boostviz.features.grammar.program import MAX_REACH, Program
 from boostviz.features.resample import Grid
 from boostviz.learning.model_file import Stored, require
 from boostviz.learning.scene import Scene, Scorer
-from boostviz.objects.beamer.post_filters import MAX_FILTER_REACH, PostFilter
+from boostviz.objects.beamer.post_filters import MAX_FILTER_REACH
 from boostviz.objects.beamer.stump import Stump
 from boostviz.settings import MAX_ROUNDS
 from boostviz.threads import parallel_map
@@ -61,9 +61,6 @@ class ProgramScene(Scene):
         outer = window.grown(stump.post_filter.reach).overlap(self.grid.whole)
         votes = stump.post_filter.apply(stump.choose(self.feature(stump.program, outer)))
         return votes[window.within(outer).slices]
-
-    def unfiltered_votes(self, stump: Stump) -> np.ndarray:
-        return self.votes(replace(stump, post_filter=PostFilter()))
 
     def feature(self, program: Program, window: Window | None = None) -> np.ndarray:
         """The program's float32 image."""

@@ -15,6 +15,7 @@ from boostviz.learning.forest import Forest
 from boostviz.learning.forest_scorer import ForestScorer
 from boostviz.learning.model_file import Stored
 from boostviz.learning.scene import Scene, Scorer
+from boostviz.learning.tree_explainer import TreeExplainer
 from boostviz.objects.forest.cascade import cascade_confidence
 from boostviz.objects.forest.channels import ObjectChannels
 from boostviz.objects.forest.mining import Miner, redraws_after
@@ -44,6 +45,7 @@ class ForestMethod(ObjectMethod):
     threshold, threshold_spread = 0.2, 0.25
     side_by_side = takes_short_cuts = True
     assessed_every = 50
+    explainer = TreeExplainer
 
     @property
     def scale(self) -> float:

@@ -7,14 +7,12 @@ import pyqtgraph as pg
 from qtpy.QtCore import Qt, Signal
 from qtpy.QtWidgets import QLabel, QWidget
 
-from boostviz.inspection.colours import NEUTRAL, OUTCOME_COLOURS, OUTCOME_SYMBOLS, SERIES, Outcome
+from boostviz.inspection.colours import NEUTRAL, OUTCOME_COLOURS, OUTCOME_SYMBOLS, SERIES
 from boostviz.inspection.curves import ISO_F_LEVELS, iso_f, operating_point
-from boostviz.inspection.outcomes import Judged, tally
-from boostviz.inspection.placed import Placed
-from boostviz.inspection.rounds import RoundView
+from boostviz.inspection.placed import rasterised
 from boostviz.learning.model import HeldOut, Model
-from boostviz.objects.model import ObjectModel
 from boostviz.objects.scoring import MOST_FALSE_PER_IMAGE
+from boostviz.results.matches import Judged, Match
 from napari_boostviz.inspector.marks import show_symbols
 from napari_boostviz.inspector.parts import plot
 from napari_boostviz.inspector.tab import Pointer, Tab
@@ -25,7 +23,7 @@ from napari_boostviz.widgets.common import column, label, row, switch
 
 OUTCOMES, OUTCOME_LINES = "hits and errors", "boundary hits and errors"
 
-_GLYPHS = {Outcome.HIT: "○", Outcome.MISS: "□", Outcome.FALSE_ALARM: "×"}
+_GLYPHS = {Match.HIT: "○", Match.MISS: "□", Match.FALSE_ALARM: "×"}
 
 
 class OperatingCurve(QWidget):
@@ -36,7 +34,7 @@ class OperatingCurve(QWidget):
     def __init__(self, bottom: str, left: str) -> None:
         super().__init__()
         self.setToolTip(
-            "Measured on held-out marks; false alarms on unmarked ground are not counted. "
+            "Measured on held-out marks; false alarms where nothing is marked are not counted. "
             "Drag the dot to set the threshold."
         )
         self.setCursor(Qt.CursorShape.PointingHandCursor)
@@ -69,7 +67,7 @@ class OperatingCurve(QWidget):
 
 class AccuracyTab(Tab):
     title = "Accuracy"
-    tip = "Precision, recall and false alarms on held-out ground, and the errors on this image."
+    tip = "Precision, recall and false alarms on held-out marks, and the errors on this image."
     layers = (OUTCOMES, OUTCOME_LINES)
 
     def __init__(self, session: Session, overlays: Overlays, pointer: Pointer) -> None:
@@ -112,7 +110,7 @@ class AccuracyTab(Tab):
             self._show_curves(model, kept, held_out)
         self.tally.setVisible(self.errors.isChecked())
         if self.errors.isChecked():
-            self.ask(_judge, self._show_outcomes)
+            self.ask(lambda view: view.outcomes, self._show_outcomes)
         else:
             self.session.worker.cancel(self.lane)
             self.overlays.remove(*self.layers)
@@ -126,8 +124,8 @@ class AccuracyTab(Tab):
             held_out.recall, held_out.precision, thresholds, (point.recall, point.precision)
         )
         tuned = f"round {len(kept.rounds)}"
-        if isinstance(kept, ObjectModel):
-            tuned += f", {kept.locator.kind.upper()}"
+        if locator := kept.readout.in_words().get("locator"):
+            tuned += f", {locator}"
         lines = [
             f"Held-out {held_out.name} {held_out.score:.3f} ({tuned})",
             f"At threshold {point.threshold:.2f}: F {point.f:.3f}",
@@ -143,29 +141,21 @@ class AccuracyTab(Tab):
             lines.append(f"{point.false_per_image:.1f} false alarms per image")
         self.figures.setText("\n".join(lines))
 
-    def _show_outcomes(self, result: tuple[Judged | Placed, list[int], float]) -> None:
-        judged, counts, size = result
-        if isinstance(judged, Placed):
+    def _show_outcomes(self, judged: Judged) -> None:
+        if judged.size is None:
             colours = label_colours(*OUTCOME_COLOURS.values())
-            self.overlays.show_labels(OUTCOME_LINES, judged, colormap=colours, opacity=1.0)
+            lines = rasterised(judged.points, judged.outcome)
+            self.overlays.show_labels(OUTCOME_LINES, lines, colormap=colours, opacity=1.0)
         else:
-            lines = [
-                (judged.of(outcome), OUTCOME_SYMBOLS[outcome], colour)
-                for outcome, colour in OUTCOME_COLOURS.items()
-            ]
-            show_symbols(self.overlays, OUTCOMES, lines, 0.6 * size)
+            groups = [(judged.of(m), OUTCOME_SYMBOLS[m], OUTCOME_COLOURS[m]) for m in Match]
+            show_symbols(self.overlays, OUTCOMES, groups, 0.6 * judged.size)
+        counts = {match: len(judged.of(match)) for match in Match}
         keys = (
             f"<nobr style='color: {colour}'>{_GLYPHS[outcome]} {outcome.title} {counts[outcome]}"
             "</nobr>"
             for outcome, colour in OUTCOME_COLOURS.items()
         )
         item = self.session.images.current
-        unit = "Pixels in view" if isinstance(judged, Placed) else "In view"
+        unit = "Pixels in view" if judged.size is None else "In view"
         warning = ", on training marks: not accuracy" if item and item.role == "train" else ""
         self.tally.setText(f"{' &nbsp; '.join(keys)}<br>{unit}{warning}.")
-
-
-def _judge(view: RoundView) -> tuple[Judged | Placed, list[int], float]:
-    if isinstance(view.model, ObjectModel):
-        return view.outcomes, tally(view.outcomes.outcome), view.model.size_in(view.ground.image)
-    return view.matches, tally(view.matches.values), 1.0

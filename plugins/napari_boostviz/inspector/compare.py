@@ -9,9 +9,9 @@ from qtpy.QtWidgets import QComboBox, QSizePolicy
 from boostviz.data.image import Image
 from boostviz.inspection.colours import RUN_COLOURS
 from boostviz.inspection.comparison import Disagreement, compare_models, compare_results
+from boostviz.inspection.judges import judge_of
 from boostviz.inspection.rounds import fit_window
 from boostviz.learning.model import Model
-from boostviz.objects.model import ObjectModel
 from boostviz.window import Window
 from napari_boostviz.inspector.marks import show_symbols
 from napari_boostviz.inspector.parts import Picture, TextTable, caption
@@ -45,7 +45,7 @@ class CompareTab(Tab):
         self.pictures = [Picture("White: found by both. Coloured: by this run only.") for _ in "AB"]
         self.counts = [caption(), caption()]
         self.table = TextTable("", "A", "B")
-        self.table.setToolTip("Runs with different marks also hold out different ground.")
+        self.table.setToolTip("Runs with different marks are also scored on different ones.")
         views = row()
         views.addWidget(self.table, 5)
         for picture, count, colour in zip(self.pictures, self.counts, RUN_COLOURS, strict=True):
@@ -92,6 +92,6 @@ def _work(first: Model, second: Model, image: Image, window: Window | None) -> _
     window = window or Window.whole(image.shape)
     window = fit_window(second, image, fit_window(first, image, window))
     parts = compare_results(first, second, image, window)
-    size = first.size_in(image) if isinstance(first, ObjectModel) else None
+    size = judge_of(first, image).size
     pictures = parts.pictures(image, window, _SIDE, size)
     return _Drawn(compare_models(first, second), parts, pictures, size)

@@ -8,7 +8,7 @@ from qtpy.QtGui import QBrush, QColor, QPainter, QPainterPath, QPen
 from qtpy.QtWidgets import QGraphicsScene, QGraphicsView, QTreeWidget, QTreeWidgetItem
 
 from boostviz.inspection.colours import NEGATIVE, NEUTRAL, POSITIVE, SERIES
-from boostviz.inspection.details import ProgramDetails, TreeDetails
+from boostviz.inspection.details import RoundDetails
 from napari_boostviz.inspector.parts import icon, literal, pixmap
 
 _SIDE, _COLUMN, _ROW = 56, 88, 76
@@ -28,25 +28,26 @@ class ProgramGraph(QGraphicsView):
         )
         self.setBackgroundBrush(QColor("#1a1c21"))
         self.setFocusPolicy(Qt.FocusPolicy.NoFocus)
-        self.boxes: list[QRectF] = []
+        self.boxes: dict[int, QRectF] = {}  # by node
 
-    def display(self, details: ProgramDetails, selected: int | None) -> None:
-        scene, steps = self.scene(), details.steps
+    def display(self, details: RoundDetails, selected: int | None) -> None:
+        scene, depths = self.scene(), dict[int, int]()
         scene.clear()
-        self.boxes = []
-        sizes, placed = Counter(step.depth for step in steps), Counter[int]()
-        for index, step in enumerate(steps):
-            top = (placed[step.depth] - sizes[step.depth] / 2) * _ROW
-            placed[step.depth] += 1
-            box = QRectF(step.depth * _COLUMN, top, _SIDE, _SIDE)
-            self.boxes.append(box)
+        self.boxes = {}
+        for step in details.nodes:
+            depths[step.number] = max((depths[source] + 1 for source in step.inputs), default=0)
+        sizes, placed = Counter(depths.values()), Counter[int]()
+        for step, depth in zip(details.nodes, depths.values(), strict=True):
+            top = (placed[depth] - sizes[depth] / 2) * _ROW
+            placed[depth] += 1
+            box = self.boxes[step.number] = QRectF(depth * _COLUMN, top, _SIDE, _SIDE)
             for source in step.inputs:
-                self._connect(self.boxes[source], box, step.depth - steps[source].depth > 1)
-            picture = scene.addPixmap(pixmap(step.thumbnail).scaled(_SIDE, _SIDE))
+                self._connect(self.boxes[source], box, depth - depths[source] > 1)
+            picture = scene.addPixmap(pixmap(details.thumbnails[step.number]).scaled(_SIDE, _SIDE))
             picture.setPos(box.topLeft())
             picture.setToolTip(literal(f"{step.label}\nClick to show it as a layer."))
             picture.setCursor(Qt.CursorShape.PointingHandCursor)
-            if index == selected:
+            if step.number == selected:
                 scene.addRect(box, QPen(QColor(SERIES[0]), 3))
             text = scene.addSimpleText(step.label.split("(")[0], self.font())
             text.setBrush(QColor("#f0f1f2"))
@@ -60,7 +61,7 @@ class ProgramGraph(QGraphicsView):
 
     def mousePressEvent(self, event: Any) -> None:
         place = self.mapToScene(event.pos())
-        for index, box in enumerate(self.boxes):
+        for index, box in self.boxes.items():
             if box.contains(place):
                 self.chosen.emit(index)
                 return
@@ -98,9 +99,9 @@ class TreeOutline(QTreeWidget):
         self.rows: dict[int, QTreeWidgetItem] = {}
         self._shown: tuple[Any, ...] = ()
 
-    def display(self, details: TreeDetails, selected: int | None) -> None:
+    def display(self, details: RoundDetails, selected: int | None) -> None:
         # Rebuilding would fold what the user has opened.
-        shown = details.questions, details.path, details.point.tolist()
+        shown = [(node.label, node.active) for node in details.nodes], details.point.tolist()
         if shown != self._shown:
             self._shown = shown
             self._build(details)
@@ -108,30 +109,26 @@ class TreeOutline(QTreeWidget):
         if selected in self.rows:
             self.rows[selected].setSelected(True)
 
-    def _build(self, details: TreeDetails) -> None:
+    def _build(self, details: RoundDetails) -> None:
         self.clear()
         self.rows = {}
         # The branch that the pixel takes comes first, so that its whole path is in sight.
-        for question in details.questions:
-            on_path = question.node in details.path
-            answer = "" if question.parent is None else "yes: " if question.answer else "no: "
-            item = self.rows[question.node] = QTreeWidgetItem([answer + question.text])
-            above = (
-                self.invisibleRootItem() if question.parent is None else self.rows[question.parent]
-            )
-            above.insertChild(0 if on_path else above.childCount(), item)
-            item.setExpanded(on_path)
+        for node in details.nodes:
+            item = self.rows[node.number] = QTreeWidgetItem([node.label])
+            above = self.rows[node.inputs[0]] if node.inputs else self.invisibleRootItem()
+            above.insertChild(0 if node.active else above.childCount(), item)
+            item.setExpanded(node.active)
             font = item.font(0)
-            font.setBold(on_path)
+            font.setBold(node.active)
             item.setFont(0, font)
-            if question.feature is None:
-                item.setForeground(0, QBrush(QColor(POSITIVE if question.output > 0 else NEGATIVE)))
+            if node.output is not None:
+                item.setForeground(0, QBrush(QColor(POSITIVE if node.output > 0 else NEGATIVE)))
                 item.setToolTip(0, "What this branch adds to the margin.")
             else:
-                item.setData(0, _NODE, question.node)
-                item.setIcon(0, icon(details.thumbnails[question.node]))
+                item.setData(0, _NODE, node.number)
+                item.setIcon(0, icon(details.thumbnails[node.number]))
                 hint = "Places are (along, across) the pixel's orientation. Click for a layer."
-                item.setToolTip(0, literal(f"{question.text}\n{hint}"))
+                item.setToolTip(0, literal(f"{node.label}\n{hint}"))
 
     def _hear_click(self, item: QTreeWidgetItem) -> None:
         if (node := item.data(0, _NODE)) is not None:

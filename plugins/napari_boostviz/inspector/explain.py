@@ -6,9 +6,10 @@ from qtpy.QtGui import QBrush, QColor
 
 from boostviz.inspection.colours import NEGATIVE, NEUTRAL, POSITIVE, SERIES
 from boostviz.inspection.details import lens
-from boostviz.inspection.explanation import Explanation, Influence, explain_click
+from boostviz.inspection.explanation import Explanation, explain_click
 from boostviz.inspection.placed import Placed
 from boostviz.inspection.rounds import RoundView
+from boostviz.learning.explainer import Influence
 from boostviz.learning.model import Model
 from napari_boostviz.inspector.marks import LENS, show_lens, show_outlines
 from napari_boostviz.inspector.parts import TextTable, caption, plot
@@ -49,9 +50,9 @@ class ExplainTab(Tab):
         self.ask_at_pointer(_work, self._show)
 
     def _show(self, result: tuple[Explanation, Placed, float]) -> None:
-        explanation, ground, self._spacing = result
+        explanation, backdrop, self._spacing = result
         self.explanation = explanation
-        show_lens(self.overlays, ground, FEATURES)
+        show_lens(self.overlays, backdrop, FEATURES)
         self.table.clearSelection()
         self._listed = explanation.strongest(_LISTED_EACH_WAY)
         self.heading.setText(self._headline(explanation))

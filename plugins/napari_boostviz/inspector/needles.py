@@ -10,9 +10,9 @@ from superqt.utils import signals_blocked
 
 from boostviz.inspection.details import lens
 from boostviz.inspection.needles import (
-    NeedleSet,
     Strokes,
     needle_legend,
+    needle_picture,
     needle_response,
     needle_sets,
     place_needles,
@@ -20,6 +20,7 @@ from boostviz.inspection.needles import (
 from boostviz.inspection.pictures import excerpt, value_limits
 from boostviz.inspection.placed import Placed
 from boostviz.inspection.rounds import RoundView
+from boostviz.learning.explainer import NeedleSet
 from boostviz.learning.model import Model
 from napari_boostviz.inspector.marks import LENS, show_lens, show_lines, show_under
 from napari_boostviz.inspector.parts import Picture, gallery, icon, literal
@@ -85,7 +86,7 @@ class NeedlesTab(Tab):
         elif made.sets:
             self._place(made)
         else:
-            self.say("The rounds so far read nothing, so there are no needles yet.")
+            self.say("This model has no needles: its rounds so far name no places that they read.")
 
     def _place(self, made: _Gallery) -> None:
         needles = made.sets[self.gallery.currentRow()]
@@ -149,7 +150,9 @@ class NeedlesTab(Tab):
 
 def _make_gallery(model: Model) -> _Gallery:
     sets = needle_sets(model)
-    return _Gallery(model.scorer, model.rounds, sets, [needles.picture(_SIDE) for needles in sets])
+    return _Gallery(
+        model.scorer, model.rounds, sets, [needle_picture(needles, _SIDE) for needles in sets]
+    )
 
 
 def _work(scorer: object, needles: NeedleSet, point: np.ndarray, view: RoundView) -> _Drawn | None:

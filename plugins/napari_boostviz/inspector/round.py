@@ -11,8 +11,7 @@ from qtpy.QtWidgets import QStackedWidget, QWidget
 from boostviz.inspection.colours import NEUTRAL, SERIES, rgb
 from boostviz.inspection.details import (
     Histograms,
-    ProgramDetails,
-    TreeDetails,
+    RoundDetails,
     class_histograms,
     lens,
     node_image,
@@ -45,7 +44,7 @@ _VOTE_COLOURS = np.array([(40, 40, 40), rgb(OBJECT), rgb(BACKGROUND)], np.uint8)
 
 class _Drawn(NamedTuple):
     heading: str
-    details: ProgramDetails | TreeDetails
+    details: RoundDetails
     histograms: Histograms | None
     node: int | None
     feature: tuple[Placed, tuple[float, float]] | None
@@ -112,19 +111,16 @@ class RoundTab(Tab):
         self.heading.setToolTip(literal(drawn.heading))
         self._show_histograms(drawn.histograms)
         self._show_layers(drawn)
-        self._filter.setVisible(isinstance(details, ProgramDetails))
-        if isinstance(details, ProgramDetails):
-            self._diagrams.setCurrentWidget(self.graph)
-            self.graph.display(details, drawn.node)
+        diagram = self.outline if details.diagram == "tree" else self.graph
+        self._diagrams.setCurrentWidget(diagram)
+        diagram.display(details, drawn.node)
+        self._filter.setVisible(details.before is not None)
+        if details.before is not None:
             self.before.display(_VOTE_COLOURS[details.before])
             self.after.display(_VOTE_COLOURS[details.after])
-            outlines, colours = [details.field], [SERIES[0]]
-        else:
-            self._diagrams.setCurrentWidget(self.outline)
-            self.outline.display(details, drawn.node)
-            nodes = [node for node in details.samples if node in details.path or node == drawn.node]
-            outlines = [details.samples[node] for node in nodes]
-            colours = [SERIES[0] if node == drawn.node else "#f0e442" for node in nodes]
+        nodes = [node for node in details.nodes if node.active or node.number == drawn.node]
+        outlines = [node.outline for node in nodes]
+        colours = [SERIES[0] if node.number == drawn.node else "#f0e442" for node in nodes]
         show_outlines(self.overlays, SAMPLES, details.point, outlines, colours, drawn.spacing)
 
     def _show_histograms(self, histograms: Histograms | None) -> None:

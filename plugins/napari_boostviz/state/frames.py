@@ -2,12 +2,12 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, NamedTuple, cast
+from typing import Any, NamedTuple
 
 from boostviz.inspection.display import orientation_colours
-from boostviz.inspection.rounds import RoundView
+from boostviz.inspection.judges import judge_of
+from boostviz.inspection.rounds import BoundaryView
 from boostviz.learning.model import Model
-from boostviz.objects.model import ObjectModel
 from boostviz.results.table import Detections
 from boostviz.settings import Task
 from boostviz.window import Window
@@ -19,10 +19,10 @@ class Part(NamedTuple):
 
     title: str
     tip: str
-    take: Callable[[RoundView], Any]
+    take: Callable[[Any], Any]  # given the task's own kind of `RoundView`
 
 
-def _orientation(view: RoundView) -> Any:
+def _orientation(view: BoundaryView) -> Any:
     colours = orientation_colours(view.orientation.values, view.strength.values)
     return view.strength._replace(values=colours)
 
@@ -80,7 +80,7 @@ class Frame:
 
     @property
     def size(self) -> float:
-        return cast(ObjectModel, self.model).size_in(self.item.image)
+        return judge_of(self.model, self.item.image).size or 0.0
 
     @property
     def counts_all(self) -> bool:

@@ -4,15 +4,15 @@ from __future__ import annotations
 
 import threading
 from collections.abc import Callable
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 from psygnal import Signal
 
 from boostviz.boosting.loop import Steps, complete
 from boostviz.inspection.counts import apply_corrections
-from boostviz.inspection.rounds import QuickView, RoundView, RoundViewer, fit_window
+from boostviz.inspection.rounds import RoundView, RoundViewer, fit_window
 from boostviz.learning.model import Model
-from boostviz.objects.model import ObjectModel
 from boostviz.window import Window
 from napari_boostviz.state.frames import PARTS, Frame
 from napari_boostviz.state.images import Item
@@ -88,12 +88,9 @@ class Preview:
 
         def compose(view: RoundView, window: Window) -> Frame:
             layers, points = {}, None
-            if isinstance(view.model, ObjectModel):
+            if size := view.judge.size:  # objects are counted, and boundaries only drawn
                 steady = self._steady_view(view, kept)
-                size = view.model.size_in(item.image)
-                found = (
-                    view.model.locate(steady.confidence_map) if everywhere is None else everywhere
-                )
+                found = steady.located_by(view.model) if everywhere is None else everywhere
                 points = apply_corrections(found, item.corrections, size)
                 layers = {"confidence": steady.confidence} if "confidence" in parts else {}
             layers |= {name: part.take(view) for name, part in parts.items() if name not in layers}
@@ -144,7 +141,7 @@ class Preview:
 
         return look
 
-    def _steady_view(self, view: RoundView, kept: bool) -> RoundView:
+    def _steady_view(self, view: RoundView, kept: bool) -> Any:
         """The view whose confidence is shown. Dragging the threshold does not compute it again.
 
         The kept round takes the detector's own short cuts, so that its count is the exported one.
@@ -152,7 +149,7 @@ class Preview:
         subject = view.scene, view.round, kept
         if self._steady is None or self._steady[0] != subject:
             if kept and view.model.method.takes_short_cuts:
-                view = QuickView(view.ground, view.model, view.example)
+                view = replace(view, quick=True)
             self._steady = subject, view
         return self._steady[1]
 

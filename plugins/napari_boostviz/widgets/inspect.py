@@ -7,7 +7,6 @@ from qtpy.QtCore import QSignalBlocker, Qt
 from qtpy.QtWidgets import QGridLayout, QWidget
 
 from boostviz.objects.locators import Locator
-from boostviz.objects.model import ObjectModel
 from napari_boostviz.layers.regions import describe
 from napari_boostviz.state.frames import PARTS
 from napari_boostviz.widgets.common import (
@@ -130,9 +129,14 @@ class InspectSection(QWidget):
         inspector = Inspector(bench.session, bench.overlays)
         window.add_dock_widget(inspector, name=_INSPECTOR, area="bottom")
 
+    @property
+    def _locator(self) -> Locator | None:
+        """That of the model on show, if its read-out has one."""
+        return dict(self._runs.model.readout).get("locator") if self._runs.model else None
+
     def _change_locator(self, **changes: object) -> None:
-        if isinstance(model := self._runs.model, ObjectModel):
-            self._runs.set_readout(locator=model.locator.model_copy(update=changes))
+        if locator := self._locator:
+            self._runs.set_readout(locator=locator.model_copy(update=changes))
 
     def _list_parts(self) -> None:
         session = self._bench.session
@@ -166,10 +170,10 @@ class InspectSection(QWidget):
         set_quietly(self.threshold, round(_PERCENT * model.threshold))
         own = " (yours)" if run and "threshold" in run.readout else ""
         self.threshold_text.setText(f"{model.threshold:.2f}{own}")
-        if isinstance(model, ObjectModel):
-            choose(self.locator, model.locator.kind)
-            set_quietly(self.locator_width, round(_PERCENT * model.locator.width))
-            self.width_text.setText(f"width {model.locator.width:.2f}")
+        if locator := self._locator:
+            choose(self.locator, locator.kind)
+            set_quietly(self.locator_width, round(_PERCENT * locator.width))
+            self.width_text.setText(f"width {locator.width:.2f}")
 
     def _show_regions(self) -> None:
         counts = enumerate(self._bench.regions.counts, 1)

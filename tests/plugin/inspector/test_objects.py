@@ -5,9 +5,9 @@ import pytest
 from qtpy.QtCore import QPoint, QPointF, Qt
 from qtpy.QtTest import QTest
 
-from boostviz.inspection.colours import Outcome
 from boostviz.inspection.details import node_image
 from boostviz.inspection.rounds import RoundViewer
+from boostviz.results.matches import Match
 from tests.plugin.driver import LEFT, wait_until
 
 
@@ -103,7 +103,7 @@ def test_a_program_is_a_graph_whose_nodes_become_layers(bench, visitor):
     tab = visitor.open("round")
     nodes = bench.session.runs.model.rounds[0].weak.program.nodes
     assert len(tab.graph.boxes) == len(nodes) and tab.before.isVisible()
-    visitor.click(tab.graph, tab.graph.mapFromScene(tab.graph.boxes[-1].center()))
+    visitor.click(tab.graph, tab.graph.mapFromScene(tab.graph.boxes[len(nodes) - 1].center()))
     expected = node_image(view_on(bench), len(nodes) - 1).values
     np.testing.assert_array_equal(bench.overlays.get("round feature").data, expected)
     assert visitor.open("needles").gallery.count() > 0
@@ -135,7 +135,7 @@ def test_the_operating_point_sets_the_threshold_and_runs_compare(bench, visitor)
     assert bench.session.runs.model.threshold == held_out.thresholds[at]
     assert tab.pr.handle.xData[0] == held_out.recall[at]
     visitor.press(tab.errors)
-    missed = len(view_on(bench).outcomes.of(Outcome.MISS))
+    missed = len(view_on(bench).outcomes.of(Match.MISS))
     assert missed and f"miss {missed}" in tab.tally.text() and "not accuracy" in tab.tally.text()
 
 
