@@ -4,6 +4,7 @@ from .api import start_training as start_training
 from .api import train as train
 from .api import warm_up as warm_up
 from .audit.check import CountCheck as CountCheck
+from .audit.check import project_checks as project_checks
 from .audit.check import with_checked_square as with_checked_square
 from .audit.search import search_images as search_images
 from .batch.run import BatchOptions as BatchOptions

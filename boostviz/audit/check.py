@@ -1,7 +1,9 @@
 """A check of a count: the squares drawn so far, and the user's answers."""
 
 import secrets
+from collections.abc import Sequence
 from dataclasses import replace
+from pathlib import Path
 from typing import Self
 
 import numpy as np
@@ -12,7 +14,13 @@ from boostviz.audit.estimate import Answer, Estimate, estimate_total
 from boostviz.audit.search import Search
 from boostviz.audit.squares import Draw, Square, draw_squares
 from boostviz.data.annotations import ObjectAnnotation, as_points
+from boostviz.data.files.outputs import protected_output
+from boostviz.data.files.reading import reading
+from boostviz.data.files.tables import write_table
+from boostviz.data.project import Project
+from boostviz.data.project.index import INDEX
 from boostviz.errors import BoostvizError
+from boostviz.objects.centres import find_centres
 from boostviz.objects.scoring import match_nearest
 from boostviz.window import Window
 
@@ -115,3 +123,26 @@ def with_checked_square(
         points=np.vstack([outside, objects[window.holds(objects)]]),
         complete_regions=(*others, outline),
     )
+
+
+def proposed_points(
+    annotation: ObjectAnnotation, detected: np.ndarray, window: Window, size: float
+) -> np.ndarray:
+    """The first guess at a square's objects: those marked, and the detections that add to them."""
+    marked = find_centres(annotation, size).points
+    detected = detected[window.holds(detected)]
+    new = (match_nearest(detected, marked, size / 2) < 0) & ~annotation.complete_at(detected)
+    return np.vstack([marked[window.holds(marked)], detected[new]])
+
+
+def project_checks(project: Project) -> tuple[CountCheck, ...]:
+    """The checks that a project holds, the latest last."""
+    with reading(INDEX, "a project with checked squares"):
+        return tuple(map(CountCheck.model_validate, project.checks))
+
+
+def write_checked_counts(path: Path, checks: Sequence[CountCheck]) -> None:
+    """One row for each check. They go in a table of their own, so that no sum counts them twice."""
+    rows = ([check.title, *check.estimate().figures().values()] for check in checks)
+    with protected_output(path, "checked counts"):
+        write_table(path, ["counted", *Estimate._fields], rows)

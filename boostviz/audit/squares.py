@@ -10,7 +10,7 @@ from boostviz.window import Window
 
 SQUARES_PER_DRAW = 10
 _MOST_DETECTIONS = 12  # in a square. Halving leaves about 7 on average
-_LONGEST_SIDE = 14  # object lengths, so that the eye takes in even an empty square at once
+LONGEST_SIDE = 14  # object lengths, so that the eye takes in even an empty square at once
 _NEARLY_EMPTY = 0.25  # the strength of one detection at the threshold
 
 
@@ -103,7 +103,7 @@ def _divide(search: Search, taken: Sequence[Square]) -> tuple[np.ndarray, np.nda
     table, count = search.table, len(search.images)
     images, place, depth = np.arange(count), np.zeros(count), np.zeros(count)
     windows = np.array([Window.whole(image.shape) for image in search.images])
-    longest = np.array([_LONGEST_SIDE * image.size for image in search.images])
+    longest = np.array([LONGEST_SIDE * image.size for image in search.images])
     strong = np.flatnonzero(table.confidence >= min(search.threshold, 0.5))
     # Where the model sees nothing, objects may yet be as dense as they are on average.
     largest = 1.5 * _MOST_DETECTIONS * windows[:, 2:].prod(axis=1).sum() / max(len(strong), 1)

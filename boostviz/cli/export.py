@@ -32,6 +32,7 @@ def report(
     model: inputs.ModelPath, data: inputs.Data, output: Output, split: inputs.Splits = None
 ) -> None:
     """Write one HTML page of the data, settings, curves, needles, results and counts."""
+    from boostviz.audit.check import project_checks
     from boostviz.data.dataset import Example
     from boostviz.inspection.report import report_steps
 
@@ -48,7 +49,8 @@ def report(
             else:
                 others.append(image)
     with _writing(output, "report", model, data):
-        follow(report_steps(output, detector, examples, corrections, others))
+        checks = project_checks(project) if project else ()
+        follow(report_steps(output, detector, examples, corrections, others, checks))
 
 
 @app.command()

@@ -12,6 +12,7 @@ import numpy as np
 from matplotlib.figure import Figure
 from PIL import Image as Pillow
 
+from boostviz.audit.check import CountCheck
 from boostviz.boosting.loop import Progress, Steps, complete
 from boostviz.data.annotations import Annotation
 from boostviz.data.annotations.corrections import Corrections
@@ -42,12 +43,13 @@ def write_report(
     examples: Sequence[Example],
     corrections: Mapping[Image, Corrections] | None = None,
     others: Sequence[Image] = (),
+    checks: Sequence[CountCheck] = (),
 ) -> None:
     """Write the data, settings, curves, needles, example results and counts as one page.
 
     `examples` are the annotated images, and `others` further images to count on.
     """
-    complete(report_steps(path, model, examples, corrections, others))
+    complete(report_steps(path, model, examples, corrections, others, checks))
 
 
 def report_steps(
@@ -56,6 +58,7 @@ def report_steps(
     examples: Sequence[Example],
     corrections: Mapping[Image, Corrections] | None = None,
     others: Sequence[Image] = (),
+    checks: Sequence[CountCheck] = (),
 ) -> Steps[None]:
     """`write_report`, in steps that may be abandoned."""
     images: list[tuple[Image, Annotation | None]] = [(e.image, e.annotation) for e in examples]
@@ -82,6 +85,7 @@ def report_steps(
         facts=summarise(model),
         settings=[(name, value, described[name].description) for name, value in model.settings],
         rows=rows,
+        checks=[(check.title, check.estimate()) for check in checks if check.answers],
         pictures=pictures,
         colours={outcome.title: colour for outcome, colour in OUTCOME_COLOURS.items()},
         unjudged=FOUND,

@@ -13,9 +13,10 @@ from qtpy.QtWidgets import QOpenGLWidget
 
 from napari_boostviz.layers.adoption import Adoption
 from napari_boostviz.layers.base_image import BaseImage
+from napari_boostviz.layers.check import CheckLayers
 from napari_boostviz.layers.marks import MarkLayers
 from napari_boostviz.layers.overlays import Overlays
-from napari_boostviz.layers.regions import CountRegionLayer
+from napari_boostviz.layers.regions import CompleteRegionLayer, CountRegionLayer
 from napari_boostviz.layers.results import ResultLayers
 from napari_boostviz.layers.tools import Tools
 from napari_boostviz.state.batch import Batch
@@ -70,8 +71,10 @@ class Workbench(QObject):
         self.base = BaseImage(session, overlays, self.adoption)
         self.marks = MarkLayers(session, overlays)
         self.regions = CountRegionLayer(session, overlays)
+        self.complete_regions = CompleteRegionLayer(session, overlays)
         self.results = ResultLayers(session, overlays)
         self.tools = Tools(session, overlays, self.marks)
+        self.check = CheckLayers(session, overlays, self.base, self.tools)
         viewer.layers.events.removing.connect(self._enter_canvas_context)
         session.failed.connect(self._notify)
         session.prepare()

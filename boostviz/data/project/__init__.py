@@ -86,6 +86,7 @@ class Project:
     entries: tuple[Entry, ...] = ()
     settings: dict[str, Any] = field(default_factory=dict)
     runs: tuple[Run, ...] = ()
+    checks: tuple[dict[str, Any], ...] = ()  # each a `CountCheck` as plain data
 
     @property
     def missing(self) -> list[Entry]:

@@ -60,6 +60,7 @@ class Index(_Record):
     settings: dict[str, Any] = {}
     images: tuple[ImageRecord, ...] = ()
     runs: tuple[RunRecord, ...] = ()
+    checks: tuple[dict[str, Any], ...] = ()
 
 
 def is_project(path: str | Path) -> bool:

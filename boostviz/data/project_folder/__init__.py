@@ -63,7 +63,7 @@ class ProjectFolder:
             for image in index.images
         )
         runs = tuple(Run(run.name, self.path / run.model, run.settings) for run in index.runs)
-        project = Project(index.task, entries, index.settings, runs)
+        project = Project(index.task, entries, index.settings, runs, index.checks)
         self._remember(project, index)
         return project
 
@@ -95,6 +95,7 @@ class ProjectFolder:
                 settings=project.settings,
                 images=self._stage_images(project.entries, staging, taken),
                 runs=tuple(self._stage_run(run, staging, taken) for run in project.runs),
+                checks=project.checks,
             )
             if drop_unchanged(staging) or index != before:
                 if current and current.revision != index.revision:

@@ -34,7 +34,7 @@ class BaseImage:
         self._shown: object = None
         session.images.current_changed.connect(self._show)
         session.place_requested.connect(self._centre)
-        self._fitted = 0.0  # the zoom at which the image filled the canvas
+        self._fitted = Window(0, 0, 0, 0), 0.0  # what last filled the canvas, and at what zoom
         self._viewer.canvas.events.size.connect(self._refit_soon)
         camera = self._viewer.scene.camera.events
         for event in (camera.center, camera.zoom, self._viewer.canvas.events.size):
@@ -53,17 +53,17 @@ class BaseImage:
             stack = item if item.frame is None else item.stack
             # The first layer of the user's own stays as they were looking at it.
             if stack != self._shown and not (item.borrowed and self._shown is None):
-                self._fit(item.image.shape)
+                self.fit(Window.whole(item.image.shape))
             self._shown = stack
         self._measure()
 
-    def _fit(self, shape: tuple[int, int]) -> None:
-        """napari's own reset would take in hidden layers too."""
-        corners = [self._overlays.to_world((r, c)) for r in (0, shape[0]) for c in (0, shape[1])]
+    def fit(self, window: Window) -> None:
+        """Fill the canvas with a window. napari's own reset would take in hidden layers too."""
+        corners = [self._overlays.to_world(corner) for corner in window.outline]
         camera = self._viewer.scene.camera
         camera.center = (0, *np.mean(corners, axis=0))
         camera.zoom = 0.97 * np.min(self._viewer.canvas.size / np.ptp(corners, axis=0))
-        self._fitted = camera.zoom
+        self._fitted = window, camera.zoom
 
     def _refit_soon(self) -> None:
         self._overlays.later(self._refit)
@@ -71,8 +71,8 @@ class BaseImage:
     def _refit(self) -> None:
         """Keep the image filling the canvas, until the user zooms."""
         item, zoom = self._session.images.current, self._viewer.scene.camera.zoom
-        if item and self._overlays.anchor is not None and np.isclose(zoom, self._fitted):
-            self._fit(item.image.shape)
+        if item and self._overlays.anchor is not None and np.isclose(zoom, self._fitted[1]):
+            self.fit(self._fitted[0])
 
     def _centre(self, point: Sequence[float]) -> None:
         camera, centre = self._viewer.scene.camera, self._overlays.to_world(point)

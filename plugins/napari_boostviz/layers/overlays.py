@@ -91,8 +91,7 @@ class Overlays:
         if self.get(name) is not None and self._outlines.get(name) == window:
             return self.get(name)
         self._outlines[name] = window
-        top, left, bottom, right = np.subtract(window, 0.5)
-        corners = np.array([(top, left), (top, right), (bottom, right), (bottom, left)])
+        corners = window.outline
         sides = np.stack([corners, np.roll(corners, -1, axis=0) - corners], axis=1)
         width = max(window.shape) / 300
         return self.show_vectors(
@@ -211,6 +210,8 @@ def _update(layer: Any, data: Any) -> None:
         layer.refresh(thumbnail=False, extent=False)
     else:
         layer.data = _own(data)
+        if not (raster or layer.visible):  # napari would restyle points that are gone, and fail
+            layer.set_view_slice()
 
 
 def _is_colour(add: Callable[..., Any], data: Any) -> bool:

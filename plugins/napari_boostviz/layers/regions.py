@@ -1,5 +1,7 @@
-"""The Shapes layer of regions to count in."""
+"""The Shapes layers of regions: those to count in, and those that are completely marked."""
 
+from abc import ABC, abstractmethod
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -10,9 +12,8 @@ from boostviz.inspection.display import outline
 from napari_boostviz.layers import style
 from napari_boostviz.layers.overlays import Overlays
 from napari_boostviz.state.exports import count_in_regions
+from napari_boostviz.state.images import Item
 from napari_boostviz.state.session import Session
-
-NAME = "count regions"
 
 _LANE = "counting in regions"
 _LEAST_SCREEN_PIXELS = 6
@@ -28,38 +29,42 @@ def _remove_last(layer: Any) -> None:
     layer.remove_selected()
 
 
-class CountRegionLayer:
-    """Each region is labelled with its count and its density."""
+class _RegionLayer(ABC):
+    """A Shapes layer that shows and edits some polygons of the current image."""
 
-    counted = Signal()
+    name: str
+    colour: str
 
     def __init__(self, session: Session, overlays: Overlays) -> None:
-        self.counts: list[RegionCount] = []
         self._session, self._overlays = session, overlays
         session.images.current_changed.connect(self._show)
-        session.preview.drawn.connect(self._count)
+
+    @abstractmethod
+    def _polygons(self, item: Item) -> tuple[np.ndarray, ...]: ...
+
+    @abstractmethod
+    def _keep(self, item: Item, polygons: tuple[np.ndarray, ...]) -> None: ...
 
     def edit(self) -> None:
         """Let the user drag out another region."""
-        if layer := self._overlays.get(NAME) or self._show(even_if_none=True):
+        if layer := self._overlays.get(self.name) or self._show(even_if_none=True):
             self._overlays.viewer.layers.selection.active = layer
             layer.visible, layer.mode = True, "add_rectangle"
 
     def _show(self, even_if_none: bool = False) -> Any:
         item = self._session.images.current
-        self._overlays.remove(NAME)
-        self._label([])
+        self._overlays.remove(self.name)
         if (
             item is None
             or self._overlays.anchor is None
-            or not (item.marks.polygons or even_if_none)
+            or not (self._polygons(item) or even_if_none)
         ):
             return None
         layer = self._overlays.show_shapes(
-            NAME,
-            item.marks.polygons,
+            self.name,
+            self._polygons(item),
             face_color="transparent",
-            edge_color=style.REGION,
+            edge_color=self.colour,
             edge_width=max(1.0, self._session.size / 15),
         )
         layer.events.data.connect(self._store)
@@ -72,12 +77,64 @@ class CountRegionLayer:
         elif item is not None and event.action in ("added", "removed", "changed"):
             shapes = zip(layer.data, layer.shape_type, strict=True)
             polygons = tuple(outline(shape, kind) for shape, kind in shapes if kind in _AREAS)
-            self._session.images.annotate(item, polygons=polygons)
+            self._keep(item, polygons)
 
     def _is_a_click(self, corners: np.ndarray) -> bool:
         """napari makes a tiny shape of a click, and a thin one if the mouse slips."""
         extent = np.ptp([self._overlays.to_world(corner) for corner in corners], axis=0)
         return bool(extent.min() * self._overlays.viewer.scene.camera.zoom < _LEAST_SCREEN_PIXELS)
+
+
+class CompleteRegionLayer(_RegionLayer):
+    """The regions in which every object is marked, checked squares among them."""
+
+    name, colour = "complete regions", style.BACKGROUND
+
+    def __init__(self, session: Session, overlays: Overlays) -> None:
+        super().__init__(session, overlays)
+        session.images.annotated.connect(self._follow)
+        session.checking.changed.connect(self._follow)
+        session.task_changed.connect(self._follow)
+
+    def _polygons(self, item: Item) -> tuple[np.ndarray, ...]:
+        # Making a layer for each square's image would slow the check down.
+        shown = self._session.task == "objects" and not self._session.checking.scope
+        return item.objects.complete_regions if shown else ()
+
+    def _keep(self, item: Item, polygons: tuple[np.ndarray, ...]) -> None:
+        self._session.images.annotate(
+            item, objects=replace(item.objects, complete_regions=polygons)
+        )
+
+    def _follow(self) -> None:
+        """Show regions that came from elsewhere than this layer."""
+        item, layer = self._session.images.current, self._overlays.get(self.name)
+        shown = sum(kind in _AREAS for kind in layer.shape_type) if layer else 0
+        if item and shown != len(self._polygons(item)):
+            self._show()
+
+
+class CountRegionLayer(_RegionLayer):
+    """Each region is labelled with its count and its density."""
+
+    name, colour = "count regions", style.REGION
+    counted = Signal()
+
+    def __init__(self, session: Session, overlays: Overlays) -> None:
+        super().__init__(session, overlays)
+        self.counts: list[RegionCount] = []
+        session.images.current_changed.connect(self._forget_counts)
+        session.preview.drawn.connect(self._count)
+
+    def _polygons(self, item: Item) -> tuple[np.ndarray, ...]:
+        return item.marks.polygons
+
+    def _keep(self, item: Item, polygons: tuple[np.ndarray, ...]) -> None:
+        self._session.images.annotate(item, polygons=polygons)
+
+    def _forget_counts(self) -> None:
+        self.counts = []
+        self.counted.emit()
 
     def _count(self) -> None:
         frame, worker = self._session.preview.frame, self._session.worker
@@ -90,7 +147,7 @@ class CountRegionLayer:
         )
 
     def _label(self, counts: list[RegionCount]) -> None:
-        layer = self._overlays.get(NAME)
+        layer = self._overlays.get(self.name)
         if layer is not None and (counts or self.counts):
             texts = iter(f"{number}: {describe(one)}" for number, one in enumerate(counts, 1))
             labels = [next(texts, "") if kind in _AREAS else "" for kind in layer.shape_type]

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any, NamedTuple, cast
 
+from boostviz.audit.check import CountCheck, write_checked_counts
 from boostviz.batch.jobs import Job, distinct_names
 from boostviz.batch.ledger import batch_command
 from boostviz.batch.products import BoundaryProduct, ObjectProduct
@@ -33,6 +34,7 @@ class Subject(NamedTuple):
     window: Window | None
     task: Task
     project: Path | None
+    checks: list[CountCheck]
 
 
 class Export(NamedTuple):
@@ -54,6 +56,7 @@ def export(session: Session, chosen: Export, path: Path, project: Path | None = 
         session.preview.frame.window if session.preview.frame else session.window,
         session.task,
         project,
+        [check for check in session.checking.checks if check.answers],
     )
     if not path.suffix and (path := path.with_suffix(Path(chosen.name).suffix)).exists():
         session.failed.emit(f"{path}: exists already. Choose another name, or give it in full.")
@@ -112,6 +115,8 @@ def _points(path: Path, subject: Subject) -> Steps[None]:
 
 def _counts(path: Path, subject: Subject) -> Steps[None]:
     product, jobs, planes = ObjectProduct(subject.model), _jobs(subject.items), []
+    if subject.checks:
+        write_checked_counts(path.with_name(f"{path.stem}-checked.csv"), subject.checks)
     for item, job in jobs.items():
         planes.append(product.record(job.name, item.image, (yield from _find(product, item, job))))
     write_counts(path, planes)
@@ -153,7 +158,7 @@ def _report(path: Path, subject: Subject) -> Steps[None]:
     marked = {example.image for example in examples}
     others = [item.image for item in subject.items if item.image not in marked]
     corrections = {item.image: item.corrections for item in subject.items}
-    return report_steps(path, subject.model, examples, corrections, others)
+    return report_steps(path, subject.model, examples, corrections, others, subject.checks)
 
 
 def _animation(path: Path, subject: Subject) -> Steps[None]:

@@ -7,6 +7,7 @@ from typing import Any
 
 from psygnal import Signal
 
+from boostviz.audit.check import project_checks
 from boostviz.boosting.loop import Progress
 from boostviz.data.bsds500 import download_bsds500
 from boostviz.data.project import Project
@@ -150,6 +151,7 @@ class Files:
             session.use_settings(settings)
             session.runs.reset(list(runs), project.task)
             session.images.replace([Item(entry) for entry in project.entries])
+            session.checking.reset(project_checks(project))
             self.saving.resume(runs)
             if problems:
                 session.failed.emit(problems[0])
@@ -161,6 +163,7 @@ class Files:
         self.saving.hand_over(keeper)
         self._session.images.replace([])
         self._session.forget_settings()
+        self._session.checking.reset()
         self.mixed_classes = None
         self._session.worker.run("recovery", recoverable, self._offer)
         self.changed.emit()

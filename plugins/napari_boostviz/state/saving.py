@@ -37,6 +37,7 @@ class Saving:
         self._problem = ""
         self._models: dict[Run, tuple[object, object, Any]] = {}
         session.images.annotated.connect(self._note_work)
+        session.checking.recorded.connect(self._note_work)
         session.runs.state_changed.connect(self._note_training)
         runs, images = session.runs, session.images
         for signal in (images.changed, session.settings_changed, runs.finished, runs.tuned):
@@ -144,7 +145,8 @@ class Saving:
         self._models = {run: self._model_to_save(run) for run in runs}
         saved = tuple(stored.Run(r.name, self._models[r][2], _run_settings(r)) for r in runs)
         task, settings = session.task, session.settings.model_dump(mode="json")
-        return lambda: Project(task, tuple(item.entry() for item in items), settings, saved)
+        checks = tuple(check.model_dump(mode="json") for check in session.checking.checks)
+        return lambda: Project(task, tuple(item.entry() for item in items), settings, saved, checks)
 
     def _model_to_save(self, run: Run) -> tuple[object, object, Any]:
         """The same object as last time while the run is unchanged, so that it is written once."""

@@ -19,6 +19,7 @@ from boostviz.objects.settings import ObjectSettings
 from boostviz.presets import preset
 from boostviz.settings import Settings, Task
 from boostviz.window import Window
+from napari_boostviz.state.check import Checking
 from napari_boostviz.state.images import Images, Item, Role
 from napari_boostviz.state.preview import Preview
 from napari_boostviz.state.runs import Runs
@@ -50,6 +51,7 @@ class Session:
         self.live = False
         self.preparing = False
         self.preview = Preview(self)
+        self.checking = Checking(self)
         self._last_settings: dict[Task, Settings] = {}
         self._cache = FeatureCache()
         self._estimated_size: float | None = None
@@ -162,7 +164,11 @@ class Session:
         self.load_model(SHIPPED_MODEL, "Ready-made boundary model")
 
     def perform(
-        self, lane: str, work: Callable[[], Any], on_done: Callable[[Any], object] | str
+        self,
+        lane: str,
+        work: Callable[[], Any],
+        on_done: Callable[[Any], object] | str,
+        on_error: Callable[[], object] = lambda: None,
     ) -> None:
         """Run a job whose progress the user sees. `on_done` may be just the news to give."""
 
@@ -171,10 +177,12 @@ class Session:
             if callable(on_done):
                 on_done(result)
 
+        def fail(_problem: str) -> None:
+            self.said.emit("")
+            on_error()
+
         self.progressed.emit(Progress(lane[0].upper() + lane[1:]))
-        self.worker.run(
-            lane, work, done, on_yield=self.progressed.emit, on_error=lambda _: self.said.emit("")
-        )
+        self.worker.run(lane, work, done, on_yield=self.progressed.emit, on_error=fail)
 
     def _follow_marks(self, item: Item) -> None:
         marks = item.marks

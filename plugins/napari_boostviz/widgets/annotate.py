@@ -12,6 +12,7 @@ from napari_boostviz.layers import style
 from napari_boostviz.layers.tools import KEYS, Tool
 from napari_boostviz.widgets.common import (
     as_tip,
+    button,
     choice,
     column,
     heading,
@@ -66,6 +67,12 @@ class AnnotateSection(QWidget):
             "else is then learned as background.",
             self._set_complete,
         )
+        self.complete_region = button(
+            "or region",
+            "Drag out a region in which every object is marked. The rest of it is then learned "
+            "as background.",
+            bench.complete_regions.edit,
+        )
         self.size_title, self.length = label("size"), QDoubleSpinBox()
         self.length.setRange(MIN_SIZE, MAX_SIZE)
         self.length.setDecimals(0)
@@ -84,7 +91,7 @@ class AnnotateSection(QWidget):
             column(
                 row(heading("2  Annotate"), None, self.clicking, self.annotator),
                 row(*self.tools.values()),
-                row(self.complete, None, self.size_title, self.length),
+                row(self.complete, self.complete_region, None, self.size_title, self.length),
             )
         )
         tools.changed.connect(self._show_tool)
@@ -123,7 +130,7 @@ class AnnotateSection(QWidget):
             widget.setText((title or session.class_name[:_LONGEST_NAME]).replace("&", "&&"))
             widget.setToolTip(as_tip(f"{tip} Key: {KEYS[tool]}. Hold Space to move the image."))
             widget.setIcon(_key_cap(KEYS[tool], colour))
-        for part in (self.clicking, self.size_title, self.length):
+        for part in (self.clicking, self.complete_region, self.size_title, self.length):
             part.setVisible(objects)
         self.size_title.setText("size" if getattr(session.settings, "size", None) else "size?")
         set_quietly(self.length, session.size)

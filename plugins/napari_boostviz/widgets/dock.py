@@ -6,6 +6,7 @@ from qtpy.QtWidgets import QFrame, QScrollArea, QSizePolicy, QWidget
 
 from napari_boostviz.widgets.annotate import AnnotateSection
 from napari_boostviz.widgets.banner import Banner
+from napari_boostviz.widgets.check import CheckSection
 from napari_boostviz.widgets.common import column
 from napari_boostviz.widgets.export import ExportSection
 from napari_boostviz.widgets.images import ImagesSection
@@ -35,9 +36,10 @@ class Dock(QScrollArea):
         self.annotate = AnnotateSection(bench)
         self.train = TrainSection(bench.session)
         self.inspect = InspectSection(bench)
+        self.check = CheckSection(bench.session)
         self.export = ExportSection(bench)
-        sections = self.banner, self.images, self.annotate, self.train, self.inspect, self.export
-        layout = column(*sections, None)
+        sections = self.banner, self.images, self.annotate, self.train, self.inspect
+        layout = column(*sections, self.check, self.export, None)
         layout.setContentsMargins(6, 6, 6, 2)
         layout.setSpacing(6)
         page = QWidget()
