@@ -14,7 +14,7 @@ from boostviz.errors import BoostvizError
 from boostviz.window import Window
 
 _MOST_UNNAMED_BANDS = 16
-_BLOCK_AREA = 2**18
+_BLOCK_AREA = 2**16
 
 
 class Pixels(Protocol):

@@ -12,7 +12,7 @@ from boostviz.window import Window
 
 SMALL_AREA = 2**24  # images up to this size are read whole, and larger ones in blocks
 _CELL, _BLOCK = 16, 48  # sides, in pixels
-_ENOUGH_BLOCKS = 32
+
 _OPAQUE = (1, 255, 4080, 4095, 65280, 65535)
 
 
@@ -48,7 +48,7 @@ def _of_blocks(read: Callable[[Window], np.ndarray], shape: tuple[int, int]) -> 
                 cells, places = _cells(block, _BLOCK // _CELL)
                 pixels = cells.reshape(-1, block.shape[2])
                 found.append(Sample(pixels, cells, places + np.multiply(place, _BLOCK // _CELL)))
-        if len(found) >= _ENOUGH_BLOCKS or count == 128:
+        if len(found) >= 4 * count or count == 128:
             yield Sample(*map(np.concatenate, zip(*found or _of_whole(block), strict=True)))
             if count > 8:
                 return
