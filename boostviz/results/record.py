@@ -38,7 +38,7 @@ class BatchRecord(BaseModel):
 
     version: str  # of boostviz
     task: Task
-    model_sha256: str  # of the model's file
+    model_sha256: str  # of the copy of the model beside this record
     preset: str
     rounds: int
     threshold: float
