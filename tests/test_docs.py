@@ -4,21 +4,28 @@ from pathlib import Path
 
 import pytest
 
+import boostviz
+from tests.extending import examples_of, run_examples
+
 ROOT = Path(__file__).parents[1]
-EXAMPLE = re.compile(r"```python\n(.*?)```", re.DOTALL)
+MANUAL = ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))
 # extending.md registers operators, so test_extending.py runs it apart.
-PAGES = [
-    page
-    for page in (ROOT / "README.md", *sorted(ROOT.glob("docs/*.md")))
-    if EXAMPLE.search(page.read_text("utf-8")) and page.name != "extending.md"
-]
+PAGES = [page for page in MANUAL if examples_of(page) and page.name != "extending.md"]
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_the_examples_of_a_page_run_in_order(page, tmp_path, monkeypatch):
     (tmp_path / "sample_data").symlink_to(ROOT / "sample_data")
     monkeypatch.chdir(tmp_path)
-    exec("\n".join(EXAMPLE.findall(page.read_text("utf-8"))), {})
+    run_examples(examples_of(page))
+
+
+def test_the_manual_imports_from_the_top_of_the_package_alone():
+    for page in MANUAL:
+        text = page.read_text("utf-8")
+        assert not re.search(r"(from|import) boostviz\.", text), page.name
+        for name in re.findall(r"\bboostviz\.(\w+)", "\n".join(examples_of(page))):
+            assert name in boostviz.__all__, (page.name, name)
 
 
 def test_the_settings_page_is_current():
