@@ -68,7 +68,7 @@ class AnnotateSection(QWidget):
             self._set_complete,
         )
         self.complete_region = button(
-            "or region",
+            "Complete region",
             "Drag out a region in which every object is marked. The rest of it is then learned "
             "as background.",
             bench.complete_regions.edit,
@@ -89,9 +89,15 @@ class AnnotateSection(QWidget):
         )
         self.setLayout(
             column(
-                row(heading("2  Annotate"), None, self.clicking, self.annotator),
+                row(
+                    heading("2  Annotate"),
+                    None,
+                    self.complete_region,
+                    self.clicking,
+                    self.annotator,
+                ),
                 row(*self.tools.values()),
-                row(self.complete, self.complete_region, None, self.size_title, self.length),
+                row(self.complete, None, self.size_title, self.length),
             )
         )
         tools.changed.connect(self._show_tool)

@@ -39,15 +39,19 @@ class CheckSection(QWidget):
         self.clear = button("None (0)", "Take all the dots away.", checking.clear)
         self.back = button("Back", "Correct the last square again. Key: Backspace.", checking.back)
         self.threshold = button(
-            "Match threshold",
+            "Match\nthreshold",
             "Set the threshold at which the model's own count is this total.",
             checking.use_threshold,
         )
         self.controls = QWidget()
         buttons = row(in_role(self.accept, "main"), self.clear, self.back)
         self.controls.setLayout(column(self.prompt, buttons))
-        top = row(self.start, self.scope, self.threshold, grow=self.start)
-        self.setLayout(column(top, self.controls, self.total, self.advice))
+        top = row(self.start, self.scope, grow=self.start)
+        self.setLayout(
+            column(
+                top, self.controls, self.total, row(self.advice, self.threshold, grow=self.advice)
+            )
+        )
         for signal in (checking.changed, session.runs.model_changed, session.images.changed):
             signal.connect(self._update)
         self._update()
@@ -74,5 +78,5 @@ class CheckSection(QWidget):
         self.prompt.setText(f"Click until each centre in the square has one dot.{dots}")
         self.total.setText(str(estimate or ""))
         self.advice.setText(f"In {check.title}. {estimate.advice}" if check and estimate else "")
-        for text in (self.total, self.advice):
-            text.setVisible(estimate is not None)
+        for part in (self.total, self.advice, self.threshold):
+            part.setVisible(estimate is not None)
