@@ -120,7 +120,7 @@ def _reach(
     three), so neither end closes in faster than that.
     """
     typical = max(rest, unchecked)  # at least one object to a square
-    skew = margin**2 / (2 * typical)
+    skew = np.minimum(margin**2 / (2 * typical), margin)
     above = np.hypot(np.hypot(margin, skew) + skew, 3 * typical * per_square)
     return np.minimum(np.maximum(margin, 2 * rest * per_square), rest), above
 

@@ -35,7 +35,11 @@ class CheckSection(QWidget):
         self.scope = choice(_SCOPES, "What to find the total of.", lambda _: checking.stop())
         self.total, self.advice = in_role(label(wrap=True), "result"), label(wrap=True)
         self.prompt = label(wrap=True)
-        self.accept = button("Next (Enter)", "The dots are right now.", checking.accept)
+        self.accept = button(
+            "Next (Enter)",
+            "Each object whose centre is in the square has one dot.",
+            checking.accept,
+        )
         self.clear = button("None (0)", "Take all the dots away.", checking.clear)
         self.back = button("Back", "Correct the last square again. Key: Backspace.", checking.back)
         self.threshold = button(
@@ -74,8 +78,8 @@ class CheckSection(QWidget):
         self.controls.setEnabled(square is not None)
         self.back.setEnabled(estimate is not None)
         self.threshold.setEnabled(bool(estimate and checking.survey and not of_batch))
-        dots = f" Now: {len(square.points)}." if square else ""
-        self.prompt.setText(f"Click until each centre in the square has one dot.{dots}")
+        dots = f"{len(square.points)} in the square. " if square else ""
+        self.prompt.setText(f"{dots}Click to add or remove a dot.")
         self.total.setText(str(estimate or ""))
         self.advice.setText(f"In {check.title}. {estimate.advice}" if check and estimate else "")
         for part in (self.total, self.advice, self.threshold):

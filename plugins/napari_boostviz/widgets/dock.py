@@ -51,6 +51,10 @@ class Dock(QScrollArea):
         self.setSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Expanding)
         self.setMinimumWidth(_WIDTH)
         self.setStyleSheet(_STYLE)
+        bench.session.checking.changed.connect(self._make_room_for_check)
+
+    def _make_room_for_check(self) -> None:
+        self.inspect.body.setVisible(self.bench.session.checking.scope is None)
 
     def sizeHint(self) -> QSize:
         return QSize(_WIDTH, 600)
