@@ -9,7 +9,7 @@ import PIL.Image
 
 from boostviz import BoostvizError, BoundaryAnnotation, ObjectAnnotation
 from boostviz.data.annotations.corrections import Corrections
-from boostviz.data.project import Entry, Marks, Project, Run
+from boostviz.data.project import Entry, Marks, Project, SavedRun
 from boostviz.data.project_folder import ProjectFolder
 
 SHAPE = (20, 30)
@@ -53,7 +53,7 @@ def make_project(root):
         Entry(second, role="validate", marks=Marks(painted(3, complete=True))),
     )
     return Project(
-        "objects", entries, {"preset": "fast", "size": 9.0}, (Run("=first", root / "model"),)
+        "objects", entries, {"preset": "fast", "size": 9.0}, (SavedRun("=first", root / "model"),)
     )
 
 

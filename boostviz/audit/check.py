@@ -12,7 +12,7 @@ from pydantic import BaseModel, Field, model_validator
 
 from boostviz.audit.estimate import Answer, Estimate, estimate_total
 from boostviz.audit.search import Search
-from boostviz.audit.squares import Draw, Square, draw_squares
+from boostviz.audit.squares import Square, SquareDraw, draw_squares
 from boostviz.data.annotations import ObjectAnnotation, as_points
 from boostviz.data.files.outputs import protected_output
 from boostviz.data.files.reading import reading
@@ -34,7 +34,7 @@ class CountCheck(BaseModel, frozen=True, allow_inf_nan=False):
     seed: int = Field(default_factory=lambda: secrets.randbelow(10**6), ge=0)
     title: str = "all images"  # of what is counted
     images: tuple[str, ...] = ()  # as `Search.identities`
-    draws: tuple[Draw, ...] = ()
+    draws: tuple[SquareDraw, ...] = ()
     answers: tuple[Answer, ...] = ()
 
     @model_validator(mode="after")

@@ -12,7 +12,7 @@ import numpy as np
 from pydantic import BaseModel, NonNegativeInt
 from scipy.special import stdtrit
 
-from boostviz.audit.squares import Draw
+from boostviz.audit.squares import SquareDraw
 
 _FIRST_COEFFICIENTS = np.array([0.4, 0.5, 0, 0])  # of the predictors, before any square is checked
 _PRIOR_SQUARES = 2  # how many checked squares those are worth
@@ -57,7 +57,7 @@ class Estimate(NamedTuple):
         return {name: value and round(value, 3) for name, value in self._asdict().items()} | whole
 
 
-def estimate_total(draws: Sequence[Draw], answers: Sequence[Answer]) -> Estimate:
+def estimate_total(draws: Sequence[SquareDraw], answers: Sequence[Answer]) -> Estimate:
     """The estimate from the answers to the first squares of the draws."""
     checked = len(answers)
     counts = np.array([answer.count for answer in answers], float)
@@ -101,7 +101,7 @@ def estimate_total(draws: Sequence[Draw], answers: Sequence[Answer]) -> Estimate
     return Estimate(total, low, high, checked, int(more), precision, recall)
 
 
-def _fit(predictors: np.ndarray, counts: np.ndarray, draw: Draw) -> np.ndarray:
+def _fit(predictors: np.ndarray, counts: np.ndarray, draw: SquareDraw) -> np.ndarray:
     """Ridge regression of the counts on the predictors, towards the first coefficients."""
     ridge = _PRIOR_SQUARES * np.diag(np.square(draw.predictors) + 1)
     errors = counts - predictors @ _FIRST_COEFFICIENTS

@@ -23,7 +23,7 @@ class Square(BaseModel, frozen=True):
     predictors: tuple[float, float, float, float]  # of its count; see `_predictors`
 
 
-class Draw(BaseModel, frozen=True):
+class SquareDraw(BaseModel, frozen=True):
     """Squares that were drawn together, in random order, from all that were left."""
 
     squares: tuple[Square, ...] = Field(min_length=1)
@@ -31,7 +31,9 @@ class Draw(BaseModel, frozen=True):
     predictors: tuple[float, float, float, float]  # summed over all of those
 
 
-def draw_squares(search: Search, taken: Sequence[Square], rng: np.random.Generator) -> Draw | None:
+def draw_squares(
+    search: Search, taken: Sequence[Square], rng: np.random.Generator
+) -> SquareDraw | None:
     """Draw from what the `taken` squares leave of the images; None if they leave nothing."""
     images, windows, owners = _divide(search, taken)
     if not len(windows):
@@ -45,7 +47,7 @@ def draw_squares(search: Search, taken: Sequence[Square], rng: np.random.Generat
         )
         for k in rng.permutation(pivotal_sample(chances, rng))
     )
-    return Draw(squares=squares, left=len(windows), predictors=predictors.sum(axis=0))
+    return SquareDraw(squares=squares, left=len(windows), predictors=predictors.sum(axis=0))
 
 
 def _weights(expected: np.ndarray, area: np.ndarray) -> np.ndarray:

@@ -15,7 +15,7 @@ from boostviz import PRESETS, load_model
 from boostviz.cli.app import build_app
 from boostviz.cli.terminal import printable, progress
 from boostviz.cli.train import choose_settings
-from boostviz.data.project import Run
+from boostviz.data.project import SavedRun
 from boostviz.data.project_folder import ProjectFolder
 from tests.quick_models import discs, quick_model, write_picture
 
@@ -82,7 +82,7 @@ def test_a_project_through_its_life(boostviz):
     assert "0 image(s) are still missing" in boostviz("project relink study 0 moved/0.png").err
     boostviz(f"train objects study -o model --size 12 {QUICK}")
     folder = ProjectFolder("study")
-    folder.save(replace(folder.open(), runs=(Run("first", Path("model")),)))
+    folder.save(replace(folder.open(), runs=(SavedRun("first", Path("model")),)))
     assert "in 5 file" in boostviz("detect study study -o out").err
     result = boostviz("evaluate objects out study --radius 4 --json")
     assert json.loads(result.out)["images"] == 2 and json.loads(result.out)["f1"] > 0.9

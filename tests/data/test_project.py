@@ -13,7 +13,7 @@ from boostviz import BoostvizError, BoundaryAnnotation, ObjectAnnotation, as_ima
 from boostviz.data.annotation_files import load_annotation
 from boostviz.data.annotations.corrections import Corrections
 from boostviz.data.annotations.masks import new_mask
-from boostviz.data.project import Entry, Marks, Project, Run
+from boostviz.data.project import Entry, Marks, Project, SavedRun
 from boostviz.data.project import commit as project_commit
 from boostviz.data.project_folder import ProjectFolder, is_project, load_project
 from tests.projects import SHAPE, full_marks, make_project, painted, write_image
@@ -176,7 +176,7 @@ def test_a_full_disk_leaves_the_last_good_state(saved, monkeypatch, failing):
             raise OSError(errno.ENOSPC, "No space left on device")
 
     changed = with_marks(with_marks(project, Marks(painted(5))), Marks(painted(6)), 1)
-    changed = replace(changed, runs=(Run("second", project.runs[0].model),))
+    changed = replace(changed, runs=(SavedRun("second", project.runs[0].model),))
     with monkeypatch.context() as patch, pytest.raises(BoostvizError, match="No space"):
         patch.setattr(project_commit.os, "fsync", sync)
         folder.save(

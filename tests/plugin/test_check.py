@@ -106,7 +106,7 @@ def test_a_check_of_regions_goes_on_with_a_new_model_and_sets_its_threshold(benc
     answer(bench)
     bench.session.runs.add("better", quick_model("objects").with_readout(threshold=0.03))
     bench.settle()
-    assert checking.survey.search.threshold == 0.03
+    assert checking.subject.search.threshold == 0.03
     while checking.square:
         answer(bench)
     assert bench.dock.check.total.text().startswith(f"{truth} exactly")

@@ -14,7 +14,7 @@ from boostviz.data.project.marks import Marks, StoredMarks
 from boostviz.errors import BoostvizError
 from boostviz.settings import Task
 
-__all__ = ["Entry", "Marks", "Project", "Role", "Run", "StoredMarks"]
+__all__ = ["Entry", "Marks", "Project", "Role", "SavedRun", "StoredMarks"]
 
 
 @dataclass(frozen=True, eq=False)
@@ -72,7 +72,7 @@ class Savable(Protocol):
 
 
 @dataclass(frozen=True, eq=False)
-class Run:
+class SavedRun:
     """A trained model, or its file, and the settings that made it as plain data."""
 
     name: str
@@ -85,7 +85,7 @@ class Project:
     task: Task = "objects"
     entries: tuple[Entry, ...] = ()
     settings: dict[str, Any] = field(default_factory=dict)
-    runs: tuple[Run, ...] = ()
+    runs: tuple[SavedRun, ...] = ()
     checks: tuple[dict[str, Any], ...] = ()  # each a `CountCheck` as plain data
 
     @property

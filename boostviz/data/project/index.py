@@ -52,7 +52,7 @@ class RunRecord(_Record):
     settings: dict[str, Any] = {}
 
 
-class Index(_Record):
+class ProjectIndex(_Record):
     format: Literal["boostviz project"]
     version: int = Field(ge=1)
     revision: str  # new at every save, so that a window notices another's
@@ -71,12 +71,12 @@ def is_project(path: str | Path) -> bool:
     return (path / INDEX).is_file() or (path / BACKUP).is_file() or is_pending(path)
 
 
-def write_index(folder: Path, index: Index) -> None:
+def write_index(folder: Path, index: ProjectIndex) -> None:
     for name in (INDEX, BACKUP):
         (folder / name).write_bytes(index.model_dump_json(indent=1).encode())
 
 
-def read_index(folder: Path) -> Index:
+def read_index(folder: Path) -> ProjectIndex:
     """The index or, if that is damaged or lost, its copy."""
     if not is_project(folder):
         raise BoostvizError(f"{folder}: is not a project, as it has no {INDEX}. Check the path.")
@@ -98,14 +98,14 @@ def read_index(folder: Path) -> Index:
     )
 
 
-def _parse(path: Path) -> Index:
+def _parse(path: Path) -> ProjectIndex:
     if path.stat().st_size > MAX_INDEX_BYTES:
         raise ValueError(f"it is over the limit of {MAX_INDEX_BYTES >> 20} MB")
     content = json.loads(path.read_bytes())
     version = content.get("version") if isinstance(content, dict) else None
     if isinstance(version, int) and version > FORMAT_VERSION:
         raise BoostvizError(f"{path}: was saved by a newer boostviz. Upgrade boostviz to open it.")
-    index = Index.model_validate(content)
+    index = ProjectIndex.model_validate(content)
     index.model_dump_json()  # refuses what could not be saved again, such as broken Unicode
     if len({record.key.casefold() for record in index.images}) < len(index.images):
         raise ValueError("two images have the same key")

@@ -11,13 +11,13 @@ from typing import Any, NamedTuple
 
 from boostviz.data.files.reading import brief
 from boostviz.data.image import Image
-from boostviz.data.project import Entry, Project, Run
+from boostviz.data.project import Entry, Project, SavedRun
 from boostviz.data.project.commit import drop_unchanged, finish_pending, transaction
 from boostviz.data.project.index import (
     FORMAT_VERSION,
     INDEX,
     ImageRecord,
-    Index,
+    ProjectIndex,
     RunRecord,
     is_project,
     read_index,
@@ -51,7 +51,7 @@ class ProjectFolder:
     def __init__(self, path: str | Path) -> None:
         path = Path(os.path.abspath(path))
         self.path = path.parent if path.name == INDEX else path
-        self._index: Index | None = None
+        self._index: ProjectIndex | None = None
         self._images: dict[Identity, _Saved] = {}
         self._models: dict[int, tuple[object, str]] = {}  # by id; the object keeps it unique
 
@@ -62,7 +62,7 @@ class ProjectFolder:
             Entry(self._find(image), image.frame, image.role, StoredMarks(self.path, image.marks))
             for image in index.images
         )
-        runs = tuple(Run(run.name, self.path / run.model, run.settings) for run in index.runs)
+        runs = tuple(SavedRun(run.name, self.path / run.model, run.settings) for run in index.runs)
         project = Project(index.task, entries, index.settings, runs, index.checks)
         self._remember(project, index)
         return project
@@ -79,7 +79,7 @@ class ProjectFolder:
         if before:
             self._remove_cleared(before, index)
 
-    def _commit(self, project: Project, before: Index | None) -> Index:
+    def _commit(self, project: Project, before: ProjectIndex | None) -> ProjectIndex:
         with transaction(self.path) as staging:
             current = read_index(self.path) if is_project(self.path) else None
             if before and not current:
@@ -87,7 +87,7 @@ class ProjectFolder:
             if current and not before:
                 raise BoostvizError(f"{self.path}: holds another project. Choose another folder.")
             taken = self._taken_keys()
-            index = Index(
+            index = ProjectIndex(
                 format="boostviz project",
                 version=FORMAT_VERSION,
                 revision=before.revision if before else "",
@@ -107,7 +107,7 @@ class ProjectFolder:
                 write_index(staging, index)
         return index
 
-    def _remember(self, project: Project, index: Index) -> None:
+    def _remember(self, project: Project, index: ProjectIndex) -> None:
         self._index = index
         images = zip(_identities(project.entries), index.images, project.entries, strict=True)
         self._images = {key: _Saved(record, entry.marks) for key, record, entry in images}
@@ -163,7 +163,7 @@ class ProjectFolder:
             return {"path": Path(reached).as_posix(), "last_seen": path.as_posix()}
         return {"path": stored}
 
-    def _stage_run(self, run: Run, staging: Path, taken: set[str]) -> RunRecord:
+    def _stage_run(self, run: SavedRun, staging: Path, taken: set[str]) -> RunRecord:
         if id(run.model) in self._models:
             name = self._models[id(run.model)][1]
         elif isinstance(run.model, Path) and run.model.parent == self.path / _RUNS:
@@ -176,11 +176,11 @@ class ProjectFolder:
                 run.model.save(staging / name)
         return RunRecord(name=run.name, model=name, settings=run.settings)
 
-    def _remove_cleared(self, before: Index, after: Index) -> None:
+    def _remove_cleared(self, before: ProjectIndex, after: ProjectIndex) -> None:
         """Delete dropped runs and cleared marks. A dropped image's annotations are left."""
         keys = {record.key for record in after.images}
 
-        def listed(index: Index) -> set[str]:
+        def listed(index: ProjectIndex) -> set[str]:
             kept = (record.marks.values() for record in index.images if record.key in keys)
             files = {name for parts in kept for part in parts for name in part.files}
             return files | {run.model for run in index.runs}

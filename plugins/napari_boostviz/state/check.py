@@ -30,7 +30,7 @@ _SEARCHING, _DRAWING = "searching for squares", "drawing a square"
 _REACH = 0.3  # object lengths within which a click takes a point away
 
 
-class Survey(NamedTuple):
+class CheckSubject(NamedTuple):
     """What is being counted."""
 
     title: str
@@ -54,7 +54,7 @@ class Checking:
     def __init__(self, session: "Session") -> None:
         self.checks: tuple[CountCheck, ...] = ()
         self.scope: Scope | None = None  # None unless the user is checking
-        self.survey: Survey | None = None
+        self.subject: CheckSubject | None = None
         self.square: ShownSquare | None = None
         self._session = session
         session.runs.finished.connect(self._follow_model)
@@ -63,13 +63,13 @@ class Checking:
         session.images.current_changed.connect(self._follow_images)
 
     def reset(self, checks: tuple[CountCheck, ...] = ()) -> None:
-        self.checks, self.survey = checks, None
+        self.checks, self.subject = checks, None
         self.stop()
 
     def start(self, scope: Scope) -> None:
         """Begin a check, or go on with the one that the project has of the same images."""
         self.stop()
-        self.scope, self.survey = scope, None
+        self.scope, self.subject = scope, None
         self._search(self._begin)
         self.changed.emit()
 
@@ -93,10 +93,10 @@ class Checking:
 
     def accept(self) -> None:
         """Record the square, keep it as training data, and go on to the next."""
-        if (square := self.square) and self.survey:
+        if (square := self.square) and self.subject:
             marked = with_checked_square(square.item.objects, square.window, square.points)
             self._session.images.annotate(square.item, objects=marked)
-            self._go_on(self.checks[-1].record_points(self.survey.search, square.points))
+            self._go_on(self.checks[-1].record_points(self.subject.search, square.points))
 
     def back(self) -> None:
         if self.square and self.checks[-1].answers:
@@ -104,45 +104,47 @@ class Checking:
 
     def use_threshold(self) -> None:
         """Set the threshold at which the model counts the estimated total."""
-        if self.survey:
-            search, total = self.survey.search, self.checks[-1].estimate().total
+        if self.subject:
+            search, total = self.subject.search, self.checks[-1].estimate().total
             search = replace(search, threshold=search.threshold_for(total))
-            self.survey = self.survey._replace(search=search)
+            self.subject = self.subject._replace(search=search)
             self._session.runs.set_readout(threshold=search.threshold)
 
-    def _search(self, then: Callable[[Survey], object], items: list[Item] | None = None) -> None:
+    def _search(
+        self, then: Callable[[CheckSubject], object], items: list[Item] | None = None
+    ) -> None:
         session, scope, model = self._session, self.scope, self._session.runs.model
         listed, current = list(session.images.items), session.images.current
 
-        def work() -> Steps[Survey]:
+        def work() -> Steps[CheckSubject]:
             if isinstance(scope, Path):
-                return _batch_survey(scope, listed)
+                return _batch_subject(scope, listed)
             chosen = [current] if scope == "image" and current else listed
-            return _project_survey(model, items or chosen, in_regions=scope == "regions")
+            return _project_subject(model, items or chosen, in_regions=scope == "regions")
 
         session.perform(_SEARCHING, work, then, on_error=self.stop)
 
-    def _begin(self, survey: Survey) -> None:
-        self.survey, known = survey, set(self._session.images.items)
-        if unlisted := [item for item in survey.items if item not in known]:
+    def _begin(self, subject: CheckSubject) -> None:
+        self.subject, known = subject, set(self._session.images.items)
+        if unlisted := [item for item in subject.items if item not in known]:
             self._session.images.add(unlisted)
-        same = (check for check in self.checks if check.images == survey.search.identities)
-        check = next(same, CountCheck(title=survey.title))
+        same = (check for check in self.checks if check.images == subject.search.identities)
+        check = next(same, CountCheck(title=subject.title))
         self.checks = (*(old for old in self.checks if old is not check and old.answers), check)
         self._go_on(check)
 
     def _go_on(self, check: CountCheck) -> None:
         """Make this the current check, and show its first waiting square."""
-        survey, images = self.survey, self._session.images
-        assert survey is not None
+        subject, images = self.subject, self._session.images
+        assert subject is not None
 
         def draw() -> tuple[CountCheck, ShownSquare | None]:
-            drawn = check.draw(survey.search)
+            drawn = check.draw(subject.search)
             if not drawn.waiting:
                 return drawn, None
             index, window = drawn.waiting[0].image, drawn.waiting[0].window
-            item, searched = survey.items[index], survey.search.images[index]
-            found = searched.detections.above(survey.search.threshold)
+            item, searched = subject.items[index], subject.search.images[index]
+            found = searched.detections.above(subject.search.threshold)
             found = apply_corrections(found, item.corrections, searched.size)
             points = proposed_points(item.objects, found.points, window, searched.size)
             return drawn, ShownSquare(item, window, searched.size, points)
@@ -179,26 +181,26 @@ class Checking:
     def _follow_model(self) -> None:
         """Later squares use the new model. Those already drawn keep their chances."""
 
-        def adopt(survey: Survey) -> None:
-            self.survey = survey
+        def adopt(subject: CheckSubject) -> None:
+            self.subject = subject
 
         if isinstance(self.scope, Path):
             return
-        if self.scope and self.survey:
-            self._search(adopt, self.survey.items)
+        if self.scope and self.subject:
+            self._search(adopt, self.subject.items)
         elif self.scope:
             self.start(self.scope)
         else:
-            self.survey = None
+            self.subject = None
 
     def _follow_images(self) -> None:
         images = self._session.images
-        gone = self.survey and not set(self.survey.items) <= set(images.items)
+        gone = self.subject and not set(self.subject.items) <= set(images.items)
         if gone or (self.square and self.square.item is not images.current):
             self.stop()
 
 
-def _project_survey(model: Any, items: list[Item], in_regions: bool) -> Steps[Survey]:
+def _project_subject(model: Any, items: list[Item], in_regions: bool) -> Steps[CheckSubject]:
     items = [item for item in items if not item.missing and (not in_regions or item.marks.polygons)]
     if not items:
         raise BoostvizError("There are no regions to count in. Draw one with Count in region.")
@@ -215,12 +217,12 @@ def _project_survey(model: Any, items: list[Item], in_regions: bool) -> Steps[Su
     title = items[0].name if len(items) == 1 else f"{len(items):,} images"
     if in_regions:
         title = f"{sum(len(image.regions) for image in searched)} region(s) of {title}"
-    return Survey(title, items, Search(searched, model.threshold))
+    return CheckSubject(title, items, Search(searched, model.threshold))
 
 
-def _batch_survey(folder: Path, listed: list[Item]) -> Steps[Survey]:
+def _batch_subject(folder: Path, listed: list[Item]) -> Steps[CheckSubject]:
     search = yield from search_batch(folder)
     known = {(item.path and item.path.resolve(), item.frame): item for item in listed}
     places = [(Path(str(plane.path)).resolve(), plane.frame) for plane in load_batch(folder).planes]
     items = [known.get(place) or Item(Entry(*place)) for place in places]
-    return Survey(f"results in {folder.name}", items, search)
+    return CheckSubject(f"results in {folder.name}", items, search)

@@ -143,7 +143,7 @@ class Saving:
         runs = sorted(session.runs.of_both_tasks, key=lambda run: run.final is not None)
         runs = [run for run in runs if run.final or not run.live]
         self._models = {run: self._model_to_save(run) for run in runs}
-        saved = tuple(stored.Run(r.name, self._models[r][2], _run_settings(r)) for r in runs)
+        saved = tuple(stored.SavedRun(r.name, self._models[r][2], _run_settings(r)) for r in runs)
         task, settings = session.task, session.settings.model_dump(mode="json")
         checks = tuple(check.model_dump(mode="json") for check in session.checking.checks)
         return lambda: Project(task, tuple(item.entry() for item in items), settings, saved, checks)
@@ -156,7 +156,7 @@ class Saving:
         return model, run.readout, run.model_at()
 
 
-def load_run(saved: stored.Run) -> Run:
+def load_run(saved: stored.SavedRun) -> Run:
     """A project's run. Its file has the user's read-out, and its settings have the tuned one."""
     model = boostviz.load_model(Path(str(saved.model)))
     tuned = dict(saved.settings.get(_TUNED, {}))

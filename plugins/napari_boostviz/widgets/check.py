@@ -77,7 +77,7 @@ class CheckSection(QWidget):
         self.controls.setVisible(checking.scope is not None)
         self.controls.setEnabled(square is not None)
         self.back.setEnabled(estimate is not None)
-        self.threshold.setEnabled(bool(estimate and checking.survey and not of_batch))
+        self.threshold.setEnabled(bool(estimate and checking.subject and not of_batch))
         dots = f"{len(square.points)} in the square. " if square else ""
         self.prompt.setText(f"{dots}Click to add or remove a dot.")
         self.total.setText(str(estimate or ""))
