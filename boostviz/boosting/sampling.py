@@ -3,9 +3,9 @@
 from dataclasses import dataclass
 
 import numpy as np
-from numba import njit
 
 from boostviz.boosting.pool import Draw
+from boostviz.compiled import kernel
 
 
 @dataclass(frozen=True)
@@ -38,7 +38,7 @@ def systematic(
     return indices[:found], weights[:found]
 
 
-@njit(nogil=True, cache=True)
+@kernel
 def _systematic(
     sizes: np.ndarray, count: int, phase: float, indices: np.ndarray, weights: np.ndarray
 ) -> int:

@@ -1,7 +1,9 @@
 """The compiled loops behind `trees`. Unsigned indices spare numba its negative-index checks."""
 
 import numpy as np
-from numba import njit, uint64
+from numba import uint64
+
+from boostviz.compiled import kernel
 
 BINS = 32
 
@@ -9,7 +11,7 @@ _LEAST_CURVATURE = 1e-2
 _BLOCK = 1024
 
 
-@njit(nogil=True, cache=True)
+@kernel
 def choose_bins(features: np.ndarray, stride: int, bins: np.ndarray) -> None:
     """Bins of equal root count: fine where values are common, yet rare ones can be split."""
     counts = np.empty(256, np.float64)
@@ -28,7 +30,7 @@ def choose_bins(features: np.ndarray, stride: int, bins: np.ndarray) -> None:
             below += counts[value]
 
 
-@njit(nogil=True, cache=True)
+@kernel
 def gather_bins(
     features: np.ndarray, bins: np.ndarray, chosen: np.ndarray, rows: np.ndarray, binned: np.ndarray
 ) -> None:
@@ -38,7 +40,7 @@ def gather_bins(
             out[index] = bin_of[values[uint64(rows[index])]]
 
 
-@njit(nogil=True, cache=True, error_model="numpy")
+@kernel(error_model="numpy")
 def search_level(
     binned: np.ndarray,
     rows: np.ndarray,
@@ -91,7 +93,7 @@ def search_level(
             cuts[slot, node] = best_cut
 
 
-@njit(nogil=True, cache=True)
+@kernel
 def split_level(
     binned: np.ndarray,
     pairs: np.ndarray,
@@ -131,7 +133,7 @@ def split_level(
     return count
 
 
-@njit(nogil=True, cache=True)
+@kernel
 def respond(
     features: np.ndarray,
     feature: np.ndarray,

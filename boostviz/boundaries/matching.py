@@ -8,7 +8,8 @@ and each is mended by one short search of the Hungarian method.
 from heapq import heappop, heappush
 
 import numpy as np
-from numba import njit
+
+from boostviz.compiled import kernel
 
 # The benchmark counts distances in hundredths of a pixel, and charges an unmatched pixel a
 # hundred times the tolerance.
@@ -48,7 +49,7 @@ def match_levels(
     return votes, recalled, found
 
 
-@njit(nogil=True, cache=True)
+@kernel
 def _link(
     index: np.ndarray, pixels: int, marks: np.ndarray, steps: np.ndarray, gains: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -75,7 +76,7 @@ def _link(
     return starts, ends, weights
 
 
-@njit(nogil=True, cache=True)
+@kernel
 def _follow(
     shown: np.ndarray,
     starts: np.ndarray,
@@ -126,7 +127,7 @@ def _follow(
     return partner
 
 
-@njit(nogil=True, cache=True)
+@kernel
 def _mend(
     root: int,
     starts: np.ndarray,

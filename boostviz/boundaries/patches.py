@@ -1,4 +1,4 @@
-"""The labelled ground of a training run, in pieces of bounded size, and its held-out part."""
+"""The labelled parts of the training images, cut into patches, of which some are held out."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -18,10 +18,10 @@ Item = TypeVar("Item")
 PATCH_SIDE = 512
 
 _LEAST_TOLERANCE, _MOST_TOLERANCE = 4.0, 8.0
-_STROKE_WIDTH = 11  # the ground under a boundary's own stroke is no example of other ground
+_STROKE_WIDTH = 11  # pixels this near a boundary's stroke do not count as background
 _PATCHES_TO_HOLD_WHOLE = 5
 _HELD_SHARE = 0.2
-_LEAST_LABELS = (100, 300)  # pixels of boundary and of other ground, on each side of the split
+_LEAST_LABELS = (100, 300)  # pixels of boundary and of background, on each side of the split
 _CUT_STEP = 16  # so that one more stroke seldom moves the cut
 
 
@@ -79,7 +79,7 @@ def holds_data(image: Image, window: Window) -> np.ndarray:
 
 
 def cut_patches(examples: Sequence[Example]) -> list[Patch]:
-    """Every tile that holds labelled ground."""
+    """Every tile that holds a label."""
     patches = [
         Patch(index, example.image, cast(BoundaryAnnotation, example.annotation), window)
         for index, example in enumerate(examples)
@@ -89,7 +89,7 @@ def cut_patches(examples: Sequence[Example]) -> list[Patch]:
 
 
 def hold_out(patches: Sequence[Patch], most: int) -> list[Patch]:
-    """The same ground with about a fifth held out, or none if there are too few marks to score.
+    """The same pixels with about a fifth held out, or none if there are too few marks to score.
 
     Among few patches, a strip of each is held out; among many, at most `most` whole ones.
     """

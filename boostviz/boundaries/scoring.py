@@ -18,7 +18,7 @@ TOLERANCE = 0.0075  # of the image's diagonal
 MAX_THRESHOLDS = 1_000
 
 
-class OperatingPoint(NamedTuple):
+class BestThreshold(NamedTuple):
     threshold: float
     recall: float
     precision: float
@@ -26,7 +26,7 @@ class OperatingPoint(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class Curve:
+class BoundaryCurve:
     """Pixel counts at ascending thresholds, for one image or summed over several."""
 
     thresholds: np.ndarray
@@ -47,14 +47,14 @@ class Curve:
         return f_measure(self.recall, self.precision)
 
     @property
-    def best(self) -> OperatingPoint:
+    def best(self) -> BestThreshold:
         """The point of greatest F, looking between the thresholds too."""
         known = np.arange(len(self.thresholds))
         between = np.linspace(0, known[-1], 99 * known[-1] + 1)
         curves = (self.thresholds, self.recall, self.precision)
         thresholds, recall, precision = (np.interp(between, known, curve) for curve in curves)
         f = f_measure(recall, precision)
-        return OperatingPoint(*(float(c[f.argmax()]) for c in (thresholds, recall, precision, f)))
+        return BestThreshold(*(float(c[f.argmax()]) for c in (thresholds, recall, precision, f)))
 
     @property
     def ap(self) -> float:
@@ -70,13 +70,13 @@ class Curve:
 class BoundaryScores:
     """The benchmark's result for a set of images."""
 
-    images: Sequence[Curve]
+    images: Sequence[BoundaryCurve]
 
     @property
-    def curve(self) -> Curve:
+    def curve(self) -> BoundaryCurve:
         counts = np.sum([image.counts for image in self.images], axis=0)
         tolerance = float(np.mean([image.tolerance for image in self.images]))
-        return Curve(self.images[0].thresholds, counts, tolerance=tolerance)
+        return BoundaryCurve(self.images[0].thresholds, counts, tolerance=tolerance)
 
     @property
     def ods(self) -> float:
@@ -87,7 +87,7 @@ class BoundaryScores:
     def ois(self) -> float:
         """F with each image at its own best threshold."""
         best = [image.counts[:, -1 - image.f[::-1].argmax()] for image in self.images]
-        return float(Curve(np.zeros(1), np.sum(best, axis=0)[:, None]).f[0])
+        return float(BoundaryCurve(np.zeros(1), np.sum(best, axis=0)[:, None]).f[0])
 
     @property
     def ap(self) -> float:
@@ -111,10 +111,10 @@ def score_image(
     tolerance: float | None = None,
     suppress_first: bool = False,
     name: str = "",
-) -> Curve:
+) -> BoundaryCurve:
     """Score one (H, W) map of strengths from 0 to 1, at thresholds k / (`thresholds` + 1).
 
-    `tolerance` is in pixels. Off labelled ground, a pixel counts only if it is matched.
+    `tolerance` is in pixels. An unlabelled pixel counts only if it is matched.
     """
     if not 1 <= thresholds <= MAX_THRESHOLDS:
         raise BoostvizError(f"Use 1 to {MAX_THRESHOLDS} thresholds, not {thresholds}.")
@@ -126,7 +126,7 @@ def score_image(
         shown &= annotation.labelled[tuple(pixels.T)] | (votes > 0)
     marks = np.full(thresholds, np.count_nonzero(annotation.boundaries))
     right, predicted = ([np.count_nonzero(row) for row in rows] for rows in (votes, shown))
-    return Curve(levels, np.array([recalled, marks, right, predicted]), name, tolerance)
+    return BoundaryCurve(levels, np.array([recalled, marks, right, predicted]), name, tolerance)
 
 
 def evaluate_boundaries(
@@ -145,7 +145,7 @@ def evaluate_boundaries(
             "give one of each for every image."
         )
 
-    def score(pair: tuple[np.ndarray, BoundaryAnnotation]) -> Curve:
+    def score(pair: tuple[np.ndarray, BoundaryAnnotation]) -> BoundaryCurve:
         return score_image(*pair, thresholds, tolerance=tolerance, suppress_first=suppress_first)
 
     return BoundaryScores(parallel_map(score, zip(maps, annotations, strict=True)))

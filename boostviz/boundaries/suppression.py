@@ -2,7 +2,9 @@
 
 import cv2
 import numpy as np
-from numba import njit
+
+from boostviz.compiled import kernel
+from boostviz.features.filters import gaussian
 
 # A ridge pixel survives a neighbour that is this much stronger, so near-ties leave no gaps.
 _SLACK = 1.01
@@ -46,8 +48,8 @@ def suppress(strength: np.ndarray, orientation: np.ndarray | None = None) -> np.
 
 
 def _curvatures(strength: np.ndarray) -> list[np.ndarray]:
-    side = 2 * _RIDGE_RADIUS + 1
-    smooth = cv2.GaussianBlur(np.asarray(strength, np.float32), (side, side), _RIDGE_SIGMA)
+    bell = gaussian(_RIDGE_SIGMA, _RIDGE_RADIUS)
+    smooth = cv2.sepFilter2D(np.asarray(strength, np.float32), -1, bell, bell)
     return [cv2.Sobel(smooth, cv2.CV_32F, x, y) for x, y in ((2, 0), (0, 2), (1, 1))]
 
 
@@ -55,7 +57,7 @@ def _highest_curvature(xx_less_yy: np.ndarray, xy: np.ndarray) -> np.ndarray:
     return np.arctan2(-2 * xy, -xx_less_yy) / 2 + np.float32(np.pi / 2)
 
 
-@njit(nogil=True, cache=True)
+@kernel
 def _suppress(padded: np.ndarray, sine: np.ndarray, cosine: np.ndarray, out: np.ndarray) -> None:
     for row in range(out.shape[0]):
         for column in range(out.shape[1]):

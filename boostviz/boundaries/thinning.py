@@ -3,7 +3,8 @@
 from functools import cache
 
 import numpy as np
-from numba import njit
+
+from boostviz.compiled import kernel
 
 
 def thin_levels(strength: np.ndarray, thresholds: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -38,13 +39,13 @@ def _removable() -> np.ndarray:
     return (first + 2 * second).astype(np.uint8)
 
 
-@njit(nogil=True, cache=True, inline="always")
+@kernel(inline="always")
 def _toggle(neighbours: np.ndarray, place: int, steps: np.ndarray) -> None:
     for side in range(8):
         neighbours[place - steps[side]] ^= 1 << side
 
 
-@njit(nogil=True, cache=True)
+@kernel
 def _thin(
     places: np.ndarray,
     counts: np.ndarray,

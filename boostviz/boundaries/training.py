@@ -14,7 +14,7 @@ from boostviz.boundaries.patches import (
     holds_data,
     spread,
 )
-from boostviz.boundaries.scoring import BoundaryScores, Curve, score_image
+from boostviz.boundaries.scoring import BoundaryCurve, BoundaryScores, score_image
 from boostviz.errors import BoostvizError
 from boostviz.features.resample import Grid
 from boostviz.learning.margins import MarginWalker
@@ -65,7 +65,7 @@ class BoundaryTraining(Training[BoundaryModel]):
     def rounds_to_keep(self) -> int:
         return self.best_round(_CLEAR_GAIN)
 
-    def _judge(self, patch: Patch) -> Callable[[Sequence[Round], int], Curve]:
+    def _judge(self, patch: Patch) -> Callable[[Sequence[Round], int], BoundaryCurve]:
         """A function that scores any rounds on a held-out patch, at a number of thresholds."""
         grid = Grid(patch.image.shape)
         context = patch.window.grown(self.method.readout_reach).overlap(grid.whole)
@@ -74,7 +74,7 @@ class BoundaryTraining(Training[BoundaryModel]):
         annotation = replace(patch.annotation, boundaries=visible)
         walker = MarginWalker(scene, self.scorer.bias)
 
-        def score(rounds: Sequence[Round], thresholds: int) -> Curve:
+        def score(rounds: Sequence[Round], thresholds: int) -> BoundaryCurve:
             thinned = self.method.map_of(scene, walker.jump(rounds)).thinned
             inside = thinned[patch.window.within(context).slices]
             return score_image(inside, annotation, thresholds, tolerance=patch.tolerance)

@@ -73,7 +73,7 @@ def boundaries(
 ) -> None:
     """ODS, OIS and AP of boundary maps, as the Berkeley benchmark gives them."""
     from boostviz.boundaries.map_files import load_boundary_map
-    from boostviz.boundaries.scoring import BoundaryScores, Curve, score_image
+    from boostviz.boundaries.scoring import BoundaryCurve, BoundaryScores, score_image
     from boostviz.cli.truth import BoundaryCase, boundary_cases
     from boostviz.data.files.tables import write_table
     from boostviz.threads import parallel_map
@@ -81,7 +81,7 @@ def boundaries(
     cases, begun = boundary_cases(maps_folder, truth_folder), []
     with progress() as show:
 
-        def score(case: BoundaryCase) -> Curve:
+        def score(case: BoundaryCase) -> BoundaryCurve:
             begun.append(case)
             show(f"Image {len(begun)} of {len(cases)}", len(begun) / len(cases))
             pair = load_boundary_map(case.map), case.load_truth()

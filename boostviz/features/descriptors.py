@@ -10,9 +10,9 @@ from collections.abc import Sequence
 
 import cv2
 import numpy as np
-from numba import njit
 
-from boostviz.features.filters import blur
+from boostviz.features.filters import blur, gaussian
+from boostviz.features.pyramid import add_doubled, reduced
 
 ORIENTATIONS = 8
 ANGLES = 16
@@ -40,18 +40,10 @@ _STRIP_PIXELS = 2048  # descriptors that exist at one time while projecting
 Layers = list[np.ndarray]  # for each ring, float32 (ORIENTATIONS, height, width) of its level
 
 
-def pyramid(plane: np.ndarray, levels: int = RINGS) -> list[np.ndarray]:
-    """The plane, then ever halved. Pixel i of a level lies on pixel 2i of the one before."""
-    planes = [plane]
-    while len(planes) < levels:
-        planes.append(cv2.pyrDown(planes[-1]))
-    return planes
-
-
 def gradient_layers(planes: Sequence[np.ndarray]) -> Layers:
     """The size of the planes' Gaussian derivative across each orientation, at each ring's scale."""
     layers = []
-    for level in zip(*map(pyramid, planes), strict=True):
+    for level in zip(*(reduced(plane, RINGS - 1) for plane in planes), strict=True):
         energies = oriented_contrast(level, 0.8)
         layers.append(np.stack([blur(np.sqrt(energy), 0.7) for energy in energies]))
     return layers
@@ -59,7 +51,7 @@ def gradient_layers(planes: Sequence[np.ndarray]) -> Layers:
 
 def texture_layers(energies: np.ndarray) -> Layers:
     """`gabor_energies`, pooled over each ring's scale."""
-    pyramids = [pyramid(np.sqrt(energy)) for energy in energies]
+    pyramids = [reduced(np.sqrt(energy), RINGS - 1) for energy in energies]
     return [
         np.stack([blur(plane, 1.0) for plane in level]) for level in zip(*pyramids, strict=True)
     ]
@@ -67,8 +59,8 @@ def texture_layers(energies: np.ndarray) -> Layers:
 
 def oriented_contrast(planes: Sequence[np.ndarray], sigma: float) -> np.ndarray:
     """The length, over the planes, of the derivative across each orientation: (8, h, w)."""
-    taps = np.arange(-np.ceil(3 * sigma), np.ceil(3 * sigma) + 1)
-    bell = cv2.getGaussianKernel(len(taps), sigma).ravel()
+    bell = gaussian(sigma)
+    taps = np.arange(len(bell)) - len(bell) // 2
     slope = taps * bell / np.sum(taps**2 * bell)
     xx, xy, yy = np.zeros((3, *planes[0].shape), np.float32)
     for plane in planes:
@@ -85,8 +77,7 @@ def oriented_contrast(planes: Sequence[np.ndarray], sigma: float) -> np.ndarray:
 
 def gabor_energies(plane: np.ndarray) -> np.ndarray:
     """The quadrature magnitude of fine stripes that run along each orientation: (8, h, w)."""
-    taps = np.arange(-5, 6)
-    bell = cv2.getGaussianKernel(len(taps), _GABOR_SIGMA).ravel()
+    taps, bell = np.arange(-5, 6), gaussian(_GABOR_SIGMA, 5)
     detail = plane - blur(plane, 2.0)  # a Gabor filter alone answers to plain brightness too
     energies = np.empty((ORIENTATIONS, *plane.shape), np.float32)
     for index in range(ORIENTATIONS // 2 + 1):
@@ -155,26 +146,6 @@ def project(layers: Layers, directions: np.ndarray) -> np.ndarray:
             add_doubled(coarser, sums)
         coarser = sums
     return sums.reshape(len(directions), ORIENTATIONS, *sums.shape[1:])
-
-
-@njit(nogil=True, cache=True)
-def add_doubled(coarse: np.ndarray, fine: np.ndarray) -> None:
-    """Add (n, h, w) planes of one pyramid level, interpolated, to those of the level before."""
-    height, width = coarse.shape[1:]
-    line = np.empty(width + 1, np.float32)
-    half = np.float32(0.5)
-    for plane in range(len(fine)):
-        for row in range(fine.shape[1]):
-            upper, lower = coarse[plane, row // 2], coarse[plane, min((row + 1) // 2, height - 1)]
-            for column in range(width):
-                line[column] = half * (upper[column] + lower[column])
-            line[width] = line[width - 1]
-            target = fine[plane, row]
-            for column in range(len(target) // 2):
-                target[2 * column] += line[column]
-                target[2 * column + 1] += half * (line[column] + line[column + 1])
-            if len(target) % 2:
-                target[-1] += line[width - 1]
 
 
 def _correlate(layer: np.ndarray, steps: np.ndarray, weights: np.ndarray) -> np.ndarray:

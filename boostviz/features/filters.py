@@ -8,9 +8,21 @@ import math
 from functools import cache
 
 import numpy as np
-from numba import njit
+
+from boostviz.compiled import kernel
 
 _FILL_SIGMA = 4.0
+
+
+def gaussian_radius(sigma: float) -> int:
+    return math.ceil(3 * sigma)
+
+
+def gaussian(sigma: float, radius: int | None = None) -> np.ndarray:
+    """A one-dimensional Gaussian of unit sum, cut at `radius` or else at three deviations."""
+    radius = gaussian_radius(sigma) if radius is None else radius
+    bell = np.exp(-0.5 * (np.arange(-radius, radius + 1) / max(sigma, 1e-3)) ** 2)
+    return bell / bell.sum()
 
 
 def blur_reach(sigma: float) -> int:
@@ -59,18 +71,17 @@ def _stack(planes: np.ndarray) -> np.ndarray:
 
 @cache
 def _half_bell(sigma: float) -> np.ndarray:
-    bell = np.exp(-0.5 * (np.arange(blur_reach(sigma) + 1) / max(sigma, 1e-3)) ** 2)
-    return (bell / (2 * bell.sum() - 1)).astype(np.float32)
+    return gaussian(sigma, blur_reach(sigma))[blur_reach(sigma) :].astype(np.float32)
 
 
-@njit(nogil=True, cache=True, inline="always")
+@kernel(inline="always")
 def _mirrored(index: int, length: int) -> int:
     if not 0 <= index < length:
         index %= 2 * length
     return min(index, 2 * length - 1 - index)
 
 
-@njit(nogil=True, cache=True)
+@kernel
 def _blur(planes: np.ndarray, bell: np.ndarray, blurred: np.ndarray) -> None:
     reach, (_, height, width) = len(bell) - 1, planes.shape
     line = np.empty(width + 2 * reach, np.float32)
@@ -97,7 +108,7 @@ def _blur(planes: np.ndarray, bell: np.ndarray, blurred: np.ndarray) -> None:
                     out[x] += weight * (left[x] + right[x])
 
 
-@njit(nogil=True, cache=True)
+@kernel
 def _halve(planes: np.ndarray, halved: np.ndarray) -> None:
     for index in range(len(planes)):
         for row in range(halved.shape[1]):
@@ -108,7 +119,7 @@ def _halve(planes: np.ndarray, halved: np.ndarray) -> None:
                 out[x] = np.float32(0.25) * (left + right)
 
 
-@njit(nogil=True, cache=True)
+@kernel
 def _double(planes: np.ndarray, doubled: np.ndarray) -> None:
     _, height, width = planes.shape
     line = np.empty(width + 2, np.float32)

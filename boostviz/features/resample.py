@@ -5,8 +5,9 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
-from numba import njit, uint64
+from numba import uint64
 
+from boostviz.compiled import kernel
 from boostviz.data.image import Image
 from boostviz.features.filters import FILL_REACH, fill_gaps
 from boostviz.window import Window
@@ -115,7 +116,7 @@ def _taps(
     return taps.astype(np.uint32), shares.astype(np.float32)
 
 
-@njit(nogil=True, cache=True)
+@kernel
 def _resample(
     source: np.ndarray,
     rows: np.ndarray,

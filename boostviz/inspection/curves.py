@@ -11,7 +11,7 @@ ISO_F_LEVELS = tuple(level / 10 for level in range(1, 10))
 
 
 class OperatingPoint(NamedTuple):
-    """What one threshold gives on held-out ground."""
+    """What one threshold gives on held-out labels."""
 
     threshold: float
     precision: float

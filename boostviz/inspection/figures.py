@@ -87,7 +87,7 @@ def timeline_figure(losses: Curves, scores: Curves, score_name: str) -> Figure:
     """The training loss and, where measured, the held-out score, as label: (rounds, values)."""
     figure = new_figure(10 if scores else 5, 3)
     panels = figure.subplots(1, 2 if scores else 1, squeeze=False)[0]
-    titles = ("Training loss (not accuracy)", f"{score_name} on held-out ground")
+    titles = ("Training loss (not accuracy)", f"{score_name} on held-out labels")
     for axes, curves, title in zip(panels, (losses, scores), titles, strict=False):
         _draw_lines(axes, curves)
         axes.set(xlabel="Round", ylabel=title)

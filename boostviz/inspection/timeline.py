@@ -28,6 +28,6 @@ def loss_curve(model: Model) -> tuple[np.ndarray, np.ndarray]:
 
 
 def held_out_curve(model: Model) -> tuple[np.ndarray, np.ndarray]:
-    """The numbers of the rounds that were scored on held-out ground, and their scores."""
+    """The numbers of the rounds that were scored on held-out labels, and their scores."""
     scored = [entry for entry in model.rounds if entry.validation is not None]
     return np.array([r.number for r in scored]), np.array([r.validation for r in scored])

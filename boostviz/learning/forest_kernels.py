@@ -4,7 +4,9 @@ Each reads in one loop and mixes in another, so that the mixing runs as vector c
 """
 
 import numpy as np
-from numba import int64, njit, uint64
+from numba import int64, uint64
+
+from boostviz.compiled import kernel
 
 REJECTED = -30.0
 
@@ -17,7 +19,7 @@ def pack_tests(terms: np.ndarray, limits: np.ndarray) -> np.ndarray:
     return of_a | of_b << 3 | of_gap << 6 | limits << 9
 
 
-@njit(nogil=True, cache=True)
+@kernel
 def gather(
     planes: np.ndarray,
     positions: np.ndarray,
@@ -45,7 +47,7 @@ def gather(
                 out[index] = min(max(twice >> 1, 0), 255)
 
 
-@njit(nogil=True, cache=True)
+@kernel
 def add_trees(
     planes: np.ndarray,
     positions: np.ndarray,

@@ -21,7 +21,7 @@ _NEGLIGIBLE_SCORE = 0.005
 
 
 @dataclass
-class _Run:
+class _Loop:
     parts: Parts
     seed: int
     rounds: list[Round] = field(default_factory=list)
@@ -61,7 +61,7 @@ class Training(ABC, Generic[Trained]):
         self.settings, self.cache = settings, cache or FeatureCache()
         self.rounds: list[Round] = []
         self.planned = settings.rounds
-        self._runs: list[_Run] = []
+        self._loops: list[_Loop] = []
         self._preparation: Steps[None] | None = None
 
     @abstractmethod
@@ -85,23 +85,23 @@ class Training(ABC, Generic[Trained]):
 
     def learned_rounds(self, count: int) -> list[Round]:
         """The first rounds of the run on every label."""
-        return self._runs[0].rounds[:count]
+        return self._loops[0].rounds[:count]
 
     def scored_rounds(self, count: int) -> list[Round]:
         """The first rounds that held-out labels may judge: the twin's, if there is one."""
-        return self._runs[-1].rounds[:count]
+        return self._loops[-1].rounds[:count]
 
     def __iter__(self) -> Iterator[Progress | Round]:
-        while not self._runs:
+        while not self._loops:
             preparation, self._preparation = self._preparation or self._start(), None
             if progress := next(preparation, None):
                 self._preparation = preparation
                 yield progress
         while len(self.rounds) < self.planned:
-            behind = [run for run in self._runs if len(run.rounds) == len(self.rounds)]
-            events = parallel_map(_Run.advance, behind if self.method.side_by_side else behind[:1])
+            behind = [run for run in self._loops if len(run.rounds) == len(self.rounds)]
+            events = parallel_map(_Loop.advance, behind if self.method.side_by_side else behind[:1])
             if not behind:
-                self.rounds.append(self._assessed(self._runs[0].rounds[-1]))
+                self.rounds.append(self._assessed(self._loops[0].rounds[-1]))
                 yield self.rounds[-1]
             elif isinstance(events[0], Progress):
                 yield events[0]
@@ -142,7 +142,7 @@ class Training(ABC, Generic[Trained]):
     def rewind(self, rounds: int) -> None:
         """Forget all but the first rounds, so that iterating continues from there."""
         self.rounds = self.rounds[:rounds]
-        self._runs = [_Run(run.parts, run.seed, run.rounds[:rounds]) for run in self._runs]
+        self._loops = [_Loop(run.parts, run.seed, run.rounds[:rounds]) for run in self._loops]
 
     def best_round(self, noise: float) -> int:
         """The first round that is surely as good as the last, or else the last.
@@ -171,7 +171,7 @@ class Training(ABC, Generic[Trained]):
             raise BoostvizError("There is nothing to train on. Open an image and mark it first.")
         self._match_channels()
         parts = yield from self.prepare()
-        self._runs = [_Run(part, self.settings.seed) for part in parts]
+        self._loops = [_Loop(part, self.settings.seed) for part in parts]
 
     def _match_channels(self) -> None:
         everything = (*self.examples, *self.validation)

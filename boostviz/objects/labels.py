@@ -4,8 +4,8 @@ from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
-from numba import njit
 
+from boostviz.compiled import kernel
 from boostviz.data.annotations import Label, ObjectAnnotation
 from boostviz.features.resample import Grid
 from boostviz.objects.centres import Blob, find_blobs, find_centres
@@ -117,7 +117,7 @@ def _within(points: np.ndarray, others: np.ndarray, radius: float) -> np.ndarray
     return match_cueing(points, others, radius) >= 0
 
 
-@njit(nogil=True, cache=True)
+@kernel
 def _nearest_squared(points: np.ndarray, size: float, squared: np.ndarray) -> None:
     height, width = squared.shape
     for index in range(len(points)):

@@ -9,10 +9,11 @@ from typing import Literal
 
 import cv2
 import numpy as np
-from numba import njit
 from pydantic import BaseModel, ConfigDict, Field
 
-from boostviz.features.grammar.linear import gaussian, gaussian_radius, separable
+from boostviz.compiled import kernel
+from boostviz.features.filters import gaussian, gaussian_radius
+from boostviz.features.grammar.linear import separable
 from boostviz.results.table import Detections
 
 Kind = Literal["cc", "llm", "kde"]
@@ -157,7 +158,7 @@ def _maxima(framed: np.ndarray, floor: float, widest: int) -> Found:
     return found[:count, :2] / _STEPS - 1, found[:count, 2]
 
 
-@njit(nogil=True, cache=True)
+@kernel
 def _trace_tops(
     values: np.ndarray,
     tops: np.ndarray,

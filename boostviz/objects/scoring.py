@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from typing import Literal, get_args
 
 import numpy as np
-from numba import njit
 
+from boostviz.compiled import kernel
 from boostviz.errors import BoostvizError
 from boostviz.results.table import Detections
 
@@ -180,7 +180,7 @@ def _match(
     return np.append(by_row, -1)[partners], gained
 
 
-@njit(nogil=True, cache=True)
+@kernel
 def _add_points(
     points: np.ndarray,
     truth: np.ndarray,

@@ -7,8 +7,9 @@ import cv2
 import numpy as np
 
 from boostviz.boundaries.f3boost.half_discs import half_disc_gradient
-from boostviz.features.descriptors import ORIENTATIONS, add_doubled, pyramid
+from boostviz.features.descriptors import ORIENTATIONS
 from boostviz.features.filters import blur
+from boostviz.features.pyramid import add_doubled, reduced
 
 # For each cue, its discs' radii in pixels, and the pyramid level on which each is measured.
 DISCS = {
@@ -70,7 +71,7 @@ def _soft_bins(values: np.ndarray, count: int) -> list[np.ndarray]:
 
 
 def _gradients(bins: list[np.ndarray], cue: str) -> Iterator[np.ndarray]:
-    levels = list(zip(*(pyramid(plane, 3) for plane in bins), strict=True))
+    levels = list(zip(*(reduced(plane, 2) for plane in bins), strict=True))
     for radius, level in DISCS[cue].items():
         gradient = np.sqrt(half_disc_gradient(np.stack(levels[level]), radius / 2**level))
         for finer in reversed(levels[:level]):

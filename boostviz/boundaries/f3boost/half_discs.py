@@ -6,8 +6,8 @@ from functools import cache
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 
+from boostviz.compiled import kernel
 from boostviz.features.descriptors import ORIENTATIONS
 
 _SUBPIXELS = 16
@@ -59,7 +59,7 @@ def half_disc_gradient(bins: np.ndarray, radius: float) -> np.ndarray:
     return distances
 
 
-@njit(nogil=True, cache=True, fastmath=True, error_model="numpy")
+@kernel(fastmath=True, error_model="numpy")
 def _chi_squared(
     padded: np.ndarray,
     occupied: np.ndarray,

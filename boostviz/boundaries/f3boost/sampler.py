@@ -6,7 +6,6 @@ round then draws from the pool by weighted gradient.
 """
 
 from collections.abc import Sequence
-from typing import NamedTuple
 
 import numpy as np
 
@@ -19,6 +18,7 @@ from boostviz.boundaries.f3boost.scorer import F3Scorer
 from boostviz.boundaries.f3boost.settings import F3Settings
 from boostviz.boundaries.f3boost.targets import annotated_turns, negative_scale
 from boostviz.boundaries.patches import Patch, label_weights
+from boostviz.boundaries.samples import Samples
 from boostviz.boundaries.tree_sums import sum_of_trees
 from boostviz.features.descriptors import ORIENTATIONS
 from boostviz.features.filters import blur
@@ -31,14 +31,6 @@ ROUNDS_PER_POOL = 30
 _POOL_STREAM = 2**31  # sets the pools' random numbers apart from the rounds'
 
 
-class Sample(NamedTuple):
-    features: np.ndarray  # uint8 (features, points * bag)
-    positive: np.ndarray  # float32 (points,), importance weights included
-    negative: np.ndarray
-    places: np.ndarray  # int32 (points, 3)
-    held_out: np.ndarray  # bool (points,)
-
-
 class Sampler:
     """Draws samples of the labelled pixels. A run and its twin share each one."""
 
@@ -49,7 +41,7 @@ class Sampler:
         self.bag = ORIENTATIONS if settings.bags else 1
         self.is_whole = False  # whether a sample holds every point
         self._counts = np.empty(0, int)  # how many points each patch gives
-        self._last: tuple[int, Sample] | None = None
+        self._last: tuple[int, Samples] | None = None
 
     def survey(self) -> Steps[None]:
         """Compute every patch's channels, and share the sample's points among the patches."""
@@ -70,26 +62,24 @@ class Sampler:
     def draw_pool(
         self, rounds: Sequence[Round], rng: np.random.Generator, is_twin: bool = False
     ) -> Steps[FeaturePool]:
-        """The pool that follows these rounds. The twin's gives no weight to held-out points."""
+        """The pool that follows these rounds."""
         sample = yield from self.sample(len(rounds) // ROUNDS_PER_POOL)
         margins = sum_of_trees(rounds, sample.features, self.scorer.bias).reshape(-1, self.bag)
-        kept = ~(sample.held_out & is_twin)
-        weights = sample.positive * kept, sample.negative * kept
-        return FeaturePool(margins, *weights, sample.places, sample.features)
+        return sample.pool(margins, is_twin)
 
-    def sample(self, number: int) -> Steps[Sample]:
+    def sample(self, number: int) -> Steps[Samples]:
         """The same number always gives the same sample."""
         if self._last is not None and self._last[0] == number:
             return self._last[1]
         self._last = None
         starts = np.cumsum([0, *self._counts])
         points = int(starts[-1])
-        sample = Sample(
-            np.zeros((len(self.scorer.table), points * self.bag), np.uint8),
+        sample = Samples(
             np.zeros(points, np.float32),
             np.zeros(points, np.float32),
             np.zeros((points, 3), np.int32),
             np.zeros(points, bool),
+            np.zeros((len(self.scorer.table), points * self.bag), np.uint8),
         )
 
         def fill(index: int) -> None:
@@ -113,7 +103,7 @@ class Sampler:
         return field, positive, negative, positive + 0.1 * negative * hardness
 
     def _draw(
-        self, patch: Patch, count: int, rng: np.random.Generator, sample: Sample, start: int
+        self, patch: Patch, count: int, rng: np.random.Generator, sample: Samples, start: int
     ) -> None:
         field, positive, negative, sizes = self._weigh(patch)
         if count == np.count_nonzero(sizes):

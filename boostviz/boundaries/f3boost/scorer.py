@@ -4,12 +4,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from numba import njit
 
 from boostviz.boosting.loop import Round
 from boostviz.boundaries.f3boost.channels import F3Channels
 from boostviz.boundaries.f3boost.projections import Projection
 from boostviz.boundaries.tree_sums import sum_of_trees
+from boostviz.compiled import kernel
 from boostviz.data.image import Image
 from boostviz.features.reads import MIX_TERMS
 from boostviz.features.resample import Grid
@@ -60,7 +60,7 @@ class F3Scorer(ForestScorer):
         return F3Scene(grid, window, field.valid, field, self.table)
 
 
-@njit(nogil=True, cache=True)
+@kernel
 def _read_run(
     planes: np.ndarray, reads: np.ndarray, terms: np.ndarray, length: int, features: np.ndarray
 ) -> None:

@@ -7,8 +7,8 @@ leaves a few thousand unknowns and keeps their steps on the contours, at full re
 
 import cv2
 import numpy as np
-from numba import njit
 
+from boostviz.compiled import kernel
 from boostviz.features.descriptors import ORIENTATION_ANGLES, ORIENTATIONS, oriented_contrast
 
 SPECTRAL_CUE_NAMES = ["spectral gradient, all cuts", "spectral gradient, widest cuts"]
@@ -16,7 +16,7 @@ EIGENVECTORS = 16
 
 _RAY_LENGTH = 5
 _CONTOUR_SCALE = 0.045
-_FAINTEST = 0.02  # below this, ripples would cut blank ground into basins
+_FAINTEST = 0.02  # below this, ripples would cut blank areas into basins
 _LEAST_AFFINITY = 1e-5  # keeps the graph in one piece
 _DENSE_BASINS = 200
 
@@ -91,7 +91,7 @@ def normalised_cuts(contours: np.ndarray, basins: np.ndarray) -> tuple[np.ndarra
     return np.maximum(values[kept], 1e-9), scale @ vectors[:, kept]
 
 
-@njit(nogil=True, cache=True)
+@kernel
 def _descend(heights: np.ndarray, labels: np.ndarray) -> None:
     height, width = heights.shape
     path = np.empty((height * width, 2), np.int32)
@@ -111,7 +111,7 @@ def _descend(heights: np.ndarray, labels: np.ndarray) -> None:
                 labels[path[step, 0], path[step, 1]] = labels[y, x]
 
 
-@njit(nogil=True, cache=True)
+@kernel
 def _intervening_contours(
     passable: np.ndarray,
     basins: np.ndarray,

@@ -1,7 +1,8 @@
 """Strength pooled along contours, which are followed round their bends."""
 
 import numpy as np
-from numba import njit
+
+from boostviz.compiled import kernel
 
 STEPS = (3, 8, 20)
 _STRIDE = 4
@@ -37,7 +38,7 @@ def pool_along(ridges: np.ndarray, angles: np.ndarray, values: np.ndarray) -> np
     return np.array(means).reshape(len(STEPS), len(values), -1, 2).transpose(0, 3, 1, 2)
 
 
-@njit(nogil=True, cache=True)
+@kernel
 def _link(
     places: np.ndarray,
     index: np.ndarray,

@@ -6,10 +6,10 @@ from typing import Literal, NamedTuple
 import cv2
 import numpy as np
 
-from boostviz.boundaries.ridges.pyramid import LEVELS, enlarged, reduced
 from boostviz.boundaries.suppression import suppress
 from boostviz.features.channels import to_bytes
 from boostviz.features.filters import blur
+from boostviz.features.pyramid import LEVELS, enlarged, reduced
 from boostviz.threads import parallel_map
 
 REACH = 64  # how far the widest cue looks

@@ -6,11 +6,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from boostviz.boundaries.ridges.cues import REACH, Cue, LocalCues, local_cues, to_tones
-from boostviz.boundaries.ridges.pyramid import surroundings
 from boostviz.boundaries.ridges.table import TURNS, channels_of
 from boostviz.data.image import Image
 from boostviz.features.channels import pack_planes
 from boostviz.features.filters import blur
+from boostviz.features.pyramid import surroundings
 from boostviz.features.reads import Channel, Field
 from boostviz.features.resample import Grid
 from boostviz.learning.model_file import Stored

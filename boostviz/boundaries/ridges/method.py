@@ -9,15 +9,16 @@ from boostviz.boosting.loop import Parts, Round, Steps, boost_rounds, fixed_pool
 from boostviz.boosting.losses import bag_logit, logistic_loss, sigmoid
 from boostviz.boosting.sampling import Filtering
 from boostviz.boosting.steps import FixedStep
-from boostviz.boosting.trees import FeaturePool, TreeLearner
+from boostviz.boosting.trees import TreeLearner
 from boostviz.boundaries import suppression
 from boostviz.boundaries.method import BoundaryMap, BoundaryMethod, thinned_map
 from boostviz.boundaries.patches import Patch, count_labels, crop_annotation, learning_tolerance
 from boostviz.boundaries.ridges.first_stage import LocalChannels, spread_out
-from boostviz.boundaries.ridges.samples import Samples, gather_samples, ridge_targets
+from boostviz.boundaries.ridges.samples import gather_samples, ridge_targets
 from boostviz.boundaries.ridges.scorer import RidgeScorer
 from boostviz.boundaries.ridges.second_stage import ContextChannels
 from boostviz.boundaries.ridges.table import read_table
+from boostviz.boundaries.samples import Samples
 from boostviz.boundaries.settings import RidgeSettings
 from boostviz.data.annotations import BoundaryAnnotation
 from boostviz.errors import BoostvizError
@@ -40,13 +41,10 @@ _MOST_CACHED_PATCHES = 16
 _SPREAD = 1.5
 
 
-def ridge_parts(samples: Samples, settings: RidgeSettings, skip_held_out: bool = False) -> Parts:
+def ridge_parts(samples: Samples, settings: RidgeSettings, is_twin: bool = False) -> Parts:
     """Logistic boosting of histogram trees, with filtering, on a pool of samples."""
-    used = ~(samples.held_out & skip_held_out)
-    positive, negative = samples.positive * used, samples.negative * used
-    margins = np.full((len(positive), 1), _BIAS, np.float32)
-    pool = FeaturePool(margins, positive, negative, samples.places, samples.features)
-    ridge = _PRIOR_PIXELS / max(1.0, float(positive.sum() + negative.sum()))
+    pool = samples.pool(np.full((len(samples.places), 1), _BIAS, np.float32), is_twin)
+    ridge = _PRIOR_PIXELS / max(1.0, float(pool.positive.sum() + pool.negative.sum()))
     learner = TreeLearner(settings.depth, settings.features_per_tree, _DAMPING, ridge)
     sample, step = Filtering(settings.draws), FixedStep(settings.learning_rate)
     return Parts(fixed_pool(pool), logistic_loss, sample, learner, step)

@@ -1,7 +1,6 @@
 """Which ridge pixels are boundaries, and the pool of them that trees learn from."""
 
 from collections.abc import Callable, Sequence
-from typing import NamedTuple
 
 import numpy as np
 
@@ -9,22 +8,13 @@ from boostviz.boosting.loop import Steps
 from boostviz.boosting.sampling import systematic
 from boostviz.boundaries.matching import match_levels
 from boostviz.boundaries.patches import Patch
+from boostviz.boundaries.samples import Samples
 from boostviz.data.annotations import BoundaryAnnotation
 from boostviz.features.reads import Field, ReadTable
 from boostviz.learning.forest import gather_features
 from boostviz.learning.progress import map_in_steps
 
 _BOUNDARY_PREFERENCE = 3
-
-
-class Samples(NamedTuple):
-    """The arguments of a `FeaturePool`, and which of its points are held out."""
-
-    positive: np.ndarray
-    negative: np.ndarray
-    places: np.ndarray
-    held_out: np.ndarray
-    features: np.ndarray
 
 
 def ridge_targets(

@@ -18,11 +18,11 @@ from boostviz.boundaries.ridges.first_stage import (
     local_field,
     spread_out,
 )
-from boostviz.boundaries.ridges.pyramid import LEVELS, enlarged, halved, reduced, surroundings
 from boostviz.boundaries.ridges.scorer import RidgeScorer
 from boostviz.boundaries.settings import MAX_FIRST_STAGE_ROUNDS
 from boostviz.data.image import Image
 from boostviz.features.channels import pack_planes, to_bytes
+from boostviz.features.pyramid import LEVELS, enlarged, halved, reduced, surroundings
 from boostviz.features.resample import Grid
 from boostviz.learning.model import restore_rounds, store_rounds
 from boostviz.learning.model_file import Stored, require

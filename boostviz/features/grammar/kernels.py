@@ -5,7 +5,7 @@ from functools import lru_cache
 
 import numpy as np
 
-from boostviz.features.grammar.linear import gaussian
+from boostviz.features.filters import gaussian
 
 LAWS = {
     "L5": (1, 4, 6, 4, 1),

@@ -4,23 +4,11 @@ OpenCV rounds differently in the tail of a row and switches to the DFT for large
 threshold or a test for a local maximum turns such a bit into a different detection.
 """
 
-import math
-
 import numpy as np
-from numba import njit
+
+from boostviz.compiled import kernel
 
 _BLOCK = 2048  # outputs that stay in the first-level cache while the taps go by
-
-
-def gaussian_radius(sigma: float) -> int:
-    return math.ceil(3 * sigma)
-
-
-def gaussian(sigma: float) -> np.ndarray:
-    """A one-dimensional Gaussian of unit sum, cut at three deviations."""
-    radius = gaussian_radius(sigma)
-    bell = np.exp(-0.5 * (np.arange(-radius, radius + 1) / max(sigma, 1e-3)) ** 2)
-    return bell / bell.sum()
 
 
 def correlate(image: np.ndarray, kernel: np.ndarray) -> np.ndarray:
@@ -46,7 +34,7 @@ def separable(image: np.ndarray, down: np.ndarray, across: np.ndarray) -> np.nda
     return correlate(correlate(image, down[:, None]), across[None, :])
 
 
-@njit(nogil=True, cache=True)
+@kernel
 def _add_taps(
     pixels: np.ndarray,
     offsets: np.ndarray,

@@ -10,8 +10,9 @@ import numpy as np
 from numpy.random import Generator
 
 from boostviz.errors import BoostvizError
+from boostviz.features.filters import gaussian_radius
 from boostviz.features.grammar import kernels
-from boostviz.features.grammar.linear import correlate, gaussian_radius, separable
+from boostviz.features.grammar.linear import correlate, separable
 from boostviz.features.grammar.rank import percentile_filter
 
 Numbers = tuple[float, ...]

@@ -1,7 +1,8 @@
 """A percentile filter over any structuring element."""
 
 import numpy as np
-from numba import njit
+
+from boostviz.compiled import kernel
 
 _BLOCK = 2048
 _MANTISSA_BITS = 9
@@ -26,7 +27,7 @@ def percentile_filter(image: np.ndarray, element: np.ndarray, percent: float) ->
     return result
 
 
-@njit(nogil=True, cache=True)
+@kernel
 def _select(bits: np.ndarray, offsets: np.ndarray, rank: int, result: np.ndarray) -> None:
     keys = np.empty(len(bits), np.int16)  # 15 bits, in the order of the floats
     for i in range(len(bits)):

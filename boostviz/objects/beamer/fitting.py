@@ -10,11 +10,11 @@ from collections.abc import Collection, Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 
+from boostviz.compiled import kernel
 from boostviz.features.grammar.program import Program
+from boostviz.objects.beamer.mosaic import Mosaic
 from boostviz.objects.beamer.post_filters import PostFilter
-from boostviz.objects.beamer.sheet import Sheet
 from boostviz.objects.beamer.stump import Stump
 from boostviz.objects.locators import disc
 
@@ -38,23 +38,25 @@ def post_filters_of(kinds: Collection[str], size: float) -> list[PostFilter]:
     return [each for each in filters if each.kind in kinds]
 
 
-def fit_stump(program: Program, sheet: Sheet, filters: Sequence[PostFilter]) -> Fit:
-    """The program's best stump on the sheet. Of equally good filters, the first is taken."""
-    feature = program.evaluate_roughly(sheet.planes)
+def fit_stump(program: Program, mosaic: Mosaic, filters: Sequence[PostFilter]) -> Fit:
+    """The program's best stump on the mosaic. Of equally good filters, the first is taken."""
+    feature = program.evaluate_roughly(mosaic.planes)
     fits = [
-        *_local_fits(program, feature, sheet, [each for each in filters if each.kind != "region"]),
-        *_region_fits(program, feature, sheet, [each for each in filters if each.kind == "region"]),
+        *_local_fits(program, feature, mosaic, [each for each in filters if each.kind != "region"]),
+        *_region_fits(
+            program, feature, mosaic, [each for each in filters if each.kind == "region"]
+        ),
     ]
     return max(fits, key=lambda fit: fit.gain)
 
 
 def _local_fits(
-    program: Program, feature: np.ndarray, sheet: Sheet, filters: Sequence[PostFilter]
+    program: Program, feature: np.ndarray, mosaic: Mosaic, filters: Sequence[PostFilter]
 ) -> Iterator[Fit]:
     for radius in sorted({each.amount for each in filters}):
         rows, columns = np.nonzero(disc(radius))
         offsets = (rows - radius) * feature.shape[1] + columns - radius
-        around = feature.ravel().take(sheet.points[:, None] + offsets)
+        around = feature.ravel().take(mosaic.points[:, None] + offsets)
         around.sort(axis=1)
         splits: dict[int, np.ndarray] = {}
         for each in (each for each in filters if each.amount == radius):
@@ -63,44 +65,44 @@ def _local_fits(
             ranks = {"erosion": (-1, 0), "dilation": (0, -1)}.get(each.kind, (middle, middle))
             for above, rank in enumerate(ranks):
                 if rank not in splits:
-                    splits[rank] = _split(around[:, rank], sheet)
+                    splits[rank] = _split(around[:, rank], mosaic)
                 gain, threshold = splits[rank][above].tolist()
                 yield Fit(gain, Stump(program, threshold, bool(above), each))
 
 
 def _region_fits(
-    program: Program, feature: np.ndarray, sheet: Sheet, filters: Sequence[PostFilter]
+    program: Program, feature: np.ndarray, mosaic: Mosaic, filters: Sequence[PostFilter]
 ) -> Iterator[Fit]:
     if not filters:
         return
-    values = np.nan_to_num(feature.ravel()[sheet.points])
-    splits = _split(values, sheet)
+    values = np.nan_to_num(feature.ravel()[mosaic.points])
+    splits = _split(values, mosaic)
     above = bool(splits[1, 0] >= splits[0, 0])
     best_first = np.argsort(-values if above else values)
-    recall = np.cumsum(sheet.positive[best_first])
+    recall = np.cumsum(mosaic.positive[best_first])
     quantiles = values[best_first[np.searchsorted(recall, recall[-1] * np.array(_REGION_RECALLS))]]
     most, widest = max((each.amount, each.reach) for each in filters)
     for threshold in [float(splits[int(above), 1]), *quantiles.tolist()]:
         chosen = Stump(program, threshold, above).choose(feature)
-        chosen[[0, -1]] = chosen[:, [0, -1]] = False  # keeps the flood on the sheet
-        sizes = np.zeros((2, len(sheet.points)), np.int64)
-        _flood(chosen.ravel(), feature.shape[1], sheet.points, most, widest, sizes)
+        chosen[[0, -1]] = chosen[:, [0, -1]] = False  # keeps the flood on the mosaic
+        sizes = np.zeros((2, len(mosaic.points)), np.int64)
+        _flood(chosen.ravel(), feature.shape[1], mosaic.points, most, widest, sizes)
         rest = sizes[0] == 0
-        rest_gain = _side_gain(sheet.negative @ rest, sheet.positive @ rest)
+        rest_gain = _side_gain(mosaic.negative @ rest, mosaic.positive @ rest)
         for each in filters:
             kept = ~rest & ~each.is_large(*sizes)
-            gain = rest_gain + _side_gain(sheet.positive @ kept, sheet.negative @ kept)
+            gain = rest_gain + _side_gain(mosaic.positive @ kept, mosaic.negative @ kept)
             yield Fit(gain, Stump(program, threshold, above, each))
 
 
-def _split(values: np.ndarray, sheet: Sheet) -> np.ndarray:
+def _split(values: np.ndarray, mosaic: Mosaic) -> np.ndarray:
     """The best gain and its threshold, for objects under the threshold and then over it."""
     values, best = np.ascontiguousarray(values), np.zeros((2, 2))
-    _scan(values, np.argsort(values), sheet.positive, sheet.negative, best)
+    _scan(values, np.argsort(values), mosaic.positive, mosaic.negative, best)
     return best
 
 
-@njit(nogil=True, cache=True)
+@kernel
 def _side_gain(right: float, wrong: float) -> float:
     """The loss saved on one side of a stump by the best confidence from 0 to 1."""
     if right <= wrong:
@@ -110,7 +112,7 @@ def _side_gain(right: float, wrong: float) -> float:
     return right + wrong - 2 * math.sqrt(right * wrong)
 
 
-@njit(nogil=True, cache=True)
+@kernel
 def _scan(
     values: np.ndarray,
     order: np.ndarray,
@@ -141,7 +143,7 @@ def _scan(
             best[1, 0], best[1, 1] = gain, threshold
 
 
-@njit(nogil=True, cache=True)
+@kernel
 def _flood(
     chosen: np.ndarray, width: int, points: np.ndarray, most: int, widest: int, sizes: np.ndarray
 ) -> None:

@@ -20,20 +20,22 @@ from boostviz.objects.beamer.stump import Stump, rated_confidence
 from boostviz.threads import parallel_map
 
 
-class _Heat(NamedTuple):
+class _Trial(NamedTuple):
+    """One stage of the search. Each tries fewer programs than the last, on more pixels."""
+
     share: float  # of the round's programs, the best so far, that take part
-    crops: int
-    cell: int
-    rim: int
-    points: int
+    crops: int  # squares of the images that they are run on
+    cell: int  # the side of each square
+    rim: int  # pixels of context around it
+    points: int  # labelled pixels that judge them
     filters: tuple[str, ...]  # small crops cannot tell how large a region is
 
 
 _LOCAL = ("none", "erosion", "dilation", "median")
-_HEATS = (
-    _Heat(1, 200, 8, 10, 1_000, ("none",)),
-    _Heat(0.2, 384, 8, 10, 2_500, _LOCAL),
-    _Heat(0.04, 300, 20, 14, 6_000, (*_LOCAL, "region")),
+_TRIALS = (
+    _Trial(1, 200, 8, 10, 1_000, ("none",)),
+    _Trial(0.2, 384, 8, 10, 2_500, _LOCAL),
+    _Trial(0.04, 300, 20, 14, 6_000, (*_LOCAL, "region")),
 )
 _PROGRAMS_AT_ONCE = 16
 
@@ -50,15 +52,17 @@ class StumpLearner:
     def fit(self, pool: PixelPool, draw: Draw, rng: np.random.Generator) -> Steps[Stump]:
         """The program, threshold and post-filter that together lower the loss most."""
         drawn = (draw_program(self.grammar, self.planes, rng) for _ in range(self.programs))
-        programs, everything = list(dict.fromkeys(drawn)), pool.sheet(draw)
-        for number, heat in enumerate(_HEATS):
-            programs = programs[: max(1, round(heat.share * self.programs))]
-            sheet = everything.cropped(heat.crops, heat.cell, heat.rim, rng)
-            filters = [each for each in self.filters if each.kind in heat.filters] or [PostFilter()]
-            fit = partial(fit_stump, sheet=sheet.thinned(heat.points, rng), filters=filters)
+        programs, everything = list(dict.fromkeys(drawn)), pool.mosaic(draw)
+        for number, trial in enumerate(_TRIALS):
+            programs = programs[: max(1, round(trial.share * self.programs))]
+            mosaic = everything.cropped(trial.crops, trial.cell, trial.rim, rng)
+            filters = [each for each in self.filters if each.kind in trial.filters] or [
+                PostFilter()
+            ]
+            fit = partial(fit_stump, mosaic=mosaic.thinned(trial.points, rng), filters=filters)
             fits: list[Fit] = []
             for start in range(0, len(programs), _PROGRAMS_AT_ONCE):
-                yield Progress("Trying programs", (number + start / len(programs)) / len(_HEATS))
+                yield Progress("Trying programs", (number + start / len(programs)) / len(_TRIALS))
                 fits += parallel_map(fit, programs[start : start + _PROGRAMS_AT_ONCE])
             fits.sort(key=lambda each: -each.gain)
             programs = [each.stump.program for each in fits]

@@ -14,9 +14,9 @@ from boostviz.features.grammar.planes import PlaneSet
 from boostviz.learning.cache import FeatureCache
 from boostviz.learning.model_file import Stored
 from boostviz.learning.scene import Scene, Scorer
+from boostviz.objects.beamer.atlas import gather_atlas
 from boostviz.objects.beamer.explainer import ProgramExplainer
 from boostviz.objects.beamer.fitting import post_filters_of
-from boostviz.objects.beamer.ground import gather_ground
 from boostviz.objects.beamer.learner import StumpLearner
 from boostviz.objects.beamer.pool import PixelPool
 from boostviz.objects.beamer.scorer import ProgramScorer
@@ -53,12 +53,12 @@ class BeamerMethod(ObjectMethod):
         planes = PlaneSet(runs[0][0].image.channels, settings.extra_channels)
         planes.check()
         scorer = ProgramScorer(planes)
-        ground = yield from gather_ground(runs[0], self.scale, scorer, cache, settings.seed)
+        atlas = yield from gather_atlas(runs[0], self.scale, scorer, cache, settings.seed)
         filters = post_filters_of(settings.post_filters, self.size * self.scale)
         parts = []
         for marked in runs:
             yield Progress("Weighing the pixels")
-            pool, step = fixed_pool(PixelPool.of(ground, marked)), FixedStep(settings.learning_rate)
+            pool, step = fixed_pool(PixelPool.of(atlas, marked)), FixedStep(settings.learning_rate)
             learner = StumpLearner(settings.rules, planes, settings.programs, filters, self.loss)
             parts.append(Parts(pool, self.loss, Filtering(_DRAWS), learner, step))
         return scorer, parts

@@ -3,13 +3,15 @@
 import math
 
 import numpy as np
-from numba import float32, njit
+from numba import float32
+
+from boostviz.compiled import kernel
 
 # Edges stronger than this step in log brightness count for less than their strength.
 _STRONG_EDGE = 0.07
 
 
-@njit(nogil=True, cache=True, error_model="numpy")
+@kernel(error_model="numpy")
 def edge_harmonics(logs: np.ndarray, edges: np.ndarray) -> None:
     """The strength m of the bands' common gradient, then m times cos 2θ, sin 2θ, cos 4θ, sin 4θ.
 
@@ -38,7 +40,7 @@ def edge_harmonics(logs: np.ndarray, edges: np.ndarray) -> None:
             cos4[x], sin4[x] = m * (c * c - s * s), float32(2) * m * c * s
 
 
-@njit(nogil=True, cache=True)
+@kernel
 def mix_to_bytes(
     planes: np.ndarray, mixes: np.ndarray, gain: np.ndarray, mixed: np.ndarray
 ) -> None:
@@ -59,7 +61,7 @@ def mix_to_bytes(
                 out[x] = min(max(np.int32(line[x] * scale[x] + offset), 0), 255)
 
 
-@njit(nogil=True, cache=True)
+@kernel
 def steer(harmonics: np.ndarray, light: np.ndarray, turns: int, poses: np.ndarray) -> None:
     """Point each pose along the nearby edges, then turn and mirror it to face the light.
 

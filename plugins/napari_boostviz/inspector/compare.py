@@ -14,7 +14,7 @@ from boostviz.inspection.rounds import fit_window
 from boostviz.learning.model import Model
 from boostviz.window import Window
 from napari_boostviz.inspector.marks import show_symbols
-from napari_boostviz.inspector.parts import Picture, TextTable, caption
+from napari_boostviz.inspector.parts import Picture, PlainTable, caption
 from napari_boostviz.inspector.tab import Pointer, Tab
 from napari_boostviz.layers.overlays import Overlays
 from napari_boostviz.state.run import Run
@@ -26,7 +26,7 @@ DIFFERENCES = "run differences"
 _SIDE = 420
 
 
-class _Drawn(NamedTuple):
+class _Comparison(NamedTuple):
     rows: list[tuple[str, str, str]]
     parts: Disagreement
     pictures: list[np.ndarray]
@@ -44,7 +44,7 @@ class CompareTab(Tab):
         self.pickers: list[QComboBox] = []
         self.pictures = [Picture("White: found by both. Coloured: by this run only.") for _ in "AB"]
         self.counts = [caption(), caption()]
-        self.table = TextTable("", "A", "B")
+        self.table = PlainTable("", "A", "B")
         self.table.setToolTip("Runs with different marks are also scored on different ones.")
         views = row()
         views.addWidget(self.table, 5)
@@ -75,7 +75,7 @@ class CompareTab(Tab):
         work = partial(_work, first, second, item.image, self.session.window)
         self.session.worker.run(self.lane, work, self._show)
 
-    def _show(self, drawn: _Drawn) -> None:
+    def _show(self, drawn: _Comparison) -> None:
         self.table.fill(drawn.rows)
         both, *own = drawn.parts
         unit = "px" if drawn.size is None else "found"
@@ -88,10 +88,10 @@ class CompareTab(Tab):
             show_symbols(self.overlays, DIFFERENCES, groups, 0.4 * drawn.size)
 
 
-def _work(first: Model, second: Model, image: Image, window: Window | None) -> _Drawn:
+def _work(first: Model, second: Model, image: Image, window: Window | None) -> _Comparison:
     window = window or Window.whole(image.shape)
     window = fit_window(second, image, fit_window(first, image, window))
     parts = compare_results(first, second, image, window)
     size = judge_of(first, image).size
     pictures = parts.pictures(image, window, _SIDE, size)
-    return _Drawn(compare_models(first, second), parts, pictures, size)
+    return _Comparison(compare_models(first, second), parts, pictures, size)

@@ -12,7 +12,7 @@ from boostviz.inspection.rounds import RoundView
 from boostviz.learning.explainer import Influence
 from boostviz.learning.model import Model
 from napari_boostviz.inspector.marks import LENS, show_lens, show_outlines
-from napari_boostviz.inspector.parts import TextTable, caption, plot
+from napari_boostviz.inspector.parts import PlainTable, caption, plot
 from napari_boostviz.inspector.tab import Pointer, Tab
 from napari_boostviz.layers.overlays import Overlays
 from napari_boostviz.state.session import Session
@@ -38,7 +38,7 @@ class ExplainTab(Tab):
         self.plot = plot("round", "margin", "The pixel's raw margin as the rounds add up.")
         self.plot.addLine(y=0, pen=NEUTRAL)
         self.curve = self.plot.plot(pen=pg.mkPen(SERIES[0], width=2))
-        self.table = TextTable("Push", "Feature, at (along, across) the orientation")
+        self.table = PlainTable("Push", "Feature, at (along, across) the orientation")
         self.table.itemSelectionChanged.connect(self._draw)
         views = row()
         views.addWidget(self.plot, 2)

@@ -41,7 +41,7 @@ class _Gallery(NamedTuple):
     pictures: list[np.ndarray]
 
 
-class _Drawn(NamedTuple):
+class _PlacedNeedles(NamedTuple):
     strokes: Strokes
     response: Placed
     limits: tuple[float, float]
@@ -97,7 +97,7 @@ class NeedlesTab(Tab):
             self._name = self._gallery.sets[index].name
             self.invalidate()
 
-    def _show(self, drawn: _Drawn | None) -> None:
+    def _show(self, drawn: _PlacedNeedles | None) -> None:
         if drawn is None:
             return
         self.response.display(drawn.excerpt)
@@ -155,11 +155,13 @@ def _make_gallery(model: Model) -> _Gallery:
     )
 
 
-def _work(scorer: object, needles: NeedleSet, point: np.ndarray, view: RoundView) -> _Drawn | None:
+def _work(
+    scorer: object, needles: NeedleSet, point: np.ndarray, view: RoundView
+) -> _PlacedNeedles | None:
     if view.model.scorer is not scorer:  # another run has begun, with other channels
         return None
     strokes, response = place_needles(view, needles, point), needle_response(view, needles)
     around = excerpt(response, strokes.centre, 4 * needles.radius)
     spacing = float(view.scene.grid.spacing.mean())
     limits = value_limits(response.values, 0.005)
-    return _Drawn(strokes, response, limits, around, lens(view, strokes.centre), spacing)
+    return _PlacedNeedles(strokes, response, limits, around, lens(view, strokes.centre), spacing)

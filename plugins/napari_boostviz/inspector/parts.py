@@ -128,7 +128,7 @@ def compact(view: QTableView) -> None:
     view.horizontalHeader().setDefaultAlignment(Qt.AlignmentFlag.AlignLeft)
 
 
-class TextTable(QTableWidget):
+class PlainTable(QTableWidget):
     """A few rows of plain text."""
 
     def __init__(self, *headings: str) -> None:

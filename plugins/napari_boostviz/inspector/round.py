@@ -42,7 +42,7 @@ _EXTRAS = {
 _VOTE_COLOURS = np.array([(40, 40, 40), rgb(OBJECT), rgb(BACKGROUND)], np.uint8)
 
 
-class _Drawn(NamedTuple):
+class _RoundDrawing(NamedTuple):
     heading: str
     details: RoundDetails
     histograms: Histograms | None
@@ -105,7 +105,7 @@ class RoundTab(Tab):
             self._node = None if chosen == self._node else chosen
             self.invalidate()
 
-    def _show(self, drawn: _Drawn) -> None:
+    def _show(self, drawn: _RoundDrawing) -> None:
         details = drawn.details
         self.heading.setText(drawn.heading)
         self.heading.setToolTip(literal(drawn.heading))
@@ -133,7 +133,7 @@ class RoundTab(Tab):
             self.bars[1].setData(histograms.edges, histograms.background)
             self.threshold.setValue(histograms.threshold)
 
-    def _show_layers(self, drawn: _Drawn) -> None:
+    def _show_layers(self, drawn: _RoundDrawing) -> None:
         wanted = {SAMPLES}
         if not (drawn.feature or drawn.extra):
             wanted.add(LENS)
@@ -156,7 +156,7 @@ class RoundTab(Tab):
 
 def _work(
     chosen: tuple[object, int] | None, extra: str, point: np.ndarray, view: RoundView
-) -> _Drawn:
+) -> _RoundDrawing:
     node = chosen[1] if chosen and chosen[0] is view.round.weak else None
     feature = None if node is None else node_image(view, node)
     layer = None
@@ -167,7 +167,7 @@ def _work(
             "change": lambda v: v.change,
         }
         layer = makers[extra](view)
-    return _Drawn(
+    return _RoundDrawing(
         f"Round {view.number}: {view.description}",
         round_details(view, point),
         class_histograms(view, node or 0),

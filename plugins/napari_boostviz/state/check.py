@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 from psygnal import Signal
@@ -20,9 +20,7 @@ from boostviz.inspection.counts import apply_corrections
 from boostviz.results.record import load_batch
 from boostviz.window import Window
 from napari_boostviz.state.images import Item
-
-if TYPE_CHECKING:
-    from napari_boostviz.state.session import Session
+from napari_boostviz.state.workspace import Workspace
 
 Scope = Literal["all", "image", "regions"] | Path  # the last is a batch's folder
 
@@ -51,7 +49,7 @@ class Checking:
     changed = Signal()
     recorded = Signal()  # there is something to save
 
-    def __init__(self, session: "Session") -> None:
+    def __init__(self, session: Workspace) -> None:
         self.checks: tuple[CountCheck, ...] = ()
         self.scope: Scope | None = None  # None unless the user is checking
         self.subject: CheckSubject | None = None

@@ -14,7 +14,7 @@ from boostviz.window import Window
 from napari_boostviz.state.images import Item
 
 
-class Part(NamedTuple):
+class RoundLayer(NamedTuple):
     """One layer of a round."""
 
     title: str
@@ -28,35 +28,35 @@ def _orientation(view: BoundaryView) -> Any:
 
 
 _LEARNING = {
-    "weights": Part(
+    "weights": RoundLayer(
         "Weights",
         "The marked pixels that boosting now works hardest on: red ones ask for a higher score, "
         "blue ones for a lower.",
         lambda view: view.weights,
     ),
-    "weak hypothesis": Part(
+    "weak hypothesis": RoundLayer(
         "Vote",
         "This round's weak hypothesis: orange for, blue against, clear where it abstains.",
         lambda view: view.weak,
     ),
-    "drawn points": Part(
+    "drawn points": RoundLayer(
         "Drawn", "The points that this round drew to learn from.", lambda view: view.drawn
     ),
 }
-PARTS: dict[Task, dict[str, Part]] = {
+PARTS: dict[Task, dict[str, RoundLayer]] = {
     "objects": {
-        "confidence": Part(
+        "confidence": RoundLayer(
             "Confidence", "How sure the model is at each pixel.", lambda view: view.confidence
         ),
         **_LEARNING,
     },
     "boundaries": {
-        "strength": Part("Strength", "Boundary strength.", lambda view: view.strength),
-        "orientation": Part("Angle", "The winning orientation, as a hue.", _orientation),
-        "boundaries": Part(
+        "strength": RoundLayer("Strength", "Boundary strength.", lambda view: view.strength),
+        "orientation": RoundLayer("Angle", "The winning orientation, as a hue.", _orientation),
+        "boundaries": RoundLayer(
             "Thinned", "Thinned boundaries that pass the threshold.", lambda view: view.thinned
         ),
-        "matches": Part(
+        "matches": RoundLayer(
             "Matches",
             "Against the annotators: green matched, yellow missed, magenta false.",
             lambda view: view.matches,

@@ -5,7 +5,7 @@ from __future__ import annotations
 import threading
 from collections.abc import Callable
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from psygnal import Signal
 
@@ -17,9 +17,7 @@ from boostviz.window import Window
 from napari_boostviz.state.frames import PARTS, Frame
 from napari_boostviz.state.images import Item
 from napari_boostviz.state.whole_count import WholeImageCount
-
-if TYPE_CHECKING:
-    from napari_boostviz.state.session import Session
+from napari_boostviz.state.workspace import Workspace
 
 _LANE, _WALKING = "preview", "walking through the rounds"
 _WALKING_PAUSE = 0.05
@@ -33,7 +31,7 @@ class Preview:
     drawn = Signal()
     shown_changed = Signal()
 
-    def __init__(self, session: Session) -> None:
+    def __init__(self, session: Workspace) -> None:
         self.frame: Frame | None = None
         self.shown = {"confidence", "boundaries"}
         self._session = session

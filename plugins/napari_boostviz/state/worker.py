@@ -24,7 +24,7 @@ _log = logging.getLogger(__name__)
 
 
 @dataclass(eq=False)
-class _Job:
+class _Work:
     work: Callable[[], Any]
     on_done: Callback | None
     on_yield: Callback | None
@@ -46,8 +46,8 @@ class Worker:
 
     def __init__(self, post: Callable[[Callable[[], None]], object]) -> None:
         self._post = post
-        self._running: dict[str, tuple[_Job, threading.Thread]] = {}
-        self._waiting: dict[str, _Job] = {}
+        self._running: dict[str, tuple[_Work, threading.Thread]] = {}
+        self._waiting: dict[str, _Work] = {}
         self._lock = threading.Lock()
         self._closed = False
 
@@ -74,7 +74,7 @@ class Worker:
             return
         if interrupt:
             self.cancel(lane)
-        self._waiting[lane] = _Job(work, on_done, on_yield, on_error, delay, notify)
+        self._waiting[lane] = _Work(work, on_done, on_yield, on_error, delay, notify)
         self._start_next(lane)
 
     def later(
@@ -135,7 +135,7 @@ class Worker:
             thread.start()
         sys.setswitchinterval(_SWITCH_SECONDS if self._running else _USUAL_SWITCH_SECONDS)
 
-    def _work(self, lane: str, job: _Job) -> None:
+    def _work(self, lane: str, job: _Work) -> None:
         result, problem = None, None
         try:
             if not job.cancelled.wait(job.delay):
@@ -153,7 +153,7 @@ class Worker:
         if not self._closed:
             self._post(partial(self._finish, lane, job, result, problem))
 
-    def _exhaust(self, job: _Job, steps: Generator[Any, None, Any]) -> Any:
+    def _exhaust(self, job: _Work, steps: Generator[Any, None, Any]) -> Any:
         while not job.cancelled.is_set():
             try:
                 value = next(steps)
@@ -163,19 +163,19 @@ class Worker:
         steps.close()
         return None
 
-    def _pass_on(self, job: _Job, value: Any) -> None:
+    def _pass_on(self, job: _Work, value: Any) -> None:
         with self._lock:
             posted, job.unseen = bool(job.unseen), [value]
         if not posted and not job.cancelled.is_set():
             self._post(partial(self._deliver, job))
 
-    def _deliver(self, job: _Job) -> None:
+    def _deliver(self, job: _Work) -> None:
         with self._lock:
             value = job.unseen.pop()
         if job.on_yield and not job.cancelled.is_set():
             job.on_yield(value)
 
-    def _finish(self, lane: str, job: _Job, result: Any, problem: str | None) -> None:
+    def _finish(self, lane: str, job: _Work, result: Any, problem: str | None) -> None:
         del self._running[lane]
         try:
             if job.cancelled.is_set():

@@ -4,8 +4,8 @@ from scipy import ndimage
 
 from boostviz.features.grammar.program import Program
 from boostviz.objects.beamer.fitting import fit_stump, post_filters_of
+from boostviz.objects.beamer.mosaic import Mosaic
 from boostviz.objects.beamer.post_filters import AMOUNTS, PostFilter, Vote
-from boostviz.objects.beamer.sheet import Sheet
 from boostviz.objects.beamer.stump import Stump
 from boostviz.window import Window
 from tests.objects.beamer import reference
@@ -26,8 +26,8 @@ def sheet_of(image, is_object):
     positive, negative = (
         each / each.sum() / 2 for each in (is_object & inside, ~is_object & inside)
     )
-    sheet = Sheet({"I": image}, np.flatnonzero(inside), positive[inside], negative[inside])
-    return sheet, positive, negative
+    mosaic = Mosaic({"I": image}, np.flatnonzero(inside), positive[inside], negative[inside])
+    return mosaic, positive, negative
 
 
 @pytest.mark.parametrize("post_filter", FILTERS, ids=str)
@@ -56,13 +56,13 @@ def test_region_growing_abstains_on_wide_or_long_regions_and_is_four_connected()
 def test_the_gain_is_real_and_no_threshold_does_better(post_filter, sign):
     image = terrain(1).round(1)
     image[:3] = image[-3:] = image[:, :3] = image[:, -3:] = -9  # no region meets the edge
-    sheet, positive, negative = sheet_of(sign * image, image + terrain(2) / 2 > 1)
+    mosaic, positive, negative = sheet_of(sign * image, image + terrain(2) / 2 > 1)
 
     def gain(stump):
         votes = reference.votes(stump.choose(sign * image), post_filter)
         return reference.gain(votes, positive, negative)
 
-    fit = fit_stump(IMAGE, sheet, [post_filter])
+    fit = fit_stump(IMAGE, mosaic, [post_filter])
     assert fit.stump.above == (sign > 0)
     assert fit.gain == pytest.approx(gain(fit.stump))
     if post_filter.kind != "region" and post_filter.amount < 3:
@@ -77,8 +77,8 @@ def test_the_gain_is_real_and_no_threshold_does_better(post_filter, sign):
 )
 def test_a_planted_post_filter_is_recovered(planted):
     image = terrain(3)
-    sheet, _, _ = sheet_of(image, planted.apply(image > 0.4) == Vote.OBJECT)
-    stump = fit_stump(IMAGE, sheet, FILTERS).stump
+    mosaic, _, _ = sheet_of(image, planted.apply(image > 0.4) == Vote.OBJECT)
+    stump = fit_stump(IMAGE, mosaic, FILTERS).stump
     assert (stump.post_filter, stump.above) == (planted, True)
     assert stump.threshold == pytest.approx(0.4, abs=0.02)
 
@@ -95,24 +95,24 @@ def test_region_growing_is_chosen_where_a_swath_looks_like_the_objects():
 
 def test_the_search_does_at_least_as_well_as_the_reference_round():
     image = terrain(4)
-    sheet, positive, negative = sheet_of(image, terrain(4) + terrain(5) > 1.5)
+    mosaic, positive, negative = sheet_of(image, terrain(4) + terrain(5) > 1.5)
     programs = [Program("ggm", (IMAGE,), (1,)), Program("erode", (IMAGE,), (0, 3, 2))]
     local = [each for each in FILTERS if each.amount < 3]
     gain, stump = reference.best_stump(
         programs, local, [{"I": image}], positive.ravel(), negative.ravel()
     )
-    best = max((fit_stump(program, sheet, local) for program in programs), key=lambda f: f.gain)
+    best = max((fit_stump(program, mosaic, local) for program in programs), key=lambda f: f.gain)
     assert best.stump.program == stump.program
     assert gain - 1e-9 <= best.gain < gain + 0.02
 
 
 def test_a_mosaic_keeps_each_point_in_its_surroundings_and_the_total_weight():
     image = np.arange(300 * 280, dtype=np.float32).reshape(300, 280)
-    sheet, _, _ = sheet_of(image, terrain(6, image.shape) > 1.5)
-    mosaic = sheet.cropped(70, 8, 10, np.random.default_rng(0))
+    mosaic, _, _ = sheet_of(image, terrain(6, image.shape) > 1.5)
+    mosaic = mosaic.cropped(70, 8, 10, np.random.default_rng(0))
     plane, width = mosaic.planes["I"].ravel(), mosaic.shape[1]
     assert plane.size < image.size
     assert np.all(plane[mosaic.points + 5 * width - 5] - plane[mosaic.points] == 5 * 280 - 5)
-    was_object = np.isin(plane[mosaic.points], sheet.points[sheet.positive > 0])
+    was_object = np.isin(plane[mosaic.points], mosaic.points[mosaic.positive > 0])
     assert np.array_equal(mosaic.positive > 0, was_object)
     assert mosaic.positive.sum() + mosaic.negative.sum() == pytest.approx(1, abs=0.02)

@@ -1,4 +1,4 @@
-"""The labelled ground that a run and its twin share: patches of images, and one atlas of them."""
+"""The labelled parts of the images, packed into one atlas that a run and its twin share."""
 
 import math
 from collections.abc import Sequence
@@ -21,16 +21,16 @@ from boostviz.window import Window
 # Past either limit a weighted sample of the tiles stands for them all.
 MOST_PIXELS = 8_000_000
 MOST_PLANE_BYTES = 2**30
-RIM = 10  # pixels of context around each patch in the atlas
+RIM = 10  # pixels of context around each crop in the atlas
 
 _TILE = 320
 _BYTES_PER_VALUE = 20  # a float32 in the atlas and in a scene, with the context of both
 _TILES_AT_ONCE = 16
-# Programs have a direction, so ground smaller than this is also learned turned and mirrored.
+# Programs have a direction, so fewer pixels than this are also learned turned and mirrored.
 _TURNED_PIXELS = 1_600_000
 
 
-class Patch(NamedTuple):
+class Crop(NamedTuple):
     """The labelled part of a tile, in one of the eight ways to lay it."""
 
     marked: int  # its place in a run's list of marked images
@@ -42,10 +42,10 @@ class Patch(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class Ground:
-    patches: list[Patch]
-    atlas: dict[str, np.ndarray]
-    corners: list[tuple[int, int]]  # of each patch's own pixels in the atlas
+class Atlas:
+    crops: list[Crop]
+    planes: dict[str, np.ndarray]
+    corners: list[tuple[int, int]]  # of each crop's own pixels in the atlas
 
 
 def turned(array: np.ndarray, turn: int) -> np.ndarray:
@@ -54,10 +54,10 @@ def turned(array: np.ndarray, turn: int) -> np.ndarray:
     return array[:: -1 if turn & 2 else 1, :: -1 if turn & 4 else 1]
 
 
-def gather_ground(
+def gather_atlas(
     marked: Sequence[Marked], scale: float, scorer: ProgramScorer, cache: FeatureCache, seed: int
-) -> Steps[Ground]:
-    def cut(job: tuple[int, Grid, Window, float]) -> Patch | None:
+) -> Steps[Atlas]:
+    def cut(job: tuple[int, Grid, Window, float]) -> Crop | None:
         index, grid, tile, importance = job
         _, image, marks = marked[index]
         left, top, width, height = cv2.boundingRect(pixel_labels(marks, grid, tile))
@@ -66,16 +66,16 @@ def gather_ground(
         top, left = top + tile.top, left + tile.left
         window = Window(top, left, top + height, left + width)
         scene = cache.get((image, grid, window, scorer), lambda: scorer.scene(image, grid, window))
-        return Patch(index, grid, window, importance, 0, scene)
+        return Crop(index, grid, window, importance, 0, scene)
 
     jobs = _choose_tiles(marked, scale, len(scorer.planes.names), seed)
     found = yield from map_in_steps(cut, jobs, "Reading the images", _TILES_AT_ONCE)
-    patches = [patch for patch in found if patch]
-    area = sum(patch.window.grown(RIM).area for patch in patches)
-    held = sum(patch.scene.nbytes for patch in patches)
+    crops = [crop for crop in found if crop]
+    area = sum(crop.window.grown(RIM).area for crop in crops)
+    held = sum(crop.scene.nbytes for crop in crops)
     turns = max(1, min(8, _TURNED_PIXELS // area, MOST_PLANE_BYTES // (2 * held)))
-    patches += [_turn(patch, turn) for turn in range(1, turns) for patch in patches]
-    return _pack(patches)
+    crops += [_turn(crop, turn) for turn in range(1, turns) for crop in crops]
+    return _pack(crops)
 
 
 def _choose_tiles(
@@ -99,9 +99,9 @@ def _choose_tiles(
     return [(*tiles[k], weight) for k, weight in zip(drawn, weights.tolist(), strict=True)]
 
 
-def _turn(patch: Patch, turn: int) -> Patch:
-    """The patch's context becomes a small image of its own, which no stump sees beyond."""
-    scene = patch.scene
+def _turn(crop: Crop, turn: int) -> Crop:
+    """The crop's context becomes a small image of its own, which no stump sees beyond."""
+    scene = crop.scene
     inside = np.zeros(scene.context.shape, np.uint8)
     inside[scene.window.within(scene.context).slices] = 1
     inside = np.ascontiguousarray(turned(inside, turn))
@@ -112,23 +112,23 @@ def _turn(patch: Patch, turn: int) -> Patch:
     )
     planes = {name: turned(plane, turn).copy() for name, plane in scene.planes.items()}
     scene = ProgramScene(grid, window, turned(scene.valid, turn), planes, grid.whole)
-    return patch._replace(turn=turn, scene=scene)
+    return crop._replace(turn=turn, scene=scene)
 
 
-def _pack(patches: list[Patch]) -> Ground:
-    """Lay the patches on shelves, tallest first."""
-    framed = [patch.scene.window.grown(RIM) for patch in patches]
+def _pack(crops: list[Crop]) -> Atlas:
+    """Lay the crops on shelves, tallest first."""
+    framed = [crop.scene.window.grown(RIM) for crop in crops]
     width = max(math.isqrt(sum(f.area for f in framed)), *(f.shape[1] for f in framed))
-    corners, top, left, bottom, right = [(0, 0)] * len(patches), 0, 0, 0, 0
-    for index in sorted(range(len(patches)), key=lambda k: -framed[k].shape[0]):
+    corners, top, left, bottom, right = [(0, 0)] * len(crops), 0, 0, 0, 0
+    for index in sorted(range(len(crops)), key=lambda k: -framed[k].shape[0]):
         rows, columns = framed[index].shape
         if left + columns > width:
             top, left = bottom, 0
         corners[index] = top, left
         left += columns
         bottom, right = max(bottom, top + rows), max(right, left)
-    atlas = {name: np.zeros((bottom, right), np.float32) for name in patches[0].scene.planes}
-    for patch, frame, (top, left) in zip(patches, framed, corners, strict=True):
+    atlas = {name: np.zeros((bottom, right), np.float32) for name in crops[0].scene.planes}
+    for crop, frame, (top, left) in zip(crops, framed, corners, strict=True):
         for name, plane in atlas.items():
-            plane[top:, left:][Window.whole(frame.shape).slices] = patch.scene.plane(name, frame)
-    return Ground(patches, atlas, [(top + RIM, left + RIM) for top, left in corners])
+            plane[top:, left:][Window.whole(frame.shape).slices] = crop.scene.plane(name, frame)
+    return Atlas(crops, atlas, [(top + RIM, left + RIM) for top, left in corners])

@@ -12,7 +12,7 @@ _CROPS_ACROSS = 16
 
 
 @dataclass(frozen=True, eq=False)
-class Sheet:
+class Mosaic:
     """Pieces of images side by side. A program that looks past a piece's rim sees another."""
 
     planes: dict[str, np.ndarray]
@@ -27,10 +27,10 @@ class Sheet:
 
     def thinned(self, count: int, rng: np.random.Generator) -> Self:
         """About `count` of the points, drawn by weight."""
-        return self._keeping(*systematic(self.positive + self.negative, count, rng))
+        return self._subset(*systematic(self.positive + self.negative, count, rng))
 
     def cropped(self, count: int, cell: int, rim: int, rng: np.random.Generator) -> Self:
-        """A mosaic of `count` square cells, drawn by weight, unless this sheet is no larger."""
+        """A mosaic of `count` square cells, drawn by weight, unless this one is no larger."""
         side, (height, width) = cell + 2 * rim, self.shape
         if count * side**2 >= height * width or side > min(height, width):
             return self
@@ -51,16 +51,16 @@ class Sheet:
         )
         filled = np.resize(np.arange(len(drawn)), (-(-len(drawn) // _CROPS_ACROSS), _CROPS_ACROSS))
 
-        def mosaic(plane: np.ndarray) -> np.ndarray:
+        def rearranged(plane: np.ndarray) -> np.ndarray:
             crops = sliding_window_view(plane, (side, side))[corners[0, filled], corners[1, filled]]
             return crops.transpose(0, 2, 1, 3).reshape(-1, _CROPS_ACROSS * side)
 
         return replace(
-            self._keeping(kept, weight[slots]),
-            planes={name: mosaic(plane) for name, plane in self.planes.items()},
+            self._subset(kept, weight[slots]),
+            planes={name: rearranged(plane) for name, plane in self.planes.items()},
             points=rows * _CROPS_ACROSS * side + columns,
         )
 
-    def _keeping(self, kept: np.ndarray, weight: np.ndarray) -> Self:
+    def _subset(self, kept: np.ndarray, weight: np.ndarray) -> Self:
         positive, negative = self.positive[kept] * weight, self.negative[kept] * weight
         return replace(self, points=self.points[kept], positive=positive, negative=negative)

@@ -3,6 +3,7 @@
 import cv2
 import numpy as np
 
+from boostviz.compiled import kernel
 from boostviz.window import Window
 
 # A window's pyramid agrees with the whole image's only if it starts on a pixel of the top level.
@@ -23,6 +24,26 @@ def enlarged(plane: np.ndarray, shape: tuple[int, ...], times: int) -> np.ndarra
         height, width = (-(-side // 2**level) for side in shape)
         plane = cv2.pyrUp(plane, dstsize=(width, height))
     return plane
+
+
+@kernel
+def add_doubled(coarse: np.ndarray, fine: np.ndarray) -> None:
+    """Add (n, h, w) planes of one pyramid level, interpolated, to those of the level before."""
+    height, width = coarse.shape[1:]
+    line = np.empty(width + 1, np.float32)
+    half = np.float32(0.5)
+    for plane in range(len(fine)):
+        for row in range(fine.shape[1]):
+            upper, lower = coarse[plane, row // 2], coarse[plane, min((row + 1) // 2, height - 1)]
+            for column in range(width):
+                line[column] = half * (upper[column] + lower[column])
+            line[width] = line[width - 1]
+            target = fine[plane, row]
+            for column in range(len(target) // 2):
+                target[2 * column] += line[column]
+                target[2 * column + 1] += half * (line[column] + line[column + 1])
+            if len(target) % 2:
+                target[-1] += line[width - 1]
 
 
 def surroundings(window: Window, margin: int, whole: Window, step: int = 2**LEVELS) -> Window:

@@ -1,0 +1,25 @@
+"""What the parts of a session may use of it, so that they need not import it."""
+
+from collections.abc import Callable
+from typing import Any, Protocol
+
+from boostviz.window import Window
+from napari_boostviz.state.images import Images
+from napari_boostviz.state.runs import Runs
+from napari_boostviz.state.worker import Worker
+
+
+class Workspace(Protocol):
+    worker: Worker
+    images: Images
+    runs: Runs
+    window: Window | None
+
+    @property
+    def window_changed(self) -> Any: ...
+
+    @property
+    def task_changed(self) -> Any: ...
+
+    @property
+    def perform(self) -> Callable[..., None]: ...

@@ -1,0 +1,50 @@
+"""Kernels get going again by themselves, whatever has happened to their cache."""
+
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).parents[1]
+MODULE = """
+from boostviz.compiled import kernel
+
+@kernel
+def twice(number):
+    return 2 * number
+
+print(twice(21), "cached" if twice.stats.cache_hits else "compiled")
+"""
+
+
+def run(folder, **changes):
+    (script := folder / "twice.py").exists() or script.write_text(MODULE)
+    kept = {name: value for name, value in os.environ.items() if "CACHE" not in name}
+    done = subprocess.run(
+        [sys.executable, script], env=kept | changes, capture_output=True, text=True, check=False
+    )
+    assert done.stderr == ""
+    return done.stdout.strip()
+
+
+def test_a_cache_that_is_cut_short_is_made_again(tmp_path):
+    assert run(tmp_path) == "42 compiled"
+    for suffix in ("nbc", "nbi"):  # the code, and then its index
+        (file,) = tmp_path.glob(f"__pycache__/*.{suffix}")
+        file.write_bytes(file.read_bytes()[:40])
+        assert run(tmp_path) == "42 compiled"
+    assert run(tmp_path) == "42 cached"
+
+
+@pytest.mark.skipif(os.name == "nt", reason="Windows does not find its cache folder by HOME")
+def test_kernels_run_where_nothing_can_be_written(tmp_path):
+    # A file in a folder's place stops even the superuser, whom permissions would not.
+    (blocked := tmp_path / "__pycache__").touch()
+    assert run(tmp_path, HOME=str(blocked)) == "42 compiled"
+
+
+def test_every_kernel_is_compiled_this_way():
+    users = [p.name for p in ROOT.glob("boostviz/**/*.py") if "njit" in p.read_text("utf-8")]
+    assert users == ["compiled.py"]
