@@ -108,11 +108,11 @@ def test_the_search_does_at_least_as_well_as_the_reference_round():
 
 def test_a_mosaic_keeps_each_point_in_its_surroundings_and_the_total_weight():
     image = np.arange(300 * 280, dtype=np.float32).reshape(300, 280)
-    mosaic, _, _ = sheet_of(image, terrain(6, image.shape) > 1.5)
-    mosaic = mosaic.cropped(70, 8, 10, np.random.default_rng(0))
+    whole, _, _ = sheet_of(image, terrain(6, image.shape) > 1.5)
+    mosaic = whole.cropped(70, 8, 10, np.random.default_rng(0))
     plane, width = mosaic.planes["I"].ravel(), mosaic.shape[1]
     assert plane.size < image.size
     assert np.all(plane[mosaic.points + 5 * width - 5] - plane[mosaic.points] == 5 * 280 - 5)
-    was_object = np.isin(plane[mosaic.points], mosaic.points[mosaic.positive > 0])
+    was_object = np.isin(plane[mosaic.points], whole.points[whole.positive > 0])
     assert np.array_equal(mosaic.positive > 0, was_object)
     assert mosaic.positive.sum() + mosaic.negative.sum() == pytest.approx(1, abs=0.02)
