@@ -9,9 +9,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 from boostviz.data.annotations.corrections import Corrections
+from boostviz.data.dataset.layouts import dataset_images
 from boostviz.data.image_files import IMAGE_FORMATS, list_images, unread_note
 from boostviz.errors import BoostvizError
-from boostviz.results.record import WORK_FOLDER
 
 if TYPE_CHECKING:
     from boostviz.data.project import Project
@@ -81,17 +81,11 @@ def suggest_output(folder: Path) -> Path:
 def _images_in(path: Path, recursive: bool) -> list[Path]:
     if not os.path.isdir(path) or path.suffix.lower() == ".zarr":
         return [path]
-    if (path / "images").is_dir() and not list_images(path):  # a data set: leave its masks alone
-        path, recursive = path / "images", True
-    images = list_images(path, recursive)
-    if note := unread_note(path, recursive):
+    images = dataset_images(path, recursive)
+    folders = {path} if recursive else {path, *(image.parent for image in images)}
+    for note in filter(None, (unread_note(folder, recursive) for folder in sorted(folders))):
         logging.getLogger(__name__).warning(note)
-    results = {
-        folder
-        for folder in {image.parent for image in images} - {path}
-        if folder.name in ("boundaries", "geotiff") and (folder.parent / WORK_FOLDER).is_dir()
-    }
-    if images := [image for image in images if image.parent not in results]:
+    if images:
         return images
     remedy = "Pick a subfolder, or add --recursive" if list_images(path, True) else "Check the path"
     raise BoostvizError(f"{path}: holds no images ({', '.join(IMAGE_FORMATS)}). {remedy}.")

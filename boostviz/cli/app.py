@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from boostviz.cli import audit, detect, evaluate, export, fetch, gui, info, project
+from boostviz.cli import audit, check, detect, evaluate, export, fetch, gui, info, project
 from boostviz.cli.terminal import say
 from boostviz.errors import BoostvizError
 
@@ -32,7 +32,7 @@ def build_app(with_training: bool = True) -> typer.Typer:
     """Training's options are made from the presets, which take a moment to import."""
     app = typer.Typer(rich_markup_mode=None, add_completion=False, pretty_exceptions_enable=False)
     app.callback()(_root)
-    for command in (gui.gui, detect.detect, info.info, fetch.sample, fetch.download):
+    for command in (gui.gui, check.check, detect.detect, info.info, fetch.sample, fetch.download):
         app.command()(command)
     training = typer.Typer(help="Train a detector of objects or of boundaries.")
     if with_training:

@@ -1,6 +1,8 @@
 """`boostviz evaluate`."""
 
 import json
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -8,6 +10,7 @@ import typer
 
 from boostviz.cli import inputs
 from boostviz.cli.terminal import print_facts, progress
+from boostviz.data.files.outputs import protected_output
 
 app = typer.Typer(help="Score anyone's results against the truth.")
 
@@ -30,7 +33,11 @@ def objects(
         Literal["nearest", "cueing"],
         typer.Option(help="One point for each object, or any point on it."),
     ] = "nearest",
+    split: inputs.Splits = None,
+    labels: inputs.Labels = None,
     classes: inputs.Classes = None,
+    mask_kind: inputs.MaskKinds = None,
+    pages_as_channels: inputs.PagesAsChannels = False,
     as_json: AsJson = False,
     plot: Plot = None,
     per_image: PerImage = None,
@@ -40,18 +47,22 @@ def objects(
     from boostviz.data.files.tables import write_table
     from boostviz.objects.scoring import evaluate_objects, score_curve
 
-    cases = object_cases(points_folder, truth_folder, radius, classes, criterion == "cueing")
-    _, found, truths, outlines = zip(*cases, strict=True)
-    figures = evaluate_objects(found, truths, radius, criterion, outlines)
-    if plot:
-        curve = score_curve(found, truths, radius, criterion, outlines)
-        _draw(plot, points_folder, (curve.recall, curve.precision))
-    if per_image:
-        rows = []
-        for case in cases:
-            own = evaluate_objects([case.found], [case.truth], radius, criterion, [case.outline])
-            rows.append([case.name, len(case.truth), len(case.found), *own.values()])
-        write_table(per_image, ["image", "objects", "detections", *figures], rows)
+    choices = inputs.choices(labels, classes, mask_kind, pages_as_channels) | {"splits": split}
+    with _writing(plot, per_image, points_folder, truth_folder):
+        cases = object_cases(points_folder, truth_folder, radius, criterion == "cueing", choices)
+        _, found, truths, outlines = zip(*cases, strict=True)
+        figures = evaluate_objects(found, truths, radius, criterion, outlines)
+        if plot:
+            curve = score_curve(found, truths, radius, criterion, outlines)
+            _draw(plot, points_folder, (curve.recall, curve.precision))
+        if per_image:
+            rows = []
+            for case in cases:
+                own = evaluate_objects(
+                    [case.found], [case.truth], radius, criterion, [case.outline]
+                )
+                rows.append([case.name, len(case.truth), len(case.found), *own.values()])
+            write_table(per_image, ["image", "objects", "detections", *figures], rows)
     _print({**figures, "images": len(cases)}, as_json)
 
 
@@ -67,6 +78,7 @@ def boundaries(
     suppress: Annotated[
         bool, typer.Option("--suppress", help="Keep only the crests of maps that are not thin.")
     ] = False,
+    split: inputs.Splits = None,
     as_json: AsJson = False,
     plot: Plot = None,
     per_image: PerImage = None,
@@ -78,8 +90,8 @@ def boundaries(
     from boostviz.data.files.tables import write_table
     from boostviz.threads import parallel_map
 
-    cases, begun = boundary_cases(maps_folder, truth_folder), []
-    with progress() as show:
+    cases, begun = boundary_cases(maps_folder, truth_folder, split), []
+    with _writing(plot, per_image, maps_folder, truth_folder), progress() as show:
 
         def score(case: BoundaryCase) -> BoundaryCurve:
             begun.append(case)
@@ -90,15 +102,24 @@ def boundaries(
             )
 
         scores = BoundaryScores(parallel_map(score, cases))
-    curve = scores.curve
-    if plot:
-        _draw(plot, maps_folder, (curve.recall, curve.precision))
-    if per_image:
-        rows = [[Path(image.name).stem, *image.best, image.tolerance] for image in scores.images]
-        write_table(per_image, ["image", *curve.best._fields, "tolerance_px"], rows)
+        curve = scores.curve
+        if plot:
+            _draw(plot, maps_folder, (curve.recall, curve.precision))
+        if per_image:
+            rows = [[Path(one.name).stem, *one.best, one.tolerance] for one in scores.images]
+            write_table(per_image, ["image", *curve.best._fields, "tolerance_px"], rows)
     figures = {"ods": scores.ods, "ois": scores.ois, "ap": scores.ap}
     figures |= {name: getattr(curve.best, name) for name in ("threshold", "recall", "precision")}
     _print({**figures, "tolerance_px": curve.tolerance, "images": len(cases)}, as_json)
+
+
+@contextmanager
+def _writing(plot: Path | None, table: Path | None, *folders: Path) -> Iterator[None]:
+    with (
+        protected_output(plot, "evaluate", *folders),
+        protected_output(table, "evaluate", *folders),
+    ):
+        yield
 
 
 def _draw(path: Path, folder: Path, curve: tuple) -> None:

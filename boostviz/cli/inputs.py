@@ -1,5 +1,6 @@
 """The arguments that several commands share, and what they stand for."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
@@ -9,16 +10,14 @@ from boostviz.cli.terminal import say
 from boostviz.errors import BoostvizError
 
 if TYPE_CHECKING:
-    from boostviz.data.dataset import Example
+    from boostviz.data.dataset import Dataset, Example
     from boostviz.data.project import Project
     from boostviz.learning.model import Model
     from boostviz.settings import Task
 
 Data = Annotated[
     Path,
-    typer.Argument(
-        help="A project, or a folder with images/ beside masks/, points/ or groundTruth/."
-    ),
+    typer.Argument(help="A project, or the top folder of a data set."),
 ]
 ModelPath = Annotated[
     Path,
@@ -29,7 +28,7 @@ ModelPath = Annotated[
 ]
 Splits = Annotated[
     list[str] | None,
-    typer.Option("--split", metavar="NAME", help="A subfolder of images/ to use. Repeatable."),
+    typer.Option("--split", metavar="NAME", help="A split to use, such as train. Repeatable."),
 ]
 Labels = Annotated[
     Literal["masks", "points"] | None, typer.Option(help="Use only these, where there are both.")
@@ -41,9 +40,18 @@ Classes = Annotated[
     ),
 ]
 MaskKinds = Annotated[
-    Literal["labels", "objects", "instances", "markup", "dots"] | None,
+    Literal["labels", "objects", "instances", "markup", "dots", "inverted", "outlined"] | None,
     typer.Option(help="What the masks' values mean, where that cannot be told."),
 ]
+PagesAsChannels = Annotated[
+    bool, typer.Option("--pages-as-channels", help="Each file's pages are one image's channels.")
+]
+
+
+def choices(labels: Any, classes: Any, mask_kind: Any, pages_as_channels: bool) -> dict[str, Any]:
+    """The options on how to read a data set, by their names in `load_dataset`."""
+    kinds = {"labels": labels, "classes": classes, "mask_kind": mask_kind}
+    return kinds | {"pages_as_channels": pages_as_channels}
 
 
 def open_project(path: Path) -> "Project | None":
@@ -58,29 +66,49 @@ def open_project(path: Path) -> "Project | None":
     return project
 
 
+def open_dataset(path: Path, task: "Task | None", role: Any = "train", **choices: Any) -> "Dataset":
+    """What a data set or project has for this role, or for all if the role is None."""
+    from boostviz.data.annotation_files.names import split_role
+    from boostviz.data.dataset import read_dataset
+    from boostviz.data.dataset.layouts import read_layout
+
+    if project := open_project(path):
+        return project_dataset(project, path, task, role, **choices)
+    layout = read_layout(path)
+    if role != "train" and not choices.get("splits"):
+        choices["splits"] = [name for name in layout.splits if role in (None, split_role(name))]
+    return read_dataset(layout, task, **{name: value for name, value in choices.items() if value})
+
+
 def open_examples(
     path: Path, task: "Task | None", role: Any = "train", **choices: Any
 ) -> "list[Example]":
-    """A data set's examples, or those with this role in a project."""
-    from boostviz.data.dataset import load_dataset
-
-    if project := open_project(path):
-        return project_examples(project, path, task, role, **choices)
-    return load_dataset(path, task, **{name: value for name, value in choices.items() if value})
+    """The examples of `open_dataset`. What is left out is named."""
+    dataset = open_dataset(path, task, role, **choices)
+    say_notes(dataset)
+    return dataset.examples
 
 
-def project_examples(
+def say_notes(dataset: "Dataset") -> None:
+    for note in dataset.notes():
+        say(f"Note: {dataset.path}: {note}")
+
+
+def project_dataset(
     project: "Project", path: Path, task: "Task | None", role: Any, **choices: Any
-) -> "list[Example]":
+) -> "Dataset":
+    from boostviz.data.dataset import Dataset
+
     if any(choices.values()):
         raise BoostvizError(
             f"{path}: a project has its own roles and labels. "
-            "Leave out --split, --labels, --class and --mask-kind."
+            "Leave out --split, --labels, --class, --mask-kind and --pages-as-channels."
         )
-    if examples := project.examples(role, task):
-        return examples
+    roles: Any = [role] if role else ["train", "validate", "test"]
+    if examples := [replace(e, split=own) for own in roles for e in project.examples(own, task)]:
+        return Dataset(path, task or project.task, examples)
     raise BoostvizError(
-        f"{path}: no image with the role {role} has {task or project.task} marked. "
+        f"{path}: no {' or '.join(roles)} image has {task or project.task} marked. "
         "Mark one, or change a role with 'boostviz project role'."
     )
 

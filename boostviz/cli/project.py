@@ -28,6 +28,7 @@ def create(
     labels: inputs.Labels = None,
     classes: inputs.Classes = None,
     mask_kind: inputs.MaskKinds = None,
+    pages_as_channels: inputs.PagesAsChannels = False,
 ) -> None:
     """Copy a data set's annotations into a new project. The images stay where they are."""
     from boostviz.data.annotations import BoundaryAnnotation
@@ -35,11 +36,13 @@ def create(
     from boostviz.data.project_folder import ProjectFolder
 
     sources: dict[Role, Path | None] = {"train": data, "validate": val, "test": test}
-    choices = {"labels": labels, "classes": classes, "mask_kind": mask_kind}
+    choices = inputs.choices(labels, classes, mask_kind, pages_as_channels)
     made = Project()
     for role, source in sources.items():
         task, splits = (None, split) if role == "train" else (made.task, None)
-        examples = inputs.open_examples(source, task, splits=splits, **choices) if source else []
+        examples = (
+            inputs.open_examples(source, task, role, splits=splits, **choices) if source else []
+        )
         for example in examples:
             known = example.annotation
             if isinstance(known, BoundaryAnnotation):

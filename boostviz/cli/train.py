@@ -13,6 +13,7 @@ from boostviz.cli.info import summary
 from boostviz.cli.setting_options import setting_parameters
 from boostviz.cli.terminal import follow, say
 from boostviz.data.files.atomic import unwritable
+from boostviz.data.files.outputs import protected_output
 from boostviz.errors import BoostvizError
 from boostviz.objects.beamer.settings import BeamerSettings
 from boostviz.objects.settings import ObjectSettings
@@ -21,7 +22,7 @@ from boostviz.settings import Settings, Task
 
 if TYPE_CHECKING:
     from boostviz.boosting.loop import Steps
-    from boostviz.data.dataset import Example
+    from boostviz.data.dataset import Dataset, Example
     from boostviz.learning.model import Model
     from boostviz.learning.training import Training
 
@@ -40,13 +41,14 @@ def objects(
     labels: inputs.Labels = None,
     classes: inputs.Classes = None,
     mask_kind: inputs.MaskKinds = None,
+    pages_as_channels: inputs.PagesAsChannels = False,
     search: Annotated[
         bool, typer.Option("--search", help="beamer: also try other grammars and post-filters.")
     ] = False,
     **given: Any,
 ) -> None:
     """Train a detector that puts a point on each object."""
-    choices = {"labels": labels, "classes": classes, "mask_kind": mask_kind}
+    choices = inputs.choices(labels, classes, mask_kind, pages_as_channels)
     _train("objects", data, output, val, split, choices, given, search)
 
 
@@ -55,10 +57,12 @@ def boundaries(
     output: Output,
     val: Validation = None,
     split: inputs.Splits = None,
+    pages_as_channels: inputs.PagesAsChannels = False,
     **given: Any,
 ) -> None:
     """Train a detector of boundaries."""
-    _train("boundaries", data, output, val, split, {}, given)
+    choices = {"pages_as_channels": pages_as_channels}
+    _train("boundaries", data, output, val, split, choices, given)
 
 
 def add_commands(group: typer.Typer) -> None:
@@ -114,36 +118,49 @@ def _train(
     if search and not isinstance(settings, BeamerSettings):
         raise BoostvizError("--search compares BEAMER's variants. Add --preset beamer.")
     if project:
-        examples = inputs.project_examples(project, data, task, "train", splits=splits, **choices)
+        dataset = inputs.project_dataset(project, data, task, "train", splits=splits, **choices)
     else:
-        examples = inputs.open_examples(data, task, splits=splits, **choices)
+        dataset = inputs.open_dataset(data, task, splits=splits, **choices)
+    examples = dataset.examples
     if val:
         validation = _validation(val, task, choices, examples)
     else:
         validation = project.examples("validate", task) if project else []
     _check_writable(output)
     model: Model
-    if search and isinstance(settings, BeamerSettings):
-        from boostviz.objects.beamer.search import search_steps
+    with protected_output(output, "train", data):
+        if search and isinstance(settings, BeamerSettings):
+            from boostviz.objects.beamer.search import search_steps
 
-        model = follow(search_steps(examples, settings, validation or None))[0]
-    else:
-        model = follow(_steps(start_training(examples, settings, validation or None)))
-    model.save(output)
+            _introduce(dataset)
+            model = follow(search_steps(examples, settings, validation or None))[0]
+        else:
+            model = follow(_steps(start_training(examples, settings, validation or None), dataset))
+        model.save(output)
     say(f"Wrote {output}: {summary(model)}.")
+
+
+def _introduce(dataset: "Dataset") -> None:
+    from boostviz.inspection.dataset_summary import summary_line
+
+    say(f"{dataset.path}: {summary_line(dataset)}")
+    inputs.say_notes(dataset)
 
 
 def _validation(
     path: Path, task: Task, choices: dict[str, Any], learned: "list[Example]"
 ) -> "list[Example]":
     """The examples of `--val` that are not learned from. Without any, training holds out a part."""
-    from boostviz.data.dataset import kinds_of_labels
+    from boostviz.data.dataset import kind_of_labels
+    from boostviz.data.dataset.layouts import read_layout
     from boostviz.data.project.index import is_project
 
     if is_project(path):
         choices = {}
-    elif choices.get("labels") and choices["labels"] not in kinds_of_labels(path):
-        choices = {**choices, "labels": None}
+    elif choices.get("labels"):
+        files = (file for pairing in read_layout(path).pairings for file in pairing.annotations)
+        if choices["labels"] not in map(kind_of_labels, files):
+            choices = {**choices, "labels": None}
 
     def plane(example: "Example") -> object:
         return example.image.path and example.image.path.resolve(), example.image.frame
@@ -166,7 +183,7 @@ def _check_writable(output: Path) -> None:
         raise unwritable(output, error) from error
 
 
-def _steps(training: "Training") -> "Steps[Model]":
+def _steps(training: "Training", dataset: "Dataset") -> "Steps[Model]":
     from boostviz.boosting.loop import Progress
 
     score = ""
@@ -176,6 +193,8 @@ def _steps(training: "Training") -> "Steps[Model]":
             if not done:
                 yield Progress(event.message)
             continue
+        if done == 1:  # not sooner, so that a refusal to train is the only line
+            _introduce(dataset)
         if event.validation is not None:
             score = f", held-out {training.score_name} {event.validation:.3f}"
         yield Progress(f"Round {done} of {training.planned}{score}", done / training.planned)

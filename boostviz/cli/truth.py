@@ -1,20 +1,23 @@
 """Pairing a folder of results with the truth, by name."""
 
-from collections.abc import Callable, Collection, Iterable
+import os
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from boostviz.batch.jobs import distinct_names
 from boostviz.cli.inputs import open_examples
 from boostviz.cli.terminal import say
-from boostviz.data.annotation_files import class_names, load_boundaries
+from boostviz.data.annotation_files import load_boundaries
+from boostviz.data.annotation_files.names import split_role
+from boostviz.data.annotation_files.points_csv import is_predicted
 from boostviz.data.annotations import Label, ObjectAnnotation
-from boostviz.data.dataset import object_examples
-from boostviz.data.dataset.layouts import boundary_files, find_annotations, find_images
-from boostviz.data.files.reading import read_text, reading
-from boostviz.data.image_files import list_files, list_images, load_planes
+from boostviz.data.dataset import PREDICTED, in_splits, read_dataset, some_of, usable_files
+from boostviz.data.dataset.layouts import Layout, Pairing, boundary_files, read_layout
+from boostviz.data.image_files import list_files
 from boostviz.data.project.index import is_project
 from boostviz.errors import BoostvizError
 from boostviz.results.readers import load_frames
@@ -39,16 +42,14 @@ class BoundaryCase(NamedTuple):
 
 
 def object_cases(
-    results: Path, truth: Path, radius: float, classes: list[str] | None, outlined: bool
+    results: Path, truth: Path, radius: float, outlined: bool, choices: dict[str, Any]
 ) -> list[ObjectCase]:
     """A case for each plane. An image without a file of points has had nothing found in it."""
     if not 0 < radius < np.inf:
         raise BoostvizError(f"--radius is {radius}. Give a positive number of pixels.")
     files = _result_files(results, "points", _TABLES)
-    known = _object_truth(truth, classes)
-    if is_project(truth):  # its other images may well have been run too
-        files = {name: path for name, path in files.items() if name in known} or files
-    _check_names(files, known, truth, "count as having no detections")
+    known, unscored = _object_truth(truth, files, **choices)
+    files = _scored(files, known, unscored, truth, "count as having no detections")
     cases = []
     for name, planes in known.items():
         found = load_frames(files[name]) if name in files else {}
@@ -63,36 +64,58 @@ def object_cases(
     return cases
 
 
-def _object_truth(folder: Path, classes: list[str] | None) -> dict[str, Frames]:
-    if is_project(folder):
-        examples = open_examples(folder, "objects", "test", classes=classes)
-    elif (folder / "images").is_dir():
-        examples = open_examples(folder, "objects", classes=classes)
-    elif (folder / "points").is_dir():
-        return _object_truth(folder / "points", classes)
-    elif tables := list_files(folder, _TABLES):
-        if not (classes or any(map(_states_completeness, tables))) or not find_images(tables[0]):
-            if classes:
-                raise BoostvizError(f"{folder}: --class needs the images too. Give a data set.")
-            return _unique((table, load_frames(table)) for table in tables)
-        examples = open_examples(folder, "objects", classes=classes)
-    elif (masks := list_images(folder)) and not find_annotations(masks[0]):
-        planes = [(plane, (path,)) for path in masks for plane in load_planes(path)]
-        examples = object_examples(planes, class_names(classes), None, folder)
-    else:
-        examples = open_examples(folder, "objects", classes=classes)
+def _object_truth(
+    folder: Path, results: Collection[str], splits: Sequence[str] | None, **choices: Any
+) -> tuple[dict[str, Frames], Collection[str]]:
+    """The truth by the name of its result, and the names of the folder's other images."""
     known: dict[str, Frames] = {}
-    for example in examples:
-        frames = known.setdefault(example.image.name, {})
-        if frames.setdefault(example.image.frame, example.annotation) is not example.annotation:
-            raise BoostvizError(f"{example.image}: its name is there twice. Give one split.")
-    return known
+    if is_project(folder):
+        for example in open_examples(folder, "objects", "test", splits=splits, **choices):
+            frames = known.setdefault(example.image.name, {})
+            if frames.setdefault(example.image.frame, example.annotation) is not example.annotation:
+                raise BoostvizError(f"{example.image}: its name is there twice. Rename one.")
+        return known, results  # its other images may well have been run too
+    layout = read_layout(folder)
+    if not layout.annotated:  # the annotation files alone
+        inner = folder / "points" if (folder / "points").is_dir() else folder
+        if tables := list_files(inner, _TABLES):
+            if choices["classes"]:
+                raise BoostvizError(f"{folder}: --class needs the images too. Give a data set.")
+            if predicted := next(filter(is_predicted, tables), None):
+                raise BoostvizError(f"{predicted}: {PREDICTED}")
+            return _unique((table, load_frames(table)) for table in tables), ()
+        layout = layout._replace(pairings=[Pairing(p.image, (p.image,)) for p in layout.pairings])
+    chosen, others = _with_results(layout, results, splits)
+    names = {pairing.image: name for name, pairing in chosen.items()}
+    layout = layout._replace(pairings=[pairing._replace(split="") for pairing in chosen.values()])
+    for example in read_dataset(layout, "objects", **choices).examples:
+        name = names[Path(example.image.path or "")]
+        known.setdefault(name, {})[example.image.frame] = example.annotation
+    return known, others
 
 
-def _states_completeness(table: Path) -> bool:
-    """boostviz's own tables may be incomplete, and then only labelled ground is scored."""
-    with reading(table, "a table of points"):
-        return "complete" in read_text(table).partition("\n")[0]
+def _with_results(
+    layout: Layout, results: Collection[str], splits: Sequence[str] | None
+) -> tuple[dict[str, Pairing], set[str]]:
+    """The images of these splits, or of those that have results, by the names that `detect` gives.
+
+    Those depend on whether it saw an image's namesakes in the other splits. Also gives all names.
+    """
+    whole = distinct_names([Path(os.path.abspath(p.image)) for p in layout.pairings])
+    pairings, chosen = in_splits(layout, splits or layout.splits), dict[str, Pairing]()
+    for pairing in pairings:
+        name, stem = whole[Path(os.path.abspath(pairing.image))], distinct_names([pairing.image])
+        name = (
+            name if name in results or stem[pairing.image] not in results else stem[pairing.image]
+        )
+        if chosen.setdefault(name, pairing) is not pairing:
+            raise BoostvizError(f"{pairing.image}: its name is there twice. Give one --split.")
+    run = {pairing.split for name, pairing in chosen.items() if name in results}
+    if len({split_role(name) for name in run}) > 1 and not splits:
+        say(f"Note: the splits {', '.join(sorted(run))} are scored together. --split picks one.")
+    if any(run) and not splits:
+        chosen = {name: pairing for name, pairing in chosen.items() if pairing.split in run}
+    return chosen, {*whole.values(), *chosen}
 
 
 def _case(name: str, found: Detections, marked: Any, radius: float, outlined: bool) -> ObjectCase:
@@ -113,20 +136,26 @@ def _case(name: str, found: Detections, marked: Any, radius: float, outlined: bo
     return ObjectCase(name, found, centres, outline)
 
 
-def boundary_cases(results: Path, truth: Path) -> list[BoundaryCase]:
+def boundary_cases(results: Path, truth: Path, splits: Sequence[str] | None) -> list[BoundaryCase]:
     """A case for each map. Truth without a map is left out, as the other splits' must be."""
     files = _result_files(results, "boundaries", _MAPS)
     known: dict[str, Callable[[], Any]]
+    unscored: Collection[str] = ()
     if is_project(truth):
-        examples = open_examples(truth, "boundaries", "test")
+        examples = open_examples(truth, "boundaries", "test", splits=splits)
         known = {
             example.image.name: partial(getattr, example, "annotation") for example in examples
         }
-        files = {name: path for name, path in files.items() if name in known} or files
+        unscored = files
     else:
-        named = boundary_files(truth, files)
-        known = {name: partial(load_boundaries, paths) for name, paths in named.items()}
-    _check_names(files, known, truth, "are not scored")
+        named: Mapping[str, Sequence[Path]]
+        if (layout := read_layout(truth)).annotated:
+            chosen, unscored = _with_results(layout, files, splits)
+            named = {name: usable_files(p.annotations, "boundaries") for name, p in chosen.items()}
+        else:
+            named = boundary_files(truth, files)
+        known = {name: partial(load_boundaries, paths) for name, paths in named.items() if paths}
+    files = _scored(files, known, unscored, truth, "are not scored")
     return [BoundaryCase(path, known[name]) for name, path in files.items()]
 
 
@@ -145,10 +174,19 @@ def _unique(pairs: Iterable[tuple[Path, Any]]) -> dict[str, Any]:
     return named
 
 
-def _check_names(files: dict[str, Path], known: Collection[str], truth: Path, fate: str) -> None:
-    if strays := [path for name, path in files.items() if name not in known]:
+def _scored(
+    files: dict[str, Path], known: Collection[str], others: Collection[str], truth: Path, fate: str
+) -> dict[str, Path]:
+    """The results that have truth. The rest must be for `others` of its images."""
+    scored = {name: path for name, path in files.items() if name in known}
+    if strays := [
+        path for name, path in files.items() if not (name in known or (scored and name in others))
+    ]:
         raise BoostvizError(
             f"{strays[0]}: {truth} has no truth of that name. Add it, or move this."
         )
+    if unscored := [name for name in files if name not in known]:
+        say(f"Note: the results for {some_of(unscored)} are not scored against {truth}.")
     if bare := [name for name in known if name not in files]:
         say(f"Note: {len(bare)} image(s), such as {bare[0]}, have no result file and {fate}.")
+    return scored

@@ -1,12 +1,13 @@
-"""Points, boxes and outlines, as every vector format gives them, and their annotation."""
+"""Points, boxes and outlines, as every vector format gives them, and the annotation they make."""
 
 from collections.abc import Collection, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+import shapely
 
 from boostviz.data.annotations import ObjectAnnotation, as_points
-from boostviz.data.annotations.masks import Label, Mask, new_mask
+from boostviz.data.annotations.masks import TILE, Label, Mask, aligned_windows, new_mask
 from boostviz.data.files.reading import MAX_SIDE, check_fits
 from boostviz.data.image import Image
 from boostviz.errors import BoostvizError
@@ -14,21 +15,29 @@ from boostviz.window import Window
 
 CONFUSER = "confuser"
 _SLACK = 1.0  # pixels; tools that count from 1, or from corners, overshoot by this much
-_SUBPIXEL_BITS = 4
 
 
 class Mark(NamedTuple):
-    """One object in (row, column) pixels. A crowd has ground but no `centre`."""
+    """One object, in (row, column) pixels. A crowd of objects has an area but no `centre`."""
 
-    label: str
+    label: str  # its class, or ""
     centre: tuple[float, float] | None
     length: float | None = None
-    polygons: Sequence[Sequence[np.ndarray]] = ()  # each an outline followed by its holes
+    outline: Any = None  # a shapely polygon, or several
     pixels: tuple[Window, np.ndarray] | None = None
+    aliases: tuple[str, ...] = ()  # other words by which its class may be asked for
+    is_region: bool = False  # an area within which objects were marked, and not one itself
 
     @property
     def is_object(self) -> bool:
-        return self.label.casefold() not in (CONFUSER, "background")
+        """QuPath ends the names of the classes that it ignores with a star."""
+        ignored = self.label.casefold() in (CONFUSER, "background") or self.label.endswith("*")
+        return not (ignored or self.is_region)
+
+    @property
+    def class_names(self) -> set[str]:
+        """In lower case. QuPath's derived class `Tumor: Positive` is also each of its parts."""
+        return {name.strip().casefold() for name in (self.label, *self.label.split(":"))} - {""}
 
 
 class MarkList(NamedTuple):
@@ -36,10 +45,32 @@ class MarkList(NamedTuple):
 
     marks: list[Mark]
     complete: bool = True
+    predicted: bool = False  # by a detector, and so not to be taken for the truth
 
     @property
     def classes(self) -> set[str]:
         return {mark.label for mark in self.marks if mark.label and mark.is_object}
+
+    def of_class(self, name: str) -> list[int]:
+        """The indices of the marks that have this class, or failing any, this alias."""
+        name = name.casefold()
+        found = [k for k, mark in enumerate(self.marks) if name in mark.class_names]
+        found = found or [
+            k for k, mark in enumerate(self.marks) if name in map(str.casefold, mark.aliases)
+        ]
+        # A tumour region may hold tumour cells.
+        return [k for k in found if not self.marks[k].is_region] or found
+
+    def objects(self, classes: Collection[str] = ()) -> list[Mark]:
+        """The marks of these classes, or by default of all."""
+        if not classes:
+            return [mark for mark in self.marks if mark.is_object]
+        return [self.marks[k] for k in sorted({k for c in classes for k in self.of_class(c)})]
+
+
+def from_corner(places: np.ndarray) -> np.ndarray:
+    """(n, 2) as x, y from the image's corner, to (row, column) with pixel centres at integers."""
+    return places[:, ::-1] - 0.5
 
 
 def box_mark(label: str, left: float, top: float, right: float, bottom: float) -> Mark:
@@ -49,68 +80,85 @@ def box_mark(label: str, left: float, top: float, right: float, bottom: float) -
     return Mark(label, centre, length if length > 1 else None)
 
 
-def outline_mark(label: str, polygons: Sequence[Sequence[np.ndarray]]) -> Mark:
+def _longest_side(places: np.ndarray) -> float:
+    """Of the smallest rectangle, at any angle, that holds the (n, 2) places."""
     import cv2
 
-    corners = np.concatenate([polygon[0] for polygon in polygons])
-    if not all((np.abs(ring) < 10 * MAX_SIDE).all() for rings in polygons for ring in rings):
+    centred = places - places.mean(axis=0)  # float32 is precise only near the origin
+    return max(cv2.minAreaRect(centred.astype(np.float32))[1])
+
+
+def outline_mark(label: str, outline: Any) -> Mark:
+    """From a shapely polygon, or several, in (row, column) pixels."""
+    corners = shapely.get_coordinates(outline)
+    if not (np.abs(corners) < 10 * MAX_SIDE).all():
         raise ValueError("an outline lies far outside any image")
-    origin = corners.mean(axis=0)  # float32 is precise only near the origin
-    parts = [cv2.moments((polygon[0] - origin).astype(np.float32)) for polygon in polygons]
-    area, *sums = (sum(part[name] for part in parts) for name in ("m00", "m10", "m01"))
-    row, column = origin + np.divide(sums, area or np.inf)
-    length = max(cv2.minAreaRect((corners - origin).astype(np.float32))[1])
-    return Mark(label, (row, column), length or None, polygons)
+    # Outlines drawn by hand often cross themselves.
+    [(row, column)] = shapely.get_coordinates(shapely.make_valid(outline).centroid)
+    return Mark(label, (row, column), _longest_side(corners) or None, outline)
 
 
-def region_mark(label: str, window: Window, pixels: np.ndarray) -> Mark:
+def geometry_marks(label: str, geometry: Any) -> list[Mark]:
+    """From a shapely geometry in (row, column) pixels: a mark for each point, or one outline."""
+    if geometry.geom_type.endswith("Point"):
+        return [Mark(label, (y, x)) for y, x in shapely.get_coordinates(geometry).tolist()]
+    if not geometry.geom_type.endswith("Polygon"):
+        raise ValueError(f"a {geometry.geom_type} marks no object; use points or polygons")
+    return [outline_mark(label, geometry)]
+
+
+def pixel_mark(label: str, window: Window, pixels: np.ndarray) -> Mark:
     """From the pixels, at least one, that the object covers in `window`."""
-    import cv2
-
     places = np.argwhere(pixels)
     row, column = places.mean(axis=0) + window.origin
-    length = max(cv2.minAreaRect(places.astype(np.float32))[1]) + 1
+    length = round(_longest_side(places) + 1, 3)
     return Mark(label, (row, column), length if length > 1 else None, pixels=(window, pixels))
+
+
+def ellipse_outline(corners: np.ndarray) -> np.ndarray:
+    """The (n, 2) polygon of an ellipse, which napari gives as the four corners of its box."""
+    turn = np.linspace(0, 2 * np.pi, 48, endpoint=False)
+    half_axes = np.diff(corners[:3], axis=0) / 2
+    return corners.mean(axis=0) + np.column_stack([np.cos(turn), np.sin(turn)]) @ half_axes
 
 
 def shape_mark(label: str, kind: str, vertices: np.ndarray) -> Mark:
     """From one of napari's shapes. Rectangles and ellipses come as four corners."""
-    row, column = middle = vertices.mean(axis=0)
+    if kind == "polygon" and len(vertices) > 2:
+        return outline_mark(label, shapely.Polygon(vertices))
+    row, column = vertices.mean(axis=0)
     sides = np.hypot(*np.diff(vertices, axis=0).T)
-    if kind == "polygon":
-        return outline_mark(label, [[vertices]])
     if kind == "ellipse":
-        turn = np.linspace(0, 2 * np.pi, 48, endpoint=False)
-        half_axes = np.diff(vertices[:3], axis=0) / 2
-        ring = middle + np.column_stack([np.cos(turn), np.sin(turn)]) @ half_axes
-        return Mark(label, (row, column), sides.max(), [[ring]])
+        return Mark(label, (row, column), sides.max(), shapely.Polygon(ellipse_outline(vertices)))
     return Mark(label, (row, column), sides.max() if kind == "rectangle" else sides.sum())
 
 
 def annotation_of(
     listed: MarkList, image: Image, source: object, classes: Collection[str] = ()
 ) -> ObjectAnnotation:
-    """Marks of `classes` (all, if none are given) are objects, and the others background."""
-    wanted = {name.casefold() for name in classes}
-    objects = [
-        mark
-        for mark in listed.marks
-        if (mark.label.casefold() in wanted if wanted and mark.label else mark.is_object)
-    ]
+    """Marks of `classes` (all, if none are given) are objects, and the others background.
+
+    Where there are regions, the annotation is complete only within them.
+    """
+    objects = listed.objects(classes)
     confusers = [mark for mark in listed.marks if mark.label.casefold() == CONFUSER]
     mask = None
     for marks, label in ((confusers, Label.CONFUSER), (objects, Label.OBJECT)):
-        for mark in marks:
-            if mark.polygons or mark.pixels:
-                mask = new_mask(image.shape) if mask is None else mask
-                _paint(mask, mark, label, source)
+        if any(mark.outline or mark.pixels for mark in marks):
+            mask = new_mask(image.shape) if mask is None else mask
+            _paint(mask, marks, label, source)
     points, confuser_points = (
         inside_image([mark.centre for mark in marks if mark.centre], image, source)
         for marks in (objects, confusers)
     )
     lengths = [mark.length for mark in objects if mark.length and np.isfinite(mark.length)]
     size = float(np.median(lengths)) if lengths else None
-    return ObjectAnnotation(mask, points, confuser_points, listed.complete, size)
+    regions: tuple[np.ndarray, ...] = ()
+    if not any(mark.is_region for mark in objects):
+        parts = shapely.get_parts([mark.outline for mark in listed.marks if mark.is_region] or None)
+        regions = tuple(np.array(part.exterior.coords[:-1]) for part in parts)
+    complete = listed.complete and not (regions or listed.predicted)
+    return ObjectAnnotation(mask, points, confuser_points, complete, size, regions)
 
 
 def annotation_from_points(
@@ -154,24 +202,23 @@ def inside_image(places: object, image: Image, source: object) -> np.ndarray:
     return np.where(points >= last, last - 0.5, np.where(points < -0.5, 0, points))
 
 
-def _paint(mask: Mask, mark: Mark, label: Label, source: object) -> None:
-    pieces = [_filled(rings, Window.whole(mask.shape), source) for rings in mark.polygons]
-    for window, covered in [mark.pixels] if mark.pixels else pieces:
-        if window.area:
-            mask[window.slices] = np.where(covered, np.uint8(label), mask[window.slices])
+def _paint(mask: Mask, marks: Sequence[Mark], label: Label, source: object) -> None:
+    """An outline covers the pixels whose centres lie inside it."""
+    from rasterio import Affine
+    from rasterio.features import rasterize
 
-
-def _filled(
-    rings: Sequence[np.ndarray], whole: Window, source: object
-) -> tuple[Window, np.ndarray]:
-    import cv2
-
-    low, high = np.floor(rings[0].min(axis=0)), np.ceil(rings[0].max(axis=0)) + 1
-    window = Window(*map(int, (*low, *high))).overlap(whole)
-    check_fits(source, window.area, "Outline single objects.")
-    covered = np.zeros(window.shape, np.uint8)
-    if window.area:
-        shifted = [(ring - window.origin)[:, ::-1] * 2**_SUBPIXEL_BITS for ring in rings]
-        corners = [np.ascontiguousarray(ring.round(), np.int32) for ring in shifted]
-        cv2.fillPoly(covered, corners, (1,), shift=_SUBPIXEL_BITS)
-    return window, covered
+    for window, covered in (mark.pixels for mark in marks if mark.pixels):
+        mask[window.slices] = np.where(covered, np.uint8(label), mask[window.slices])
+    outlines = shapely.STRtree([mark.outline for mark in marks if mark.outline])
+    bounds = shapely.bounds(outlines.geometries).reshape(-1, 2, 2).clip(0, mask.shape)
+    check_fits(
+        source, int(np.diff(bounds, axis=1).prod(2).max(initial=0)), "Outline single objects."
+    )
+    windows = aligned_windows(mask.shape, 4 * TILE)
+    tiles, found = outlines.query(shapely.box(*np.transpose(windows) - 0.5))
+    for tile in np.unique(tiles):
+        window, shapes = windows[tile], outlines.geometries[found[tiles == tile]]
+        to_rows_and_columns = Affine(0, 1, window.top - 0.5, 1, 0, window.left - 0.5)
+        block = np.array(mask[window.slices])
+        rasterize(shapes, out=block, transform=to_rows_and_columns, default_value=int(label))
+        mask[window.slices] = block

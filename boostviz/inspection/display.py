@@ -9,7 +9,7 @@ import numpy as np
 from boostviz.boosting.loop import Progress, Steps
 from boostviz.data.annotations.masks import aligned_windows
 from boostviz.data.image import Image
-from boostviz.data.marks import shape_mark
+from boostviz.data.marks import ellipse_outline
 from boostviz.window import Window
 
 _WHOLE_AREA = 2**24  # a plane up to this size is shown as one array
@@ -103,4 +103,4 @@ def orientation_colours(orientation: np.ndarray, strength: np.ndarray) -> np.nda
 def outline(vertices: np.ndarray, kind: str) -> np.ndarray:
     """The (n, 2) polygon round one of a viewer's shapes. An ellipse comes as four corners."""
     vertices = np.array(vertices, float)
-    return shape_mark("", kind, vertices).polygons[0][0] if kind == "ellipse" else vertices
+    return ellipse_outline(vertices) if kind == "ellipse" else vertices

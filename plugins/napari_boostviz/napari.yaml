@@ -7,14 +7,11 @@ contributions:
       title: Train and inspect a detector
       python_name: napari_boostviz.widgets.dock:Dock
     - id: boostviz.read
-      title: Open images, annotations, data sets and projects
+      title: Open models, projects and Berkeley ground truth
       python_name: napari_boostviz.readers:get_reader
-    - id: boostviz.write_points
-      title: Save points as x,y
-      python_name: napari_boostviz.writers:write_points
-    - id: boostviz.write_paint
-      title: Save paint as a mask
-      python_name: napari_boostviz.writers:write_paint
+    - id: boostviz.write
+      title: Save points or paint as an annotation
+      python_name: napari_boostviz.writers:write
     - id: boostviz.cars
       title: Open the car sample
       python_name: napari_boostviz.readers:read_cars
@@ -32,19 +29,14 @@ contributions:
       display_name: Detector
   readers:
     - command: boostviz.read
-      accepts_directories: true
-      filename_patterns:
-        ["*.mat", "*.seg", "*.png", "*.jpg", "*.jpeg", "*.bmp", "*.tif", "*.tiff", "*.btf",
-         "*.zarr", "*.json", "*.geojson", "*.xml", "*.boostviz"]
+      # napari goes by these patterns alone, so any that it reads itself would make it ask.
+      filename_patterns: ["*.boostviz", "project.json", "*.mat", "*.seg"]
   writers:
-    - command: boostviz.write_points
-      display_name: boostviz points
-      layer_types: [points]
-      filename_extensions: [.csv]
-    - command: boostviz.write_paint
-      display_name: boostviz mask
-      layer_types: [labels]
-      filename_extensions: [.png]
+    # With two types it ranks after napari's own writers, which so keep names without a suffix.
+    - command: boostviz.write
+      display_name: boostviz annotation
+      layer_types: ["points?", "labels?"]
+      filename_extensions: [.boostviz.csv, .boostviz.png]
   sample_data:
     - command: boostviz.cars
       key: cars

@@ -1,7 +1,7 @@
-"""What napari opens through the plugin: images, annotations, data sets, projects and samples.
+"""What napari opens through the plugin: models, projects, Berkeley ground truth and samples.
 
-An image alone is an ordinary layer. Anything more is previewed in stand-in layers, which the
-dock replaces with its own.
+Ordinary images and folders are left to napari, and are opened from the dock. Ground truth and
+samples are previewed in stand-in layers, which the dock replaces with its own.
 """
 
 from collections.abc import Callable
@@ -12,20 +12,18 @@ from typing import Any
 import numpy as np
 
 from boostviz.boosting.loop import complete
-from boostviz.data.annotation_files import ANNOTATION_SUFFIXES, load_annotation, task_of
+from boostviz.data.annotation_files import BOUNDARY_SUFFIXES, load_annotation
 from boostviz.data.annotations import Annotation, BoundaryAnnotation
-from boostviz.data.dataset.layouts import Pairing
-from boostviz.data.image import Image
-from boostviz.data.image_files import load_planes
+from boostviz.data.dataset import usable_files
+from boostviz.data.dataset.layouts import Pairing, find_images, read_layout
+from boostviz.data.image_files import load_image
 from boostviz.data.project_folder import is_project, load_project
 from boostviz.data.samples import sample_folder
-from boostviz.errors import BoostvizError
 from boostviz.inspection.display import pyramid
 from napari_boostviz.layers import style
 from napari_boostviz.layers.adoption import PATH_KEY, SAMPLE_KEY
 from napari_boostviz.layers.base_image import picture_arguments
 from napari_boostviz.state.files import MODEL_SUFFIX
-from napari_boostviz.state.sources import is_folder, pairings_of
 
 LayerData = tuple[Any, dict[str, Any], str]
 
@@ -33,9 +31,13 @@ _NO_LAYERS: list[Any] = [(None,)]  # napari's way to say that a reader worked an
 
 
 def get_reader(path: str | list[str]) -> Callable[[Any], list[LayerData]] | None:
-    known = (*ANNOTATION_SUFFIXES, MODEL_SUFFIX)
-    paths = _as_paths(path)
-    return read if all(one.is_dir() or one.suffix.lower() in known for one in paths) else None
+    return read if all(map(_is_own, _as_paths(path))) else None
+
+
+def _is_own(path: Path) -> bool:
+    if path.suffix.lower() in BOUNDARY_SUFFIXES:
+        return bool(find_images(path))
+    return path.suffix.lower() == MODEL_SUFFIX or is_project(path)
 
 
 def read(path: str | list[str]) -> list[LayerData]:
@@ -44,7 +46,7 @@ def read(path: str | list[str]) -> list[LayerData]:
 
 def read_sample(name: str) -> list[LayerData]:
     _with_dock(lambda _: None)
-    return _stand_ins(pairings_of(sample_folder(name))[0], {SAMPLE_KEY: name})
+    return _stand_ins(read_layout(sample_folder(name)).pairings[0], {SAMPLE_KEY: name})
 
 
 read_cars, read_trees = partial(read_sample, "cars"), partial(read_sample, "trees")
@@ -56,17 +58,14 @@ def _as_paths(path: str | list[str]) -> list[Path]:
 
 
 def _read(path: Path) -> list[LayerData]:
-    if path.suffix.lower() == MODEL_SUFFIX or is_project(path):
-        if is_project(path):
-            load_project(path)  # so that napari reports a damaged one as it would any file
-        _with_dock(lambda bench: bench.files.open([path]))
-        return []
-    pairing = min(pairings_of(path), key=lambda one: one.split != "train")
-    if is_folder(path):
-        _with_dock(lambda _: None)
-    elif not pairing.annotations:
-        return [_image_layer(load_planes(path))]
-    return _stand_ins(pairing, {PATH_KEY: str(path)})
+    if path.suffix.lower() in BOUNDARY_SUFFIXES:
+        pairing = find_images(path)[0]
+        files = usable_files(pairing.annotations, "boundaries")
+        return _stand_ins(pairing._replace(annotations=files), {PATH_KEY: str(path)})
+    if is_project(path):
+        load_project(path)  # so that napari reports a damaged one as it would any file
+    _with_dock(lambda bench: bench.files.open([path]))
+    return []
 
 
 def _with_dock(then: Callable[[Any], object]) -> None:
@@ -85,22 +84,11 @@ def _with_dock(then: Callable[[Any], object]) -> None:
 
 
 def _stand_ins(pairing: Pairing, metadata: dict[str, str]) -> list[LayerData]:
-    planes = load_planes(pairing.image)
-    layers = [_image_layer(planes)]
-    if pairing.annotations and len(planes) == 1:
-        task = task_of(pairing.annotations[0])
-        files = [file for file in pairing.annotations if task_of(file) == task]
-        try:
-            layers += _annotation_layers(load_annotation(files, planes[0], task=task))
-        except BoostvizError:
-            if task == "boundaries":  # a mask of objects may yet make sense with its whole set
-                raise
+    image = load_image(pairing.image)
+    data, arguments = picture_arguments(complete(pyramid([image])), image)
+    layers = [(data, {"name": image.name, **arguments}, "image")]
+    layers += _annotation_layers(load_annotation(pairing.annotations, image))
     return [(data, {**style, "metadata": dict(metadata)}, kind) for data, style, kind in layers]
-
-
-def _image_layer(planes: list[Image]) -> LayerData:
-    data, arguments = picture_arguments(complete(pyramid(planes)), planes[0])
-    return data, {"name": planes[0].name, **arguments}, "image"
 
 
 def _annotation_layers(annotation: Annotation) -> list[LayerData]:

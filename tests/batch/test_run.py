@@ -144,8 +144,9 @@ def test_which_files_a_folder_stands_for(tmp_path):
     assert [job.source.parent.name for job in list_jobs([tmp_path / "set"])] == ["x"]
     (tmp_path / "flat/o/.batch").mkdir()
     assert len(list_jobs([tmp_path / "flat"], recursive=True)) == 1
+    write_scene(tmp_path / "plain/may/c.png", 0)
     with pytest.raises(BoostvizError, match="--recursive"):
-        list_jobs([tmp_path])
+        list_jobs([tmp_path / "plain"])
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="others refuse such a file name")

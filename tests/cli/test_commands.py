@@ -116,7 +116,7 @@ def test_exports_and_info(boostviz):
         ("detect train/images/0.png test -o out", 1, "not a boostviz model"),
         ("detect train test -o out", 1, "train: is not a project"),
         ("detect model test", 2, "--output"),
-        ("detect model train/points -o out", 1, "holds no images"),
+        ("detect model .hidden -o out", 1, "holds no images"),
         ("detect model gone.png -o out", 1, "gone.png: no such file"),
         ("detect model test -o test", 1, "7.csv"),
         ("detect model test -o out --threshold 50", 1, "0 to 1"),
@@ -132,6 +132,7 @@ def test_exports_and_info(boostviz):
 )
 def test_a_mistake_is_one_line(boostviz, line, code, words):
     quick_model("objects").save("model")
+    Path(".hidden").mkdir()
     result = boostviz(line, code)
     assert words in result.err and result.err.count("\n") == 1 and not result.out
 

@@ -13,7 +13,7 @@ from boostviz.data.project import Entry
 from boostviz.errors import BoostvizError
 from tests.data.test_boundary_files import REGIONS, seg_text
 from tests.data.test_marks import coco, voc
-from tests.data.test_masks import squares
+from tests.data.test_masks import squares, with_stroke
 
 PHOTO = np.random.default_rng(0).integers(0, 255, (60, 80), dtype=np.uint8)
 POINT = "x,y\n8,13\n"
@@ -65,11 +65,13 @@ def test_masks_and_points_are_both_used_unless_one_is_picked(tmp_path):
         assert (annotation.mask is not None, len(annotation.points)) == expected
 
 
-def test_a_missing_annotation_is_named(tmp_path):
+def test_an_image_without_annotation_is_left_out_and_named(tmp_path, caplog):
     make(tmp_path, {"images/a.png": PHOTO, "images/b.png": PHOTO, "points/a.csv": POINT})
     assert [len(pairing.annotations) for pairing in read_layout(tmp_path).pairings] == [1, 0]
-    with pytest.raises(BoostvizError, match=r"b\.png: has no annotation.*points/b\.csv"):
-        load_dataset(tmp_path)
+    assert [example.image.name for example in load_dataset(tmp_path)] == ["a"]
+    assert ["b.png" in message for message in caplog.messages] == [True]
+    with pytest.raises(BoostvizError, match=r"a\.png: has no annotation.*masks/a\.png"):
+        load_dataset(tmp_path, labels="masks")
     make(tmp_path, {"annotations.json": json.dumps({"images": []})[:-2]})
     with pytest.raises(BoostvizError, match=r"annotations\.json: cannot be read"):
         load_dataset(tmp_path)
@@ -94,8 +96,8 @@ def test_one_name_in_several_splits(tmp_path):
 @pytest.mark.parametrize(
     "clear, sparse, expected, complete",
     [
-        (squares(1, 2, 1, 2), squares(1), squares(1), False),
-        (squares(1, 2, 1, 2), squares(2), squares(2), False),
+        (with_stroke(squares(1, 1)), squares(1), squares(1), False),
+        (with_stroke(squares(1, 1)), squares(2), squares(2), False),
         (squares(1, 2, 3, 4), squares(1, 2), squares(1, 1), True),
         (squares(128, 255), squares(255), squares(3), True),
     ],

@@ -31,7 +31,7 @@ def coco(annotations, shape=IMAGE.shape):
 
 def voc(boxes):
     entries = "".join(
-        f"<object><name>car</name><bndbox><xmin>{x}</xmin><ymin>{y}</ymin>"
+        f"<object><name>car</name><bndbox><xmin>{x + 1}</xmin><ymin>{y + 1}</ymin>"
         f"<xmax>{x + w}</xmax><ymax>{y + h}</ymax></bndbox></object>"
         for x, y, w, h in boxes
     )
@@ -140,7 +140,7 @@ def test_a_map_layer_is_cut_to_the_image(tmp_path):
     np.testing.assert_allclose(annotation.points, [[20, 10], [19.5, 49.5]], atol=1e-4)
     assert (annotation.mask[12, 42], annotation.mask[20, 50]) == (1, 0)
     path.write_text(geojson(shapes, crs={"type": "name", "properties": {"name": "EPSG:32618"}}))
-    with pytest.raises(BoostvizError, match="none of its 3 features"):
+    with pytest.raises(BoostvizError, match="none of its 2 features"):
         load_annotation(path, image)
     with pytest.raises(BoostvizError, match="no place on a map"):
         load_annotation(path, IMAGE)
@@ -177,7 +177,7 @@ def test_real_files_of_one_image_agree(shared_data):
     stem = shared_data / "formats/geotiff/OSBS_029"
     image = load_image(stem.with_suffix(".tif"))
     table, xml = (load_annotation(stem.with_suffix(s), image) for s in (".csv", ".xml"))
-    np.testing.assert_array_equal(table.points, xml.points)
+    np.testing.assert_allclose(table.points, xml.points, atol=0.5)  # VOC counts from 1
     stem = shared_data / "formats/geojson/santa_monica_2020_14"
     on_map = load_annotation(stem.with_suffix(".json"), load_image(stem.with_suffix(".tif")))
     np.testing.assert_allclose(

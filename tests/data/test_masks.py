@@ -28,6 +28,12 @@ def squares(*values, ground=0, dtype=np.uint8):
     return mask
 
 
+def with_stroke(mask):
+    """A stroke of background paint below the squares."""
+    mask[40:44, 5:70] = 2
+    return mask
+
+
 @pytest.fixture
 def load(tmp_path):
     def load(mask, name="a.png", **options):
@@ -86,8 +92,8 @@ def test_two_valued_masks_are_complete(load, mask, name):
 
 def test_label_masks_are_complete_only_without_unlabelled_pixels(load):
     assert load(squares(1, 3, ground=2)).complete
-    strokes = load(squares(1, 2, 1, 2, 3, dtype=np.int32), "a.tif")
-    np.testing.assert_array_equal(strokes.mask, squares(1, 2, 1, 2, 3))
+    strokes = load(with_stroke(squares(1, 2, 1, 2, 3, dtype=np.int32)), "a.tif")
+    np.testing.assert_array_equal(strokes.mask, with_stroke(squares(1, 2, 1, 2, 3)))
     assert not strokes.complete
 
 
@@ -117,7 +123,7 @@ def test_instances_give_centres_and_size_even_when_they_touch(load, values, dtyp
 @pytest.mark.parametrize(
     "mask",
     [
-        squares(1, 2, 3),
+        squares(1, 2, 1, 2),
         squares(2, 2),
         squares(5, 9, 5, 9),
         squares(0, ground=255),

@@ -99,7 +99,7 @@ def test_own_points_come_back(tmp_path_factory, points, confusers, complete):
     path = tmp_path_factory.mktemp("table") / "a.csv"
     saved = ObjectAnnotation(None, points, confusers, complete, 12.5)
     save_annotation(path, saved)
-    loaded = load_annotation(path, IMAGE, classes="car")
+    loaded = load_annotation(path, IMAGE)
     np.testing.assert_array_equal(loaded.points, saved.points)
     np.testing.assert_array_equal(loaded.confuser_points, saved.confuser_points)
     assert (loaded.complete, loaded.size) == (complete, 12.5 if points else None)

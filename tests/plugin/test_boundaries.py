@@ -45,7 +45,7 @@ def test_without_the_dock_a_file_opens_its_image_consensus_and_annotators(berkel
 
 
 @pytest.mark.usefixtures("shared_window")
-def test_a_seg_file_and_a_region_png_open_their_images(tmp_path):
+def test_a_seg_file_opens_its_image(tmp_path):
     for folder in ("images/train", "human/color/1102"):
         (tmp_path / folder).mkdir(parents=True)
     Image.new("RGB", (8, 6), "red").save(tmp_path / "images/train/42.jpg")
@@ -54,8 +54,6 @@ def test_a_seg_file_and_a_region_png_open_their_images(tmp_path):
     seg.write_text(f"format ascii cr\nwidth 8\nheight 6\nsegments 2\ndata\n{runs}")
     image, consensus, _ = ViewerModel().open(seg, plugin="boostviz")
     assert image.name == "42" and consensus.data[:, 3].all()
-    regions = sample_folder("boundaries") / "groundTruth" / "collage-2.png"
-    assert ViewerModel().open(regions, plugin="boostviz")[0].name == "collage-2"
 
 
 def test_a_real_berkeley_file(bench, shared_data):
@@ -67,7 +65,7 @@ def test_a_real_berkeley_file(bench, shared_data):
 
 
 def test_a_berkeley_folder_is_opened_trained_on_and_stepped_through(bench, berkeley):
-    bench.viewer.open(berkeley.parent, plugin="boostviz")
+    bench.open(berkeley.parent)
     bench.settle()
     layers, section = bench.viewer.layers, bench.dock.inspect
     roles = [item.role for item in bench.session.images.items]

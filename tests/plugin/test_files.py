@@ -75,7 +75,7 @@ def test_a_project_saves_itself_moves_and_relinks(bench, folder, tmp_path, answe
     bench.files.start_afresh()
     moved = folder.parent.rename(tmp_path / "moved")
     lost = shutil.move(moved / folder.name / "spots 0.png", tmp_path / "elsewhere.png")
-    bench.viewer.open(moved / "project", plugin="boostviz")
+    bench.viewer.open(moved / "project/project.json", plugin="boostviz")
     wait_until(lambda: bench.item)
     bench.settle()
     assert [item.role for item in bench.session.images.items] == ["train", "train", "test"]
@@ -161,8 +161,10 @@ def test_every_export(bench, folder, tmp_path, answer):
     bench.open(out["Model"])
     found = model.detect(bench.item.image).points
     np.testing.assert_allclose(bench.viewer.layers["detections"].data, found, atol=0.05)
-    bench.viewer.layers["detections"].save(str(tmp_path / "layer.csv"), plugin="boostviz")
-    np.testing.assert_allclose(load_points(tmp_path / "layer.csv").points, found, atol=0.05)
+    bench.viewer.layers["detections"].save(str(tmp_path / "layer.boostviz.csv"))
+    np.testing.assert_allclose(
+        load_points(tmp_path / "layer.boostviz.csv").points, found, atol=0.05
+    )
 
 
 def test_apply_to_a_folder_lists_counts_and_bad_files(bench, folder):

@@ -77,10 +77,9 @@ def test_a_stack_is_marked_and_searched_plane_by_plane(bench, tmp_path, monkeypa
     assert np.bincount(table["frame"].astype(int)).tolist() == [12, 12, 12]
 
 
-@pytest.mark.parametrize("plugin", ["napari", "boostviz"])
-def test_a_geotiff_keeps_its_fourth_band_and_its_place(bench, plugin):
+def test_a_geotiff_keeps_its_fourth_band_and_its_place(bench):
     path = next((sample_folder("trees") / "detect").iterdir())
-    bench.viewer.open(path, plugin=plugin)
+    bench.viewer.open(path, plugin=None)
     bench.settle()
     assert (bench.item.path, bench.item.image.channels) == (path, 4)
     assert bench.item.image.pixel_size
@@ -89,7 +88,7 @@ def test_a_geotiff_keeps_its_fourth_band_and_its_place(bench, plugin):
 def test_a_stack_file_opens_with_a_slider(bench, tmp_path):
     stack = np.stack([spots(seed=seed)[0] for seed in range(5)])
     tifffile.imwrite(tmp_path / "film.tif", stack, imagej=True, metadata={"axes": "TYX"})
-    (layer,) = bench.viewer.open(tmp_path / "film.tif", plugin="boostviz")
+    (layer,) = bench.viewer.open(tmp_path / "film.tif")
     bench.settle()
     np.testing.assert_array_equal(layer.data[3], stack[3])
     assert [item.frame for item in bench.session.images.items] == [0, 1, 2, 3, 4]

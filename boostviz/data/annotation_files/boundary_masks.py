@@ -19,13 +19,13 @@ def boundary_annotation(stored: StoredMask) -> BoundaryAnnotation:
         return BoundaryAnnotation.from_regions(values, stored.complete)
     if stored.content is not None:
         return BoundaryAnnotation.from_paint(values, stored.complete)
-    ground = max(counts, key=counts.__getitem__)
-    if set(counts) == {0, 1, 2} and _are_lines(values == Label.OBJECT):
+    background = max(counts, key=counts.__getitem__)
+    if set(counts) == {0, 1, 2} and are_lines(values == Label.OBJECT):
         return BoundaryAnnotation.from_paint(values, complete=False)
-    if len(counts) > 1 and _are_lines(values != ground):
+    if len(counts) > 1 and are_lines(values != background):
         if len(counts) == 2:
-            return BoundaryAnnotation.from_paint(values != ground, complete=True)
-        if ground == 0 and len(counts) <= _MOST_ANNOTATORS + 1 and not stored.coloured:
+            return BoundaryAnnotation.from_paint(values != background, complete=True)
+        if background == 0 and len(counts) <= _MOST_ANNOTATORS + 1 and not stored.coloured:
             # Several annotators' lines added up: each grey level is one more of them.
             return BoundaryAnnotation(np.stack([values >= level for level in counts if level]))
     elif np.count_nonzero(values[:, 1:] != values[:, :-1]) < 0.3 * values.size:
@@ -36,8 +36,8 @@ def boundary_annotation(stored: StoredMask) -> BoundaryAnnotation:
     )
 
 
-def _are_lines(marked: np.ndarray) -> bool:
-    """Whether hardly any of the marked ground is wider than a drawn line."""
+def are_lines(marked: np.ndarray) -> bool:
+    """Whether hardly any of the marked area is wider than a drawn line."""
     import cv2
 
     square = np.ones((_WIDEST_LINE + 1,) * 2, np.uint8)

@@ -1,18 +1,21 @@
-"""COCO JSON: boxes, polygons and run-length masks."""
+"""COCO JSON: boxes, polygons, keypoints and run-length masks.
 
-import json
+Run lengths are unpacked here because pycocotools makes an array of the whole image for each object.
+"""
+
 from collections import defaultdict
 from functools import lru_cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
+import shapely
 
 from boostviz.data.annotation_files.names import NameIndex
 from boostviz.data.files.decoded import file_version
-from boostviz.data.files.reading import check_fits, check_shape, read_text
+from boostviz.data.files.reading import check_fits, check_shape, read_json
 from boostviz.data.image import Image
-from boostviz.data.marks import Mark, MarkList, box_mark, outline_mark, region_mark
+from boostviz.data.marks import Mark, MarkList, box_mark, from_corner, outline_mark, pixel_mark
 from boostviz.window import Window
 
 
@@ -21,28 +24,28 @@ class _Index(NamedTuple):
     names: NameIndex
     annotations: dict[str, list[Any]]  # by image id
     categories: dict[str, str]
+    predicted: bool
 
 
 def _id(value: object) -> str:
     return str(value).removesuffix(".0")
 
 
-@lru_cache(maxsize=2)
+@lru_cache(maxsize=8)
 def _parse(version: tuple[str, int, int]) -> _Index:
-    data = json.loads(read_text(Path(version[0])))
-    if not isinstance(data, dict):
-        raise ValueError("it has no list of images")
+    data = read_json(version)
     images, annotations = defaultdict(list), defaultdict(list)
     for entry in data["images"]:
         images[entry["file_name"]].append(entry)
     for entry in data["annotations"]:
         annotations[_id(entry["image_id"])].append(entry)
     categories = {_id(entry["id"]): str(entry["name"]) for entry in data.get("categories") or ()}
-    return _Index(images, NameIndex(images), annotations, categories)
+    predicted = any(float(entry.get("score") or 1) % 1 for entry in data["annotations"])
+    return _Index(images, NameIndex(images), annotations, categories, predicted)
 
 
-def named_images(path: Path) -> list[str]:
-    return list(_parse(file_version(path)).images)
+def named_images(path: Path) -> dict[str, str]:
+    return dict.fromkeys(_parse(file_version(path)).images, "")
 
 
 def read_marks(path: Path, image: Image) -> MarkList:
@@ -60,7 +63,7 @@ def read_marks(path: Path, image: Image) -> MarkList:
         mark = _mark(index.categories.get(category, category), annotation, image, path)
         is_crowd = annotation.get("iscrowd") in (1, "1")
         marks.append(mark._replace(centre=None, length=None) if is_crowd else mark)
-    return MarkList(marks)
+    return MarkList(marks, predicted=index.predicted)
 
 
 def _mark(label: str, annotation: Any, image: Image, path: Path) -> Mark:
@@ -69,9 +72,13 @@ def _mark(label: str, annotation: Any, image: Image, path: Path) -> Mark:
         check_shape(path, tuple(map(int, outline["size"])), image.shape, str(image))
         window, pixels = _covered(outline["counts"], image.shape, path)
         if pixels.any():
-            return region_mark(label, window, pixels)
+            return pixel_mark(label, window, pixels)
     elif rings := [np.array(ring, float).reshape(-1, 2) for ring in outline if len(ring) >= 6]:
-        return outline_mark(label, [[ring[:, ::-1] - 0.5] for ring in rings])
+        return outline_mark(label, shapely.MultiPolygon([(from_corner(r), []) for r in rings]))
+    if not annotation.get("bbox") and annotation.get("keypoints"):
+        keypoints = np.reshape(annotation["keypoints"], (-1, 3))  # x, y and 0 if it is not marked
+        x, y = np.average(keypoints[:, :2], axis=0, weights=keypoints[:, 2] > 0)
+        return Mark(label, (y, x))
     left, top, width, height = map(float, annotation["bbox"])
     return box_mark(label, left, top, left + width, top + height)
 

@@ -8,43 +8,47 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
+import shapely
 
+from boostviz.data.annotation_files.planes import FRAME, rows_by_frame
 from boostviz.data.files.decoded import file_version
-from boostviz.data.files.reading import read_text
+from boostviz.data.files.reading import read_json
+from boostviz.data.files.text_tables import column_key
 from boostviz.data.image import Image
 from boostviz.data.image.georeference import LONGITUDE_LATITUDE
-from boostviz.data.marks import Mark, MarkList, outline_mark
+from boostviz.data.marks import MarkList, from_corner, geometry_marks
 from boostviz.errors import BoostvizError
 from boostviz.window import Window
 
-_CLASS_KEYS = ("class", "classification", "label", "category", "class_name")
+_CLASS_KEYS = ("class", "classification", "label", "category", "classname", "species")
+_PARENT_TYPES = ("annotation", "tmaCore", "tma_core", "PathAnnotationObject")  # QuPath's
+_REGION_AREA = 20  # an annotation this many times a detection's area is not one missed object
 
-
-class _Shape(NamedTuple):
-    label: str
-    frame: int | None
-    polygons: list[list[slice]]  # of the file's positions; empty for a point
-    first: int
+Properties = dict[str, Any]  # by `column_key`
 
 
 class _Layer(NamedTuple):
-    shapes: list[_Shape]
-    positions: np.ndarray  # (n, 2) as (east, north)
+    shapes: shapely.STRtree  # in the file's own coordinates
+    properties: list[Properties]
+    regions: set[int]
     crs: str | None
+    like_degrees: bool
+    predicted: bool
 
 
-def _geometries(node: Any, properties: dict[str, Any]) -> Iterator[tuple[Any, dict[str, Any]]]:
+def _features(node: Any, properties: Properties) -> Iterator[tuple[Any, Properties]]:
     if isinstance(node, list):
         for child in node:
-            yield from _geometries(child, properties)
+            yield from _features(child, properties)
     elif node is not None and node["type"] == "Feature":
-        own = {key.casefold(): value for key, value in (node.get("properties") or {}).items()}
-        yield from _geometries(node["geometry"], own)
+        own = {column_key(key): value for key, value in (node.get("properties") or {}).items()}
+        yield from _features(node["geometry"], {"objecttype": node.get("id")} | own)
+        yield from _features(own.get("childobjects"), {})
     elif node is not None and node["type"] in ("FeatureCollection", "GeometryCollection"):
         children = node["features" if node["type"] == "FeatureCollection" else "geometries"]
-        yield from _geometries(children, properties)
+        yield from _features(children, properties)
     elif node is not None and node["coordinates"]:
-        yield node, properties
+        yield shapely.geometry.shape(node), properties | {"plane": node.get("plane") or {}}
 
 
 def _crs(data: Any) -> str | None:
@@ -60,81 +64,107 @@ def _crs(data: Any) -> str | None:
     return f"EPSG:{code[1]}"
 
 
-@lru_cache(maxsize=2)
+def _label(properties: Properties) -> str:
+    label = next((properties[key] for key in _CLASS_KEYS if properties.get(key) is not None), "")
+    if isinstance(label, dict):  # QuPath gives a derived class as `names`
+        return label.get("name") or ": ".join(label.get("names", ()))
+    return str(label)
+
+
+def _parent_regions(shapes: shapely.STRtree, properties: list[Properties]) -> set[int]:
+    """The QuPath annotations within which objects were detected or drawn."""
+    areas = shapely.area(shapes.geometries)
+    drawn = np.array([own.get("objecttype") in _PARENT_TYPES for own in properties], bool)
+    detected = areas[~drawn]
+    largest = _REGION_AREA * np.median(detected) if detected.any() else np.inf
+    regions = set()
+    for index in np.flatnonzero(drawn & (areas > 0)).tolist():
+        shape, own = shapely.make_valid(shapes.geometries[index]), properties[index]
+        held = [k for k in shapes.query(shape, "covers") if properties[k]["plane"] == own["plane"]]
+        # A drawn cell may hold one drawn nucleus, but that is not a small part of it.
+        parts = [k for k in held if areas[k] < areas[index] / (_REGION_AREA if drawn[k] else 2)]
+        if parts or len(held) > 2 or areas[index] > largest or _label(own) == "Region*":
+            regions.add(index)
+    return regions
+
+
+@lru_cache(maxsize=8)
 def _parse(version: tuple[str, int, int]) -> _Layer:
-    data = json.loads(read_text(Path(version[0])))
-    shapes: list[_Shape] = []
-    positions: list[tuple[float, float]] = []
-
-    def add(ring: list[Any]) -> slice:
-        positions.extend((float(east), float(north)) for east, north, *_ in ring)
-        return slice(len(positions) - len(ring), len(positions))
-
-    for geometry, properties in _geometries(data, {}):
-        label = next(
-            (properties[key] for key in _CLASS_KEYS if properties.get(key) is not None), ""
-        )
-        label = str(label.get("name", "") if isinstance(label, dict) else label)
-        kind, frame = geometry["type"], properties.get("frame")
-        parts = geometry["coordinates"] if kind.startswith("Multi") else [geometry["coordinates"]]
-        if kind.endswith("Point"):
-            shapes += [_Shape(label, frame, [], add([part]).start) for part in parts]
-        elif kind.endswith("Polygon"):
-            polygons = [[add(ring) for ring in part] for part in parts]
-            shapes.append(_Shape(label, frame, polygons, polygons[0][0].start))
-        else:
-            raise ValueError(f"a {kind} marks no object; use points or polygons")
-    if not np.isfinite(positions).all():
+    data = read_json(version)
+    features = list(_features(data, {}))
+    shapes, properties = shapely.STRtree([f[0] for f in features]), [f[1] for f in features]
+    places = shapely.get_coordinates(shapes.geometries)
+    if not np.isfinite(places).all():
         raise ValueError("a coordinate is not a number")
-    return _Layer(shapes, np.reshape(positions, (-1, 2)), _crs(data))
+    like_degrees = bool((np.abs(places) <= (180, 90)).all())
+    scores = (own.get("confidence", own.get("score")) for own in properties)
+    predicted = any(isinstance(score, float) and score % 1 for score in scores)
+    regions = _parent_regions(shapes, properties)
+    return _Layer(shapes, properties, regions, _crs(data), like_degrees, predicted)
 
 
-def _in_pixels(layer: _Layer, image: Image, path: Path) -> np.ndarray:
-    place, positions = image.georeference, layer.positions
-    like_degrees = bool((np.abs(positions) <= (180, 90)).all())
+def _on_image(layer: _Layer, image: Image, path: Path) -> dict[int, Any]:
+    """The shapes that may lie on the image, by index, in (row, column) pixels."""
+    place, shapes = image.georeference, layer.shapes.geometries
     if place is None:
-        fractional = (positions % 0.5).any() and np.ptp(positions, axis=0).max() < 1
-        if layer.crs or (like_degrees and fractional):
+        places = shapely.get_coordinates(shapes)
+        fractional = (places % 0.5).any() and np.ptp(places, axis=0).max() < 1
+        if layer.crs or (layer.like_degrees and fractional):
             raise BoostvizError(
                 f"{path}: is in map coordinates, but {image} has no place on a map. Use a GeoTIFF."
             )
-        return positions[:, ::-1] - 0.5
-    crs = layer.crs or (LONGITUDE_LATITUDE if like_degrees else None)
-    return place.to_pixels(positions, crs if place.crs else None)
+        return dict(enumerate(shapely.transform(shapes, from_corner)))
+    crs = (layer.crs or (LONGITUDE_LATITUDE if layer.like_degrees else None)) if place.crs else None
+    # A map layer often reaches beyond the image, even to where its projection does not hold.
+    border = shapely.Polygon(Window.whole(image.shape).outline)
+    edge = shapely.get_coordinates(border.segmentize(max(image.shape) / 16))
+    near = np.sort(layer.shapes.query(shapely.multipoints(place.to_map(edge, crs))))
+    moved = shapely.transform(shapes[near], lambda places: place.to_pixels(places, crs))
+    return {k: shape for k, shape in zip(near, moved, strict=True) if border.intersects(shape)}
 
 
-def named_images(path: Path) -> list[str]:
-    return []
+def named_images(path: Path) -> dict[str, str]:
+    return {}
 
 
 def covers(path: Path, image: Image) -> bool:
     """Whether the file marks anything on a georeferenced image."""
     layer = _parse(file_version(path))
-    if not layer.shapes or image.georeference is None:
-        return False
-    return bool(Window.whole(image.shape).holds(_in_pixels(layer, image, path)).any())
+    return bool(layer.properties and image.georeference and _on_image(layer, image, path))
+
+
+def _positions(features: list[Properties]) -> dict[str, np.ndarray]:
+    """boostviz gives a `frame`, and QuPath a `plane`, which it leaves out for the first."""
+    if all(own.get("frame") is not None for own in features):
+        return {FRAME: np.array([own["frame"] for own in features], int)}
+    if not any(
+        own["plane"] or own.get("objecttype") in (*_PARENT_TYPES, "cell", "detection")
+        for own in features
+    ):
+        return {}
+    return {a.upper(): np.array([own["plane"].get(a, 0) for own in features], int) for a in "tz"}
 
 
 def read_marks(path: Path, image: Image) -> MarkList:
     layer = _parse(file_version(path))
-    if not layer.shapes:
+    if not layer.properties:
         return MarkList([])
-    pixels = _in_pixels(layer, image, path)
-    # A map layer often reaches beyond the image, so what lies outside is no mistake.
-    on_image = Window.whole(image.shape).holds(pixels)
-    if not on_image.any():
+    shapes, whole = _on_image(layer, image, path), Window.whole(image.shape)
+    if not shapely.intersects(shapely.Polygon(whole.outline), list(shapes.values())).any():
         raise BoostvizError(
-            f"{path}: none of its {len(layer.shapes)} features lies on {image}. "
+            f"{path}: none of its {len(layer.properties)} features lies on {image}. "
             "Check that both show one place, and that the file is in WGS 84 or names its crs."
         )
-    marks = []
-    for label, frame, polygons, first in layer.shapes:
-        if frame is not None and image.frame not in (None, frame):
-            continue
-        if not polygons and (on_image[first] or image.georeference is None):
-            marks.append(Mark(label, (pixels[first, 0], pixels[first, 1])))
-        elif any(on_image[rings[0]].any() for rings in polygons):
-            mark = outline_mark(label, [[pixels[ring] for ring in rings] for rings in polygons])
-            centred = Window.whole(image.shape).holds(np.array([mark.centre]))[0]
-            marks.append(mark if centred else mark._replace(centre=None))
-    return MarkList(marks)
+    indices, marks = list(shapes), []
+    positions = _positions([layer.properties[index] for index in indices])
+    for row in rows_by_frame(positions, len(indices), image, path).get(image.frame, ()):
+        index = indices[row]
+        own = layer.properties[index]
+        aliases = tuple(value for value in own.values() if isinstance(value, str))
+        for mark in geometry_marks(_label(own), shapes[index]):
+            mark = mark._replace(aliases=aliases, is_region=index in layer.regions)
+            if whole.holds(np.array([mark.centre]))[0] or not (mark.outline or image.georeference):
+                marks.append(mark)
+            elif mark.outline:
+                marks.append(mark._replace(centre=None))
+    return MarkList(marks, predicted=layer.predicted)

@@ -1,8 +1,8 @@
 """The values in a mask file, before any meaning is given to them."""
 
 import json
-from collections.abc import Collection
-from dataclasses import dataclass
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any, Literal
@@ -10,7 +10,7 @@ from typing import Any, Literal
 import numpy as np
 
 from boostviz.data.annotation_files.label_png import NOTE_KEY, read_sparse, write_label_png
-from boostviz.data.annotations import masks
+from boostviz.data.annotations import as_points, masks
 from boostviz.data.annotations.masks import LABEL_COLOURS, Mask, new_mask, painted_blocks
 from boostviz.data.files.reading import check_exists, check_shape, reading
 from boostviz.data.image import Image
@@ -28,7 +28,10 @@ _LABEL_OF_COLOUR = {0: 0} | {int(code[1:], 16): int(label) for label, code in LA
 
 @dataclass(frozen=True, eq=False)
 class StoredMask:
-    """`content` is None for another tool's file. With `coloured`, values are 0xRRGGBB."""
+    """A mask as its file has it. With `coloured`, the values are colours, as 0xRRGGBB.
+
+    `content`, `complete`, `size` and `regions` are what boostviz's own files say of themselves.
+    """
 
     path: Path
     values: Mask
@@ -36,6 +39,9 @@ class StoredMask:
     complete: bool = False
     size: float | None = None
     coloured: bool = False
+    regions: tuple[np.ndarray, ...] = ()  # that are complete
+    no_data: float | None = None
+    image: Image | None = None  # that it marks
 
     @cached_property
     def counts(self) -> dict[int, int]:
@@ -46,6 +52,16 @@ class StoredMask:
                 counts[int(value)] = counts.get(int(value), 0) + int(count)
         zeros = self.values.shape[0] * self.values.shape[1] - sum(counts.values())
         return dict(sorted((counts | ({0: zeros} if zeros else {})).items()))
+
+    def without(self, void: Collection[int]) -> "StoredMask":
+        """With 0 in place of these values."""
+        if not void:
+            return self
+        dense = isinstance(self.values, np.ndarray)
+        values = np.zeros_like(self.values) if dense else new_mask(self.values.shape, sparse=True)
+        for window, block in painted_blocks(self.values):
+            values[window.slices] = np.where(np.isin(block, list(void)), 0, block)
+        return replace(self, values=values)
 
     def is_chosen_by(self, classes: Collection[str]) -> bool:
         """Whether `classes` picks values of this mask, and not names of marks in other files."""
@@ -61,9 +77,16 @@ def save_mask(
     complete: bool,
     content: Content = "objects",
     size: float | None = None,
+    regions: Sequence[np.ndarray] = (),
 ) -> None:
-    """Write a palette PNG that says what it holds and whether it is complete."""
-    note = {"version": FORMAT_VERSION, "content": content, "complete": bool(complete)}
+    """Write a palette PNG that says what it holds, and whether it or which regions are complete."""
+    note: dict[str, Any] = {
+        "version": FORMAT_VERSION,
+        "content": content,
+        "complete": bool(complete),
+    }
+    if regions:
+        note["complete_regions"] = [region[:, ::-1].tolist() for region in regions]
     write_label_png(Path(path), mask, note | ({"size": float(size)} if size else {}))
 
 
@@ -72,9 +95,9 @@ def load_mask(path: str | Path, image: Image | None = None) -> StoredMask:
     path = Path(path)
     check_exists(path)
     with reading(path, "a mask"):
-        if IMAGE_FORMATS.get(path.suffix.lower()) == "pictures":
-            return _from_picture(path, image)
-        return _from_planes(path, image)
+        is_picture = IMAGE_FORMATS.get(path.suffix.lower()) == "pictures"
+        stored = (_from_picture if is_picture else _from_planes)(path, image)
+    return stored if image and image.path == path else replace(stored, image=image)
 
 
 def stated_content(path: Path) -> Content | None:
@@ -90,7 +113,9 @@ def _note(info: dict[Any, Any], path: Path) -> dict[str, Any]:
     if note["version"] > FORMAT_VERSION:
         raise BoostvizError(f"{path}: was written by a newer boostviz. Upgrade to open it.")
     size = float(note["size"]) if note.get("size") else None
-    return {"content": note["content"], "complete": note["complete"] is True, "size": size}
+    regions = tuple(as_points(region)[:, ::-1] for region in note.get("complete_regions", ()))
+    complete = note["complete"] is True
+    return {"content": note["content"], "complete": complete, "size": size, "regions": regions}
 
 
 def _check_size(path: Path, shape: tuple[int, ...], image: Image | None) -> None:
@@ -125,18 +150,18 @@ def _from_planes(path: Path, image: Image | None) -> StoredMask:
     _check_size(path, pixels.shape, image)
     whole = Window.whole(pixels.shape)
     if whole.area <= masks.DENSE_AREA:
-        return _from_bands(path, pixels.read(whole), palette)
+        return replace(_from_bands(path, pixels.read(whole), palette), no_data=plane.no_data)
     mask = new_mask(whole.shape)
     for window in masks.aligned_windows(whole.shape, 4 * masks.TILE):
         block = _whole_numbers(pixels.read(window)[..., :3]).max(axis=2)
         if block.any():
             mask[window.slices] = block if block.itemsize == 1 else block.clip(0, 255)
-    return StoredMask(path, mask)
+    return StoredMask(path, mask, no_data=plane.no_data and min(plane.no_data, 255))
 
 
 def _whole_numbers(values: np.ndarray) -> np.ndarray:
     if values.dtype.kind == "f":
-        values = np.nan_to_num(values, posinf=0, neginf=0)
+        values = np.nan_to_num(values, nan=-1, posinf=-1, neginf=-1).clip(-1)  # no data
         if (values % 1).any():
             raise ValueError("it holds fractions, and a mask holds whole numbers")
         return values.astype(np.int64)

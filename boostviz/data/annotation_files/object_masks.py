@@ -1,111 +1,106 @@
-"""What the values of another tool's mask mean. Where that cannot be told, the user is asked."""
+"""The object annotation that a mask stands for. Where that cannot be told, the user is asked."""
 
 from collections.abc import Callable, Collection, Iterable, Iterator
-from typing import Literal, get_args
+from dataclasses import replace
+from typing import get_args
 
 import numpy as np
 
+from boostviz.data.annotation_files.boundary_masks import are_lines
 from boostviz.data.annotation_files.mask_files import StoredMask
+from boostviz.data.annotation_files.mask_kinds import (
+    EDGE_WIDTH,
+    GREYS,
+    LABELS,
+    MaskKind,
+    MaskStyle,
+    guess_kind,
+    is_blurred,
+    suits,
+    void_values,
+)
 from boostviz.data.annotations import ObjectAnnotation
 from boostviz.data.annotations.masks import Label, Mask, new_mask, painted_blocks
-from boostviz.data.marks import region_mark
+from boostviz.data.marks import pixel_mark
 from boostviz.errors import BoostvizError
 from boostviz.window import Window
 
-# labels: boostviz's own 0 to 3. objects: all but 0 is object. instances: a value for each object.
-# markup: BEAMER's black background, grey objects and white confusers. dots: a pixel an object.
-MaskKind = Literal["labels", "objects", "instances", "markup", "dots"]
-
-_LABELS = set(map(int, Label))
-_GREYS = range(64, 224)
-_MOST_COVER = 0.8  # objects that cover more than this are likelier a white background
-_LEAST_WHOLE = 0.8  # mean share of an instance in its largest piece: a few are cut, or have specks
 _MOST_SPREAD = 3  # an object spans at most this many times its largest piece
 _SPECK = 0.1  # of the largest piece's area
 
 
-def guess_kind(stored: StoredMask) -> MaskKind | None:
-    """The one reading that the values allow, or None."""
-    counts = stored.counts
-    marked = [value for value in counts if value]
-    if not marked:
-        return "objects"
-    if 0 not in counts:
-        return "labels" if Label.BACKGROUND in counts and set(counts) <= _LABELS else None
-    if len(marked) == 1:
-        if _are_dots(stored):
-            return "dots"
-        is_label = marked[0] in (Label.BACKGROUND, Label.CONFUSER)
-        return (
-            None if is_label or counts[0] < (1 - _MOST_COVER) * sum(counts.values()) else "objects"
-        )
-    if set(marked) <= _LABELS:
-        return None if _are_instances(stored, alike=True) else "labels"
-    if len(marked) == 2 and marked[0] in _GREYS and marked[1] == 255:
-        return "markup"
-    if _is_blurred(stored):
-        return "objects"
-    return "instances" if _are_instances(stored, alike=False) else None
-
-
-def shared_kind(masks: Iterable[StoredMask]) -> MaskKind | None:
-    """How a folder's masks are to be read, where one that lacks some values could mislead.
-
-    An image with only two nuclei looks like labels, and one with only object strokes complete.
-    """
-    kinds = {
-        guess_kind(m) for m in masks if m.content is None and 0 in m.counts and len(m.counts) > 2
-    }
-    order: tuple[MaskKind, ...] = ("instances", "markup", "labels")
-    return next((kind for kind in order if kind in kinds), None)
-
-
-def suits(kind: MaskKind, stored: StoredMask) -> bool:
-    """Whether a mask could be of the kind of its neighbours."""
-    values = set(stored.counts)
-    if kind == "instances":
-        return 0 in values and (len(values) == 1 or _are_instances(stored, alike=False))
-    return values <= _LABELS if kind == "labels" else len(values - {0, 255}) <= 1
-
-
 def mask_annotation(
-    stored: StoredMask, classes: Collection[str] = (), kind: MaskKind | None = None
+    stored: StoredMask, classes: Collection[str], style: MaskStyle
 ) -> ObjectAnnotation:
-    """`classes` names the values that are objects; otherwise `kind` says how to read them."""
+    """`classes` names the values that are objects; otherwise `style` says how to read them."""
     if stored.content is not None:
         if stored.content != "objects":
             raise BoostvizError(f"{stored.path}: holds {stored.content}. Train boundaries on it.")
         _check_labels(stored)
-        return ObjectAnnotation(stored.values, complete=stored.complete, size=stored.size)
+        return ObjectAnnotation(
+            stored.values,
+            complete=stored.complete,
+            size=stored.size,
+            complete_regions=stored.regions,
+        )
+    names = {name.casefold() for name in classes}
+    chosen = [value for value in stored.counts if stored.name(value) in names]
+    void = (void_values(stored) | style.void).intersection(stored.counts).difference(chosen)
     if stored.is_chosen_by(classes):
-        names = {name.casefold() for name in classes}
-        chosen = [value for value in stored.counts if stored.name(value) in names]
-        return ObjectAnnotation(_relabel(stored, lambda v: np.isin(v, chosen)), complete=True)
+        known = ObjectAnnotation(_relabel(stored, lambda v: np.isin(v, chosen)), complete=True)
+    else:
+        plain, kind = stored.without(void), style.kind
+        known = _read_as(plain, kind if kind and (style.certain or suits(kind, plain)) else None)
+    # Where a mask has no 0, its no-data value stands for the background.
+    return _with_void(known, stored, void) if void and 0 in stored.counts else known
+
+
+def _with_void(
+    known: ObjectAnnotation, stored: StoredMask, void: Collection[int]
+) -> ObjectAnnotation:
+    """Void pixels may hide objects, unless they are only a thin margin round the marked ones."""
+    is_void = _relabel(stored, lambda values: np.isin(values, list(void)))
+    if not known.complete or (isinstance(is_void, np.ndarray) and are_lines(is_void)):
+        return known
+    mask = new_mask(is_void.shape) if known.mask is None else known.mask
+    for window in Window.whole(mask.shape).tiles(2048):
+        block = mask[window.slices]
+        mask[window.slices] = np.where(block | is_void[window.slices], block, Label.BACKGROUND)
+    return replace(known, mask=mask, complete=False)
+
+
+def _read_as(stored: StoredMask, kind: MaskKind | None) -> ObjectAnnotation:
     kind = kind or guess_kind(stored)
     if kind == "labels":
         _check_labels(stored)
         return ObjectAnnotation(_relabel(stored, lambda v: v), complete=0 not in stored.counts)
-    if kind == "objects":
-        least = 128 if _is_blurred(stored) else 1
+    if kind in ("objects", "inverted"):
+        least = 2 if kind == "inverted" else 128 if is_blurred(stored) else 1
         return ObjectAnnotation(_relabel(stored, lambda v: v >= least), complete=True)
     if kind == "markup":
-        mask = _relabel(stored, lambda v: np.where(v >= _GREYS.stop, Label.CONFUSER, v > 0))
+        mask = _relabel(stored, lambda v: np.where(v >= GREYS.stop, Label.CONFUSER, v > 0))
         return ObjectAnnotation(mask, complete=True)
     if kind == "dots":
         dots = [np.argwhere(block) + w.origin for w, block in painted_blocks(stored.values)]
         return ObjectAnnotation(points=np.concatenate([np.empty((0, 2)), *dots]), complete=True)
-    if kind == "instances":
+    if kind == "outlined" and isinstance(stored.values, np.ndarray):
+        from skimage.measure import label
+        from skimage.segmentation import expand_labels
+
+        grown = expand_labels(label(stored.values == 1), EDGE_WIDTH) * (stored.values != 0)
+        return _instances(replace(stored, values=grown))
+    if kind in ("instances", "outlined"):
         return _instances(stored)
     shown = ", ".join(map(stored.name, list(stored.counts)[:8]))
     shown += ", ..." if len(stored.counts) > 8 else ""
     raise BoostvizError(
         f"{stored.path}: cannot tell what its values {shown} mean. Give the objects' values "
-        f"as classes, or the kind of mask ({', '.join(get_args(MaskKind))})."
+        f"with --class, or the kind with --mask-kind ({', '.join(get_args(MaskKind))})."
     )
 
 
 def _check_labels(stored: StoredMask) -> None:
-    if strays := set(stored.counts) - _LABELS:
+    if strays := set(stored.counts) - LABELS:
         raise BoostvizError(
             f"{stored.path}: has the value {stored.name(min(strays))}, but labels are "
             "0 unlabelled, 1 object, 2 background and 3 confuser. Repaint or erase those pixels."
@@ -120,28 +115,6 @@ def _relabel(stored: StoredMask, label: Callable[[np.ndarray], np.ndarray]) -> M
     for window, block in blocks:
         mask[window.slices] = label(block).astype(np.uint8)
     return mask
-
-
-def _are_dots(stored: StoredMask) -> bool:
-    """Whether most marked pixels touch no other."""
-    import cv2
-
-    alone = total = 0
-    for _, block in painted_blocks(stored.values):
-        marked = (block != 0).astype(np.uint8)
-        around = cv2.boxFilter(marked, -1, (3, 3), normalize=False, borderType=cv2.BORDER_CONSTANT)
-        alone += int(np.count_nonzero(around * marked == 1))
-        total += int(np.count_nonzero(marked))
-    return alone >= 0.6 * total
-
-
-def _is_blurred(stored: StoredMask) -> bool:
-    """Black and white with a fringe between, as JPEG or smooth drawing leaves."""
-    counts = stored.counts
-    if stored.coloured or len(counts) < 6 or max(counts) != 255:
-        return False
-    white = sum(count for value, count in counts.items() if value >= _GREYS.stop)
-    return sum(count for value, count in counts.items() if value in _GREYS) < 0.5 * white
 
 
 def _regions(stored: StoredMask) -> Iterator[tuple[Window, np.ndarray]]:
@@ -171,28 +144,11 @@ def _objects(window: Window, pixels: np.ndarray) -> Iterator[tuple[Window, np.nd
             yield Window(top, left, top + height, left + width), piece
 
 
-def _are_instances(stored: StoredMask, alike: bool) -> bool:
-    """Whether each value is one blob and, if `alike`, all of them compact and of similar size."""
-    from skimage.measure import label
-
-    areas = [count for value, count in stored.counts.items() if value]
-    if not isinstance(stored.values, np.ndarray) or (alike and max(areas) >= 3 * min(areas)):
-        return False
-    marked = stored.values != 0
-    pieces = label(stored.values)[marked]
-    largest = np.zeros(len(areas), int)
-    ranks = np.unique(stored.values[marked], return_inverse=True)[1]
-    np.maximum.at(largest, ranks, np.bincount(pieces)[pieces])
-    if np.mean(largest / areas) <= _LEAST_WHOLE:
-        return False
-    return not alike or all(p.sum() > 0.3 * max(w.shape) ** 2 for w, p in _regions(stored))
-
-
 def _instances(stored: StoredMask) -> ObjectAnnotation:
     mask = _relabel(stored, lambda values: values != 0)
     if not isinstance(stored.values, np.ndarray):
         return ObjectAnnotation(mask, complete=True)
-    marks = [region_mark("", *one) for region in _regions(stored) for one in _objects(*region)]
+    marks = [pixel_mark("", *one) for region in _regions(stored) for one in _objects(*region)]
     lengths = [mark.length for mark in marks if mark.length]
     points = np.array([mark.centre for mark in marks])
     if not lengths:  # numbered dots

@@ -1,142 +1,170 @@
-"""Tables of points, boxes or napari shapes."""
+"""Tables of points, boxes, outlines as WKT, or napari shapes."""
 
-import re
 from collections import defaultdict
+from collections.abc import Sequence
 from functools import lru_cache
 from pathlib import Path
-from typing import NamedTuple
 
 import numpy as np
+import shapely
 
 from boostviz.data.annotation_files.names import NameIndex
+from boostviz.data.annotation_files.planes import rows_by_frame
+from boostviz.data.annotation_files.table_columns import MarkTable
 from boostviz.data.annotations import ObjectAnnotation
 from boostviz.data.files.decoded import file_version
 from boostviz.data.files.reading import check_exists, reading
 from boostviz.data.files.tables import write_table
-from boostviz.data.files.text_tables import TextTable, column_key, read_text_table
 from boostviz.data.image import Image
-from boostviz.data.marks import CONFUSER, Mark, MarkList, box_mark, shape_mark
+from boostviz.data.marks import (
+    CONFUSER,
+    Mark,
+    MarkList,
+    box_mark,
+    from_corner,
+    geometry_marks,
+    shape_mark,
+)
 from boostviz.errors import BoostvizError
 
-_POINT_NAMES = ("{}", "{}m", "centroid{}", "center{}", "centre{}", "{}center", "{}centre")
-_POINT_NAMES_TOO = ("position{}", "pos{}", "{}pos", "{}coord", "{}coordinate", "locationcenter{}")
-# Column keys as (y, x), or as (left, top, right, bottom).
-_COORDINATES = [
-    *((name.format("y"), name.format("x")) for name in _POINT_NAMES + _POINT_NAMES_TOO),
-    ("row", "column"),
-    ("row", "col"),
-    ("centroid0", "centroid1"),
-    ("xmin", "ymin", "xmax", "ymax"),
-    ("x1", "y1", "x2", "y2"),
-    ("left", "top", "right", "bottom"),
-]
-_WANTED = "x and y cannot be told. Put a line that names the columns, such as x,y, above pixels."
-_YES = {"yes", "true", "1"}
+_REGION = "complete region"  # the label of a row that has no point, but a polygon as `geometry`
 
 
-class _Table(NamedTuple):
-    marks: dict[str, dict[float | None, list[Mark]]]  # by image name and frame
-    names: NameIndex | None
-    complete: bool
+class _Rows:
+    """A table's rows by the image that they name, which is "" without such a column."""
 
+    def __init__(self, path: Path) -> None:
+        self.table = table = MarkTable(path)
+        text, column = table.text, table.image_column
+        if len(table.coordinates) == 1:
+            self.values = shapely.from_wkt(np.array(text.texts(table.coordinates[0]), object))
+            blank = ~np.nan_to_num(shapely.bounds(self.values)).any(axis=1)
+        else:
+            self.values = text.numbers(table.coordinates)
+            blank = ~self.values.any(axis=1) & (len(table.coordinates) == 4)
+        # A box of 0,0,0,0, or a row with no coordinates, says that its image has no objects.
+        self.used = table.accepted & ~blank
+        images = text.texts(column)
+        if any(images) and not all(images):
+            line = text.lines[images.index("")]
+            raise BoostvizError(f"{path}, line {line}: names no image. Fill in every row.")
+        self.by_image: dict[str, list[int]] = {name: [] for name in images}
+        if column is not None:
+            self.by_image |= {row[column]: [] for row in text.blank_rows if row[column]}
+        for row in np.flatnonzero(self.used).tolist():
+            self.by_image[images[row]].append(row)
+        self.names = NameIndex(self.by_image) if any(self.by_image) else None
+        self.placed: dict[object, dict[int | None, list[Mark]]] = {}  # the image last asked for
 
-def _axes(keys: list[str]) -> list[int]:
-    """napari's `axis-N` columns, the last two being row and column."""
-    found = sorted(key for key in keys if re.fullmatch(r"axis\d", key))
-    return [keys.index(key) for key in found]
+    def marks(self, rows: Sequence[int], scale: np.ndarray) -> list[tuple[int, Mark]]:
+        """Each mark with the row that it begins on. `scale` turns x and y into pixels."""
+        table, values = self.table, self.values
+        found: list[tuple[int, Mark]] = []
+        if values.ndim == 1:
+            shapes = shapely.transform(values[rows], lambda places: from_corner(places * scale))
+            found = [
+                (k, m) for k, s in zip(rows, shapes, strict=True) for m in geometry_marks("", s)
+            ]
+        elif values.shape[1] == 4:
+            boxes = (values[rows] * np.tile(scale, 2)).tolist()
+            found = [(k, box_mark("", *box)) for k, box in zip(rows, boxes, strict=True)]
+        elif "shapetype" in table.keys:
+            kinds, numbers, shapes = (
+                table.texts("shapetype"),
+                table.texts("index"),
+                defaultdict(list),
+            )
+            for row in rows:
+                shapes[numbers[row]].append(row)
+            found = [(r[0], shape_mark("", kinds[r[0]], values[r, ::-1])) for r in shapes.values()]
+        else:
+            points = (values[rows] * scale - table.corner_offsets[rows, None]).tolist()
+            sizes = table.numbers("size") if table.is_own else None
+            for row, (x, y) in zip(rows, points, strict=True):
+                found.append((row, Mark("", (y, x), None if sizes is None else sizes[row])))
+        classes = table.classes
+        return [(k, mark._replace(label=classes[k][0], aliases=classes[k][1])) for k, mark in found]
 
-
-def _coordinates(keys: list[str]) -> list[int]:
-    if len(_axes(keys)) >= 2:
-        return _axes(keys)[-2:]
-    names = next((names for names in _COORDINATES if set(names) <= set(keys)), ())
-    return [keys.index(name) for name in names]
-
-
-def _open(path: Path) -> tuple[TextTable, list[str], np.ndarray]:
-    sheet = read_text_table(path, _coordinates, _WANTED)
-    keys = [column_key(title) for title in sheet.titles]
-    columns = _coordinates(keys)
-    for column in columns:
-        sheet.column(keys[column])  # refuses a name that is there twice
-    values = sheet.numbers(columns)
-    # ImageJ's X and Y are a centre, and its BX and BY the corner.
-    if keys[columns[0]] == "y" and {"width", "height"} <= set(keys) and "bx" not in keys:
-        raise BoostvizError(
-            f"{path}: cannot tell whether x,y is each box's centre or its corner. "
-            "Give xmin,ymin,xmax,ymax, or centres without width and height."
+    def regions(self) -> list[Mark]:
+        """The complete regions in one of boostviz's own tables."""
+        text = self.table.text
+        cells = (
+            row[self.table.keys.index("geometry")] for row in text.blank_rows if _REGION in row
         )
-    return sheet, keys, values
+        outlines = (shapely.transform(shapely.from_wkt(cell), np.fliplr) for cell in cells)
+        return [Mark("", None, outline=outline, is_region=True) for outline in outlines]
 
 
-def _frames(sheet: TextTable, keys: list[str]) -> list[float] | list[None]:
-    column, first = sheet.column("frame", "slice"), 0
-    if len(_axes(keys)) > 2:
-        leading = sheet.numbers(_axes(keys)[:-2]).round()
-        if leading[:, :-1].any() and leading[:, 1:].any():
-            raise BoostvizError(f"{sheet.path}: has several stack axes. Give one frame column.")
-        return leading.sum(axis=1).tolist()
-    if column is None or not any(sheet.texts(column)):
-        return [None] * len(sheet.rows)
-    if keys[column] == "slice" or (sheet.titles[column] == "Frame" and not keys[0]):
-        first = 1  # ImageJ counts from 1
-    return (sheet.numbers([column])[:, 0] - first).tolist()
+@lru_cache(maxsize=8)
+def _parse(version: tuple[str, int, int]) -> _Rows:
+    return _Rows(Path(version[0]))
 
 
-def _labels(sheet: TextTable, keys: list[str]) -> list[str]:
-    column = sheet.column("class", "classname", "category", "label")
-    if column is not None and sheet.titles[column] == "Label" and not keys[0]:
-        column = None  # ImageJ's Label is the window's title
-    labels = sheet.texts(column)
-    return (
-        ["" if label == "object" else label for label in labels] if "complete" in keys else labels
-    )
-
-
-def _marks(sheet: TextTable, keys: list[str], values: np.ndarray) -> list[tuple[int, Mark]]:
-    """Each mark, with the row it begins on."""
-    labels = _labels(sheet, keys)
-    if values.shape[1] == 4:
-        return [(k, box_mark(labels[k], *box)) for k, box in enumerate(values.tolist())]
-    if "shapetype" in keys:
-        kinds, shapes = sheet.texts(sheet.column("shapetype")), defaultdict(list)
-        for row, number in enumerate(sheet.texts(keys.index("index"))):
-            shapes[number].append(row)
-        return [(r[0], shape_mark(labels[r[0]], kinds[r[0]], values[r])) for r in shapes.values()]
-    column = sheet.column("size") if "complete" in keys else None
-    sizes = [None] * len(values) if column is None else sheet.numbers([column])[:, 0].tolist()
-    return [(k, Mark(labels[k], (y, x), sizes[k])) for k, (y, x) in enumerate(values.tolist())]
-
-
-@lru_cache(maxsize=2)
-def _parse(version: tuple[str, int, int]) -> _Table:
-    sheet, keys, values = _open(Path(version[0]))
-    images = sheet.texts(sheet.column("imagepath", "image", "imagename", "filename", "file"))
-    frames = _frames(sheet, keys)
-    marks: dict[str, dict[float | None, list[Mark]]] = defaultdict(dict)
-    for row, mark in _marks(sheet, keys, values):
-        marks[images[row]].setdefault(frames[row], []).append(mark)
-    said = {text.casefold() for text in sheet.texts(sheet.column("complete"))} - {""}
-    complete = "complete" not in keys or (bool(said) and said <= _YES)
-    if any(images) and not all(images):
-        line = sheet.lines[images.index("")]
-        raise BoostvizError(f"{sheet.path}, line {line}: names no image. Fill in every row.")
-    return _Table(dict(marks), NameIndex(marks) if any(images) else None, complete)
-
-
-def named_images(path: Path) -> list[str]:
-    return [name for name in _parse(file_version(path)).marks if name]
+def named_images(path: Path) -> dict[str, str]:
+    parsed = _parse(file_version(path))
+    images = parsed.table.text.texts(parsed.table.image_column)
+    splits = dict(zip(images, parsed.table.texts("split", "subset", "set"), strict=True))
+    return {name: splits.get(name, "") for name in parsed.by_image if name}
 
 
 def read_marks(path: Path, image: Image) -> MarkList:
-    table = _parse(file_version(path))
-    frames = table.marks.get(table.names.find(image, path) if table.names else "", {})
-    if image.frame is None and len(frames) > 1:
-        raise BoostvizError(f"{path}: has points in {len(frames)} frames, but {image} has one.")
-    if image.frame is not None and None in frames:
-        raise BoostvizError(f"{path}: {image.name} is a stack. Add a frame column, counted from 0.")
-    frame = next(iter(frames), None) if image.frame is None else image.frame
-    return MarkList(list(frames.get(frame, ())), table.complete)
+    parsed = _parse(file_version(path))
+    table, name = parsed.table, parsed.names.find(image, path) if parsed.names else ""
+    # All the planes of a stack are placed at once, as they are asked for one after another.
+    key = name, image.shape, tuple(image.stack_axes.items()), image.calibration
+    frames = parsed.placed.get(key)
+    if frames is None:
+        rows = np.array(parsed.by_image.get(name, []), int)
+        positions = {axis: values[rows] for axis, values in table.positions.items()}
+        if image.frame is None and image.georeference:
+            positions.pop("Z", None)  # on a map it is a height
+        scale = _pixels_per_unit(table, parsed.values[rows], image)
+        frames = {
+            frame: [mark for _, mark in parsed.marks(rows[own].tolist(), scale)]
+            for frame, own in rows_by_frame(positions, len(rows), image, path).items()
+        }
+        parsed.placed = {key: frames}
+    return MarkList(frames.get(image.frame, []) + parsed.regions(), table.complete, table.predicted)
+
+
+def _pixels_per_unit(table: MarkTable, values: np.ndarray, image: Image) -> np.ndarray:
+    """Along x and y, for a table that may be in the units of a calibrated microscope image."""
+    path, calibration = table.text.path, image.calibration
+    if table.unit and not calibration:
+        raise BoostvizError(
+            f"{path}: is not in pixels, and {image} has no pixel size. Give pixels."
+        )
+    if not calibration or not len(values):
+        return np.ones(2)
+    pixel = np.array([calibration.width, calibration.height])
+    if table.unit:
+        return table.unit / pixel
+    if table.is_in_pixels or table.is_qupath or values.ndim == 1 or image.georeference:
+        return np.ones(2)
+    scale, places = calibration.unit / pixel, values.reshape(-1, 2)
+    extent = np.array(image.shape[::-1])
+    as_pixels, as_units = ((places * factor <= extent + 1).all() for factor in (1, scale))
+    if not as_units or np.allclose(scale, 1):
+        return np.ones(2)
+    # ImageJ measures in the image's units, unless its scale was removed. Then, with pixels that
+    # are smaller than the unit, the points would hardly all lie in one corner.
+    if table.is_imagej and (not as_pixels or (scale > 1).all()):
+        return scale
+    middle = (places.min(axis=0) + places.max(axis=0)) / 2
+    in_corner = (np.abs(middle - extent / scale / 2) < np.abs(middle - extent / 2)).all()
+    by_chance = scale.prod() ** -min(len(places), 100) > 1e-3 or not (places % 1).any()
+    if table.is_imagej or not as_pixels or (in_corner and (scale > 1).all() and not by_chance):
+        raise BoostvizError(
+            f"{path}: cannot tell whether it is in pixels or in the units of {image}. "
+            "Name the columns x_px,y_px or x_um,y_um."
+        )
+    return np.ones(2)
+
+
+def is_predicted(path: Path) -> bool:
+    """Whether a detector wrote the table."""
+    with reading(path, "a table of points"):
+        return _parse(file_version(path)).table.predicted
 
 
 def read_scored_points(path: str | Path) -> dict[int | None, np.ndarray]:
@@ -144,26 +172,31 @@ def read_scored_points(path: str | Path) -> dict[int | None, np.ndarray]:
     path = Path(path)
     check_exists(path)
     with reading(path, "a table of points"):
-        sheet, keys, values = _open(path)
-        column = sheet.column("confidence", "score", "probability", "conf")
-        scores = np.ones(len(values))
-        if column is not None and any(sheet.texts(column)):
-            scores = sheet.numbers([column])[:, 0]
-        frames, found = _frames(sheet, keys), defaultdict(list)
-        for row, mark in _marks(sheet, keys, values):
+        parsed = _Rows(path)
+        table, found = parsed.table, defaultdict(list)
+        varying = [own for own in table.positions.values() if own.any()]
+        if table.unit or len(varying) > 1:
+            raise BoostvizError(f"{path}: needs its image. Give pixels, and one frame column.")
+        stated = () if table.is_qupath else table.positions.values()
+        frames = next(iter(varying or stated), None)
+        for row, mark in parsed.marks(np.flatnonzero(parsed.used).tolist(), np.ones(2)):
             if mark.centre and mark.is_object:
-                frame = frames[row]
-                found[None if frame is None else int(frame)].append((*mark.centre, scores[row]))
+                score = 1 if table.scores is None else table.scores[row]
+                found[None if frames is None else int(frames[row])].append((*mark.centre, score))
     return {frame: np.array(sorted(rows, key=lambda r: -r[2])) for frame, rows in found.items()}
 
 
 def write_points(path: Path, annotation: ObjectAnnotation) -> None:
     """The `complete` column marks the file as boostviz's own; without rows it means no."""
     size = [annotation.size] if annotation.size else []
+    regions = [shapely.Polygon(region[:, ::-1]).wkt for region in annotation.complete_regions]
+    titles = ["x", "y", "label", "complete", *["size"] * len(size), *["geometry"] * bool(regions)]
     rows = [
-        [x, y, label, annotation.complete, *size]
+        [x, y, label, annotation.complete, *size, *[None] * bool(regions)]
         for label, points in (("object", annotation.points), (CONFUSER, annotation.confuser_points))
         for y, x in points.tolist()
     ]
-    titles = ["x", "y", "label", "complete", *["size"] * len(size)]
-    write_table(path, titles[:2] if annotation.complete and not rows else titles, rows)
+    if annotation.complete:  # the regions add nothing
+        return write_table(path, titles if rows else titles[:2], rows)
+    rows += [[None, None, _REGION, None, *size, region] for region in regions]
+    return write_table(path, titles, rows)

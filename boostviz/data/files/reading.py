@@ -1,8 +1,11 @@
 """What all readers share: limits, one-line errors and text."""
 
+import json
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import lru_cache
 from pathlib import Path
+from typing import Any
 
 from boostviz.errors import BoostvizError
 
@@ -11,6 +14,10 @@ MAX_SIDE = 1_000_000
 MAX_BANDS = 512
 MAX_PLANES = 100_000
 MAX_TEXT_BYTES = 2**30
+
+
+class UnknownFormatError(BoostvizError):
+    """The file is not damaged, but of a format that is not read. It may be a harmless sidecar."""
 
 
 def brief(error: BaseException) -> str:
@@ -78,3 +85,9 @@ def read_text(path: Path) -> str:
     if not len(text):
         raise BoostvizError(f"{path}: is not a text file. Save it as UTF-8 text.")
     return str(text.best())
+
+
+@lru_cache(maxsize=1)
+def read_json(version: tuple[str, int, int]) -> Any:
+    """The content of a `file_version`. It is kept, as its format is told first and then read."""
+    return json.loads(read_text(Path(version[0])))

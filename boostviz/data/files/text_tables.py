@@ -4,18 +4,19 @@ import csv
 import io
 import re
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import islice
 from pathlib import Path
 
 import numpy as np
 
-from boostviz.data.files.reading import read_text
+from boostviz.data.files.reading import UnknownFormatError, read_text
 from boostviz.errors import BoostvizError
 
 _DELIMITERS = ",;\t| "
 _HEADER_LINES = 100
 _SUMMARIES = {"total", "totals", "sum", "mean", "average", "sd", "min", "max"}
+_MISSING = {"", "na", "n/a", "nan", "none", "null"}
 _PIXEL_UNIT = re.compile(r"[\W_]+(in )?(px|pix|pixels?)\W*$")
 _UNITS_CELL = re.compile(r"\W*(px|pix|pixels?)?\W*", re.IGNORECASE)
 _PADDING = re.compile(r"^'|(?<=\d)[\s'\u2019](?=\d{3}(?!\d))")
@@ -29,11 +30,14 @@ def column_key(title: str) -> str:
 
 @dataclass(frozen=True)
 class TextTable:
+    """The cells of a table as text. `blank_rows` have none of the columns that were needed."""
+
     path: Path
     delimiter: str
     titles: list[str]
     rows: list[list[str]]
     lines: list[int]  # of each row in the file
+    blank_rows: list[list[str]] = field(default_factory=list)
 
     def column(self, *keys: str) -> int | None:
         """The index of the first of these columns that the table has."""
@@ -117,29 +121,30 @@ def read_text_table(
             if columns and (delimiter != " " or not {"#", "and"} & set(titles)):
                 return _body(TextTable(path, delimiter, titles, [], []), rows, columns)
     first = text.strip().partition("\n")[0].strip()[:60]
-    raise BoostvizError(f"{path}: begins {first!r}, so {wanted}")
+    raise UnknownFormatError(f"{path}: begins {first!r}, so {wanted}")
 
 
 def _body(
-    sheet: TextTable, rows: Iterator[tuple[int, list[str]]], columns: Sequence[int]
+    table: TextTable, rows: Iterator[tuple[int, list[str]]], columns: Sequence[int]
 ) -> TextTable:
-    width = len(sheet.titles)
+    width = len(table.titles)
     for line, row in rows:
         filled = [cell for cell in row if cell]
         is_summary = any(cell.casefold().rstrip(":") in _SUMMARIES for cell in row[:2])
-        if not filled or row == sheet.titles or is_summary:
+        if not filled or row == table.titles or is_summary:
             continue
-        is_note = len(filled) == 1 and re.match(r"[^\d\s]{2}", filled[0]) is not None
-        if is_note or filled[0].startswith("# "):
+        if filled[0].startswith("# "):
             continue
         if any(row[width:]):
             raise BoostvizError(
-                f"{sheet.path}, line {line}: has more values than there are column names. "
+                f"{table.path}, line {line}: has more values than there are column names. "
                 "With decimal commas, separate the columns by semicolons."
             )
         row += [""] * (width - len(row))
-        is_units = not sheet.rows and all(_UNITS_CELL.fullmatch(row[c]) for c in columns)
-        if any(row[column] for column in columns) and not is_units:
-            sheet.rows.append(row)
-            sheet.lines.append(line)
-    return sheet
+        is_note = len(filled) == 1 < width and re.match(r"[^\d\s]{2}", filled[0]) is not None
+        if is_note or all(row[column].casefold() in _MISSING for column in columns):
+            table.blank_rows.append(row)
+        elif table.rows or not all(_UNITS_CELL.fullmatch(row[column]) for column in columns):
+            table.rows.append(row)
+            table.lines.append(line)
+    return table

@@ -12,7 +12,14 @@ from boostviz.data.image import survey
 from boostviz.data.image.calibration import Calibration
 from boostviz.data.image.exposure import Exposure, find_step, in_steps, measure_exposure
 from boostviz.data.image.georeference import Georeference, read_georeference
-from boostviz.data.image.pixels import ArrayPixels, JoinedPixels, Pixels, name_axes, split_planes
+from boostviz.data.image.pixels import (
+    ArrayPixels,
+    JoinedPixels,
+    Pixels,
+    name_axes,
+    split_planes,
+    stack_axes,
+)
 from boostviz.errors import BoostvizError
 from boostviz.window import Window
 
@@ -274,8 +281,11 @@ def as_image(source: Any, *, channel_axis: int | None = None, name: str = "") ->
 
 def as_planes(array: Any, *, channel_axis: int | None = None, name: str = "") -> list[Image]:
     """The planes of a stack or time series, numbered by `frame` if there are several."""
-    planes = split_planes(array, _axes(array.shape, channel_axis, name), name or "The image")
-    return [Image(p, name, frame=k if len(planes) > 1 else None) for k, p in enumerate(planes)]
+    axes = _axes(array.shape, channel_axis, name)
+    planes, stack = split_planes(array, axes, name or "The image"), stack_axes(array.shape, axes)
+    return [
+        Image(p, name, frame=k if stack else None, stack_axes=stack) for k, p in enumerate(planes)
+    ]
 
 
 def join_channels(sources: Sequence[Any], *, name: str = "") -> Image:

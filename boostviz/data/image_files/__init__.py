@@ -129,7 +129,7 @@ def list_files(
         raise BoostvizError(f"{folder}: no such folder. Check the path.")
     with reading(folder, "a folder"), os.scandir(folder) as scan:
         entries = [entry for entry in scan if not entry.name.startswith((".", "__MACOSX"))]
-    for entry in sorted(entries, key=lambda entry: _natural(entry.name)):
+    for entry in sorted(entries, key=lambda entry: natural_order(entry.name)):
         path = Path(entry.path)
         suffix = path.suffix.lower()
         if entry.is_dir() and suffix != ".zarr":
@@ -144,6 +144,6 @@ def _leads_back(link: Path) -> bool:
     return any(parent.resolve().is_relative_to(link.resolve()) for parent in link.parents)
 
 
-def _natural(name: str) -> tuple[list[int | str], str]:
+def natural_order(name: str) -> tuple[list[int | str], str]:
     parts = re.split("([0-9]+)", name.casefold())
     return [int(part) if index % 2 else part for index, part in enumerate(parts)], name

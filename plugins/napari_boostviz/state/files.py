@@ -10,6 +10,7 @@ from psygnal import Signal
 from boostviz.audit.check import project_checks
 from boostviz.boosting.loop import Progress
 from boostviz.data.bsds500 import download_bsds500
+from boostviz.data.dataset.folders import is_folder
 from boostviz.data.project import Project
 from boostviz.data.project_folder import is_project
 from boostviz.data.project_folder.autosave import Keeper, Recovery, recoverable
@@ -20,7 +21,7 @@ from napari_boostviz.state.images import Item
 from napari_boostviz.state.run import Run
 from napari_boostviz.state.saving import Saving, load_run
 from napari_boostviz.state.session import Session
-from napari_boostviz.state.sources import Opened, Reading, is_folder, read_paths, read_sample
+from napari_boostviz.state.sources import Opened, Reading, read_paths, read_sample
 
 MODEL_SUFFIX = ".boostviz"
 
@@ -35,6 +36,7 @@ class Files:
     def __init__(self, session: Session) -> None:
         self.recoveries: list[Recovery] = []
         self.mixed_classes: tuple[Path, list[str]] | None = None  # a data set that has several
+        self.summary = ""  # of the data set that was opened last
         self._session = session
         self.saving = Saving(session)
         session.worker.run("recovery", recoverable, self._offer)
@@ -52,7 +54,8 @@ class Files:
                 self._take(opened, afresh=is_folder(first) and opened.task is not None)
                 if len(opened.classes) > 1 and reading is None:
                     self.mixed_classes = first, opened.classes
-                    self.changed.emit()
+                self.summary = opened.summary
+                self.changed.emit()
 
             self._session.perform(_OPENING, lambda: read_paths(paths, reading or Reading()), take)
 
@@ -85,9 +88,9 @@ class Files:
         self._session.worker.run("recovery", discard, self._offer)
 
     def dismiss(self) -> None:
-        """Stop offering recovery, or a choice of classes."""
-        if self.mixed_classes:
-            self.mixed_classes = None
+        """Stop offering recovery, or a data set's summary and choice of classes."""
+        if self.mixed_classes or self.summary:
+            self.mixed_classes, self.summary = None, ""
         else:
             self.recoveries = []
         self.changed.emit()
@@ -164,7 +167,7 @@ class Files:
         self._session.images.replace([])
         self._session.forget_settings()
         self._session.checking.reset()
-        self.mixed_classes = None
+        self.mixed_classes, self.summary = None, ""
         self._session.worker.run("recovery", recoverable, self._offer)
         self.changed.emit()
 

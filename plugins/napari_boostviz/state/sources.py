@@ -1,46 +1,46 @@
 """What a file or folder opens as. These functions read the disk, so they belong in a worker."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 from typing import Any, get_args
 
-from boostviz.data.annotation_files import (
-    MARK_FORMATS,
-    list_classes,
-    load_annotation,
-    task_of,
-)
-from boostviz.data.annotation_files.object_masks import MaskKind
+from boostviz.data.annotation_files import load_boundaries
+from boostviz.data.annotation_files.mask_kinds import MaskKind
+from boostviz.data.annotation_files.names import split_role
 from boostviz.data.annotations import Annotation, ObjectAnnotation
-from boostviz.data.dataset import load_dataset
-from boostviz.data.dataset.layouts import Pairing, find_annotations, find_images, read_layout
+from boostviz.data.dataset import Dataset, NoAnnotationError, read_dataset, task_in, usable_files
+from boostviz.data.dataset.folders import is_folder
+from boostviz.data.dataset.layouts import (
+    Layout,
+    Pairing,
+    find_annotations,
+    find_images,
+    read_layout,
+)
 from boostviz.data.image import Image
 from boostviz.data.image_files import IMAGE_FORMATS, list_images, load_planes
 from boostviz.data.project import Entry, Marks, Role
 from boostviz.data.samples import SAMPLES, sample_folder
 from boostviz.errors import BoostvizError
+from boostviz.inspection.dataset_summary import summary_line
 from boostviz.objects.centres import estimate_size
 from boostviz.settings import Task
 from napari_boostviz.state.images import Item
 
-_ROLES: dict[str, Role] = {
-    "val": "validate",
-    "valid": "validate",
-    "validation": "validate",
-    "test": "test",
-}
 _STACK_FORMATS = ("tiff", "zarr_store")
 _FILES_SURVEYED = 40
 
 
 @dataclass(frozen=True)
 class Reading:
-    """The user's word on annotation files that can be read in more ways than one."""
+    """How the user wants files to be read, where there are more ways than one."""
 
     classes: tuple[str, ...] = ()
     mask_kind: MaskKind | None = None
+    pages_as_channels: bool = False
 
 
 @dataclass
@@ -48,7 +48,8 @@ class Opened:
     items: list[Item]
     task: Task | None = None  # None if nothing is annotated
     settings: dict[str, Any] = field(default_factory=dict)
-    classes: list[str] = field(default_factory=list)  # that there were to choose from
+    classes: list[str] = field(default_factory=list)  # that all count as the object
+    summary: str = ""  # what was understood of a data set
     problems: list[str] = field(default_factory=list)  # of files that were left out
 
 
@@ -58,66 +59,86 @@ def marks_of(annotation: Annotation) -> Marks:
     return Marks(boundaries=annotation)
 
 
-def pairings_of(path: Path) -> list[Pairing]:
+def layout_of(path: Path) -> Layout:
     """The images that a path stands for: a folder's, an annotation file's, or just itself."""
     if not path.exists():
         raise BoostvizError(f"{path}: no such file or folder. Check the path.")
     if is_folder(path):
-        if pairings := read_layout(path).pairings:
-            return pairings
+        if (layout := read_layout(path)).pairings:
+            return layout
         raise BoostvizError(f"{path}: has no images. Choose the folder that holds them.")
-    if annotated := find_images(path):
-        return annotated
+    if pairings := find_images(path):
+        return Layout(path, pairings, {}, [])
     if path.suffix.lower() in IMAGE_FORMATS:
-        return [Pairing(path, find_annotations(path))]
+        return Layout(path, [Pairing(path, find_annotations(path))], {}, [])
     raise BoostvizError(
         f"{path}: cannot tell which image it belongs to. Open the image, then choose "
         "Open > Annotations for this image."
     )
 
 
-def is_folder(path: Path) -> bool:
-    return path.is_dir() and path.suffix.lower() not in IMAGE_FORMATS
-
-
-def task_in(pairings: Sequence[Pairing]) -> Task | None:
-    return next((task_of(file) for pairing in pairings for file in pairing.annotations), None)
-
-
-def classes_in(pairings: Sequence[Pairing]) -> list[str]:
-    """The class names in the first few files of marks."""
-    files = [
-        (file, pairing.image)
-        for pairing in pairings
-        for file in pairing.annotations
-        if file.suffix.lower() in MARK_FORMATS
-    ]
-    found = (list_classes(file, load_planes(image)[0]) for file, image in files[:_FILES_SURVEYED])
-    return sorted({name for names in found for name in names})
+def classes_in(path: Path) -> list[str]:
+    """The classes of the first few images of a data set, if they can be read unaided."""
+    layout = layout_of(path)
+    layout = layout._replace(
+        pairings=[p for p in layout.pairings if p.annotations][:_FILES_SURVEYED]
+    )
+    with suppress(BoostvizError):
+        return read_dataset(layout, "objects", splits=layout.splits).merged_classes
+    return []
 
 
 def read_paths(paths: Sequence[Path], reading: Reading) -> Opened:
-    pairings = [pairing for path in paths for pairing in pairings_of(path)]
-    task = task_in(pairings)
-    opened = Opened([], task)
-    if task == "objects" and is_folder(paths[0]) and all(p.annotations for p in pairings):
-        opened.items = _dataset_items(paths[0], pairings, reading)
-    else:
-        for pairing in pairings:
-            try:
-                opened.items += _lazy_items(pairing, task, reading, check=not is_folder(paths[0]))
-            except BoostvizError as error:
-                opened.problems.append(str(error))
+    layouts = [layout_of(path) for path in paths]
+    pairings = list(dict.fromkeys(pairing for own in layouts for pairing in own.pairings))
+    layout = layouts[0]._replace(pairings=pairings)
+    opened = Opened([], task_in(pairings))
+    if opened.task == "objects":
+        try:
+            # Read together, as one mask may only make sense beside the others.
+            pairings = _add_objects(
+                opened,
+                read_dataset(layout, "objects", None, layout.splits, **vars(reading)),
+                reading,
+            )
+        except NoAnnotationError as error:  # the images are worth opening all the same
+            opened.task, opened.summary = None, str(error)
+            pairings = [pairing._replace(annotations=()) for pairing in pairings]
+    elif opened.task:
+        marked = sum(bool(pairing.annotations) for pairing in pairings)
+        opened.summary = f"{len(pairings):,} image(s), of which {marked:,} have boundaries."
+    for pairing in pairings:
+        try:
+            opened.items += _lazy_items(pairing, reading, check=not is_folder(paths[0]))
+        except BoostvizError as error:
+            opened.problems.append(str(error))
     if not opened.items:
         raise BoostvizError(opened.problems[0])
-    opened.items.sort(key=lambda item: get_args(Role).index(item.role))
-    if task == "objects":
-        opened.classes = classes_in(pairings)
-        size = estimate_size(item.objects for item in opened.items[:_FILES_SURVEYED])
-        opened.settings = {"size": size} if size else {}
-        if len(names := reading.classes or opened.classes) == 1 and not names[0].isdecimal():
-            opened.settings["class_name"] = names[0]
+    order: dict[Path | None, int] = {
+        pairing.image: index for index, pairing in enumerate(layout.pairings)
+    }
+    opened.items.sort(key=lambda item: (get_args(Role).index(item.role), order.get(item.path, 0)))
     return opened
+
+
+def _add_objects(opened: Opened, dataset: Dataset, reading: Reading) -> list[Pairing]:
+    """Take in the examples, and give the images that are left without marks."""
+    opened.items = [
+        Item(Entry(e.image, None, split_role(e.split) or "train", marks_of(e.annotation)))
+        for e in dataset.examples
+    ]
+    opened.classes = dataset.merged_classes
+    unused = Dataset(dataset.path, "objects", passed_over=dataset.passed_over).notes()
+    unmarked = [f"{len(dataset.unannotated):,} more have no annotation."] * bool(
+        dataset.unannotated
+    )
+    opened.summary = " ".join([summary_line(dataset), *unmarked, *unused])
+    size = estimate_size(item.objects for item in opened.items[:_FILES_SURVEYED])
+    opened.settings = {"size": size} if size else {}
+    names = set(reading.classes) or {name for e in dataset.examples for name in e.point_classes}
+    if len(names) == 1 and not min(names).isdecimal():
+        opened.settings["class_name"] = min(names)
+    return [pairing._replace(annotations=()) for pairing in dataset.unannotated]
 
 
 def read_sample(name: str) -> Opened:
@@ -125,6 +146,7 @@ def read_sample(name: str) -> Opened:
     opened = read_paths([folder], Reading())
     # The squarest image first, as it fills the canvas best.
     opened.items.sort(key=lambda item: max(item.image.shape) / min(item.image.shape))
+    opened.summary = ""
     opened.items += [Item(Entry(path)) for path in list_images(folder / "detect")]
     for item in opened.items:
         item.sample = True
@@ -133,32 +155,17 @@ def read_sample(name: str) -> Opened:
     return opened
 
 
-def _role(pairing: Pairing) -> Role:
-    return _ROLES.get(pairing.split.casefold(), "train")
-
-
-def _dataset_items(folder: Path, pairings: Sequence[Pairing], reading: Reading) -> list[Item]:
-    """Read together, as one mask may only make sense beside the others."""
-    roles = {pairing.image.absolute(): _role(pairing) for pairing in pairings}
-    splits = sorted({pairing.split for pairing in pairings})
-    examples = load_dataset(folder, "objects", splits=splits, **vars(reading))
-    return [
-        Item(
-            Entry(e.image, None, roles[Path(e.image.path or "").absolute()], marks_of(e.annotation))
-        )
-        for e in examples
-    ]
-
-
-def _lazy_items(pairing: Pairing, task: Task | None, reading: Reading, check: bool) -> list[Item]:
-    """A folder's pictures are not opened until they are needed, unless `check` says so."""
-    files = [file for file in pairing.annotations if task_of(file) == task]
-    read = partial(_read_marks, files, task, reading) if files else None
+def _lazy_items(pairing: Pairing, reading: Reading, check: bool) -> list[Item]:
+    """Pictures and their boundaries are not read until they are needed, unless `check` says so."""
+    files = usable_files(pairing.annotations, "boundaries")
+    read = partial(_read_boundaries, files) if files else None
     may_be_stack = IMAGE_FORMATS[pairing.image.suffix.lower()] in _STACK_FORMATS
-    planes = load_planes(pairing.image) if check or may_be_stack else []
-    sources: Sequence[Path | Image] = planes or [pairing.image]
-    return [Item(Entry(source, role=_role(pairing)), read) for source in sources]
+    sources: Sequence[Path | Image] = [pairing.image]
+    if check or may_be_stack:
+        sources = load_planes(pairing.image, pages_as_channels=reading.pages_as_channels)
+    role = split_role(pairing.split) or "train"
+    return [Item(Entry(source, role=role), read) for source in sources]
 
 
-def _read_marks(files: list[Path], task: Task | None, reading: Reading, image: Image) -> Marks:
-    return marks_of(load_annotation(files, image, task=task, **vars(reading)))
+def _read_boundaries(files: Sequence[Path], image: Image) -> Marks:
+    return Marks(boundaries=load_boundaries(files, image))

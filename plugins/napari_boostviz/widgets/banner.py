@@ -22,7 +22,7 @@ _NAMES_SHOWN = 3
 
 
 class Banner(QFrame):
-    """Shows the most pressing of: missing images, mixed classes, a lingering sample, recovery."""
+    """Shows the most pressing of: missing images, mixed classes, a sample, a summary, recovery."""
 
     def __init__(self, bench: Workbench) -> None:
         super().__init__()
@@ -57,7 +57,7 @@ class Banner(QFrame):
                 "Find it…": lambda: self._relink(missing[0])
             }
         if mixed := files.mixed_classes:
-            return f"All of these count as the object: {_some(mixed[1])}.", {
+            return f"{files.summary} All of these count as the object: {_some(mixed[1])}.", {
                 "Pick classes…": lambda: reopen_with_classes(self, self._bench, mixed[0]),
                 "Keep all": files.dismiss,
             }
@@ -66,6 +66,8 @@ class Banner(QFrame):
                 "Close the sample": lambda: images.remove(samples),
                 "Keep it": self._keep_sample,
             }
+        if files.summary:
+            return files.summary, {"OK": files.dismiss}
         if files.recoveries:
             last = files.recoveries[0]
             return f"Unsaved work from {last.saved_at:%d %b, %H:%M}: {_some(last.image_names)}.", {

@@ -1,7 +1,10 @@
 """The dock, which reads from top to bottom as the job goes."""
 
+from pathlib import Path
+
 import napari
 from qtpy.QtCore import QSize, Qt
+from qtpy.QtGui import QDropEvent
 from qtpy.QtWidgets import QFrame, QScrollArea, QSizePolicy, QWidget
 
 from napari_boostviz.widgets.annotate import AnnotateSection
@@ -51,7 +54,16 @@ class Dock(QScrollArea):
         self.setSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Expanding)
         self.setMinimumWidth(_WIDTH)
         self.setStyleSheet(_STYLE)
+        self.setAcceptDrops(True)
         bench.session.checking.changed.connect(self._make_room_for_check)
+
+    def dragEnterEvent(self, event: QDropEvent) -> None:
+        event.setAccepted(any(url.isLocalFile() for url in event.mimeData().urls()))
+
+    def dropEvent(self, event: QDropEvent) -> None:
+        """What is dropped on the dock opens here. On the canvas it is napari's to open."""
+        urls = event.mimeData().urls()
+        self.bench.files.open([Path(url.toLocalFile()) for url in urls if url.isLocalFile()])
 
     def _make_room_for_check(self) -> None:
         self.inspect.body.setVisible(self.bench.session.checking.scope is None)

@@ -1,13 +1,14 @@
 """Bringing in annotations from files and from other layers, and asking how to read them."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from napari.layers import Labels, Points, Shapes
 from qtpy.QtCore import Qt
-from qtpy.QtWidgets import QDialog, QDialogButtonBox, QListWidget, QWidget
+from qtpy.QtWidgets import QCheckBox, QDialog, QDialogButtonBox, QListWidget, QWidget
 
 from boostviz.data.annotation_files import (
     MARK_FORMATS,
@@ -17,6 +18,7 @@ from boostviz.data.annotation_files import (
 )
 from boostviz.data.annotation_files.boundary_masks import boundary_annotation
 from boostviz.data.annotation_files.mask_files import StoredMask
+from boostviz.data.annotation_files.mask_kinds import MaskStyle
 from boostviz.data.annotation_files.object_masks import mask_annotation
 from boostviz.data.annotations import Annotation, ObjectAnnotation
 from boostviz.data.annotations.editing import merged
@@ -24,7 +26,7 @@ from boostviz.data.files.reading import check_shape
 from boostviz.data.marks import annotation_from_points, annotation_from_shapes
 from napari_boostviz.state.images import Item
 from napari_boostviz.state.session import Session
-from napari_boostviz.state.sources import Reading, classes_in, pairings_of
+from napari_boostviz.state.sources import Reading, classes_in
 from napari_boostviz.widgets.common import ask_files, ask_folder, choice, column, label
 from napari_boostviz.workbench import Workbench
 
@@ -36,11 +38,13 @@ _MASK_KINDS = {
     "instances": "Each object has a value of its own",
     "markup": "Black background, grey objects, white confusers",
     "dots": "One pixel for each object",
+    "inverted": "1 background, 2 object",
+    "outlined": "1 inside each object, 2 along its edge",
 }
 
 
 class ReadingDialog(QDialog):
-    """Which classes are the object, and what a mask's values mean."""
+    """Which classes are the object, what a mask's values mean, and how `images` are stored."""
 
     def __init__(
         self,
@@ -48,6 +52,7 @@ class ReadingDialog(QDialog):
         classes: Sequence[str],
         masks: bool,
         then: Callable[[Reading], object],
+        images: bool = False,
     ) -> None:
         super().__init__(parent)
         self.setWindowTitle("How to read the annotations")
@@ -58,13 +63,16 @@ class ReadingDialog(QDialog):
         self.kind = choice(
             _MASK_KINDS, "What the values in a mask image stand for.", lambda _: None
         )
+        self.pages = QCheckBox("Pages are channels")
+        self.pages.setToolTip("Each file's pages are the channels of one image, and not a stack.")
         buttons = QDialogButtonBox(
             QDialogButtonBox.StandardButton.Ok | QDialogButtonBox.StandardButton.Cancel
         )
         buttons.accepted.connect(self.accept)
         buttons.rejected.connect(self.reject)
         question = label("Pick those that count as the object, or none for the usual reading.")
-        layout = column(*[question, self.classes] * bool(classes), *[self.kind] * masks, buttons)
+        options = [*[self.kind] * masks, *[self.pages] * images]
+        layout = column(*[question, self.classes] * bool(classes), *options, buttons)
         layout.setContentsMargins(10, 10, 10, 10)
         self.setLayout(layout)
         self.accepted.connect(lambda: then(self._reading()))
@@ -72,7 +80,7 @@ class ReadingDialog(QDialog):
 
     def _reading(self) -> Reading:
         picked = tuple(entry.text() for entry in self.classes.selectedItems())
-        return Reading(picked, self.kind.currentData() or None)
+        return Reading(picked, self.kind.currentData() or None, self.pages.isChecked())
 
 
 def reopen_with_classes(parent: QWidget, bench: Workbench, path: Path | None = None) -> None:
@@ -81,9 +89,11 @@ def reopen_with_classes(parent: QWidget, bench: Workbench, path: Path | None = N
         return
 
     def ask(classes: list[str]) -> None:
-        ReadingDialog(parent, classes, True, lambda reading: bench.files.open([chosen], reading))
+        ReadingDialog(
+            parent, classes, True, lambda reading: bench.files.open([chosen], reading), True
+        )
 
-    bench.session.perform(_LANE, lambda: classes_in(pairings_of(chosen)), ask)
+    bench.session.perform(_LANE, lambda: classes_in(chosen), ask)
 
 
 def import_file(parent: QWidget, bench: Workbench) -> None:
@@ -95,7 +105,8 @@ def import_file(parent: QWidget, bench: Workbench) -> None:
 
     def read(reading: Reading) -> None:
         task = session.task if masks and task_of(paths[0]) == "objects" else None
-        _add(session, item, lambda: load_annotation(paths, item.image, task=task, **vars(reading)))
+        how: dict[str, Any] = {"classes": reading.classes, "mask_kind": reading.mask_kind}
+        _add(session, item, lambda: load_annotation(paths, item.image, task=task, **how))
 
     def ask(classes: list[str]) -> None:
         if len(classes) > 1 and (session.task == "objects" or not masks):
@@ -137,13 +148,11 @@ def import_layer(parent: QWidget, bench: Workbench) -> None:
 
         def read(reading: Reading) -> Annotation:
             check_shape(name, data.shape[-2:], image.shape, str(image))
-            stored = StoredMask(Path(name), np.array(data[tuple(plane)]))
+            stored = StoredMask(Path(name), np.array(data[tuple(plane)]), image=image)
             if session.task == "boundaries":
                 return boundary_annotation(stored)
-            found = mask_annotation(stored, kind=reading.mask_kind)
-            return ObjectAnnotation(
-                found.mask, found.points, found.confuser_points, size=found.size
-            )
+            found = mask_annotation(stored, (), MaskStyle(reading.mask_kind))
+            return replace(found, complete=False)
 
         if session.task == "boundaries":
             _add(session, item, lambda: read(Reading()))

@@ -1,0 +1,77 @@
+"""The formats of points, boxes and outlines, and how each is told from the others."""
+
+import re
+from functools import lru_cache
+from pathlib import Path
+from types import ModuleType
+
+from boostviz.data.annotation_files import coco, dota, geojson, points_csv, voc, yolo
+from boostviz.data.files.decoded import file_version
+from boostviz.data.files.reading import (
+    UnknownFormatError,
+    check_exists,
+    read_json,
+    read_text,
+    reading,
+)
+from boostviz.data.image import Image
+from boostviz.data.marks import MarkList
+from boostviz.errors import BoostvizError
+
+# Each module has `read_marks(path, image)`, and `named_images(path)`, which gives the split, or "",
+# of each image that the file names.
+MARK_FORMATS = {
+    ".csv": points_csv,
+    ".tsv": points_csv,
+    ".txt": yolo,
+    ".json": coco,
+    ".geojson": geojson,
+    ".xml": voc,
+}
+# Annotations that are not read, each with the way on.
+UNREAD_ANNOTATIONS = {
+    **dict.fromkeys((".shp", ".gpkg", ".kml", ".kmz", ".qpdata"), "Export it as GeoJSON"),
+    **dict.fromkeys((".npy", ".npz", ".h5", ".ilp"), "Export the masks as PNG or TIFF"),
+    **dict.fromkeys((".roi", ".pnt", ".xls", ".xlsx", ".ods"), "Export it as a CSV table of x,y"),
+}
+_WORDS = re.compile(r"^[^#\n]*[a-df-z]|^#\W*[xy]\b", re.IGNORECASE | re.MULTILINE)
+
+
+def unsupported(path: Path, remedy: str = "") -> UnknownFormatError:
+    remedy = remedy or UNREAD_ANNOTATIONS.get(path.suffix.lower(), "")
+    return UnknownFormatError(f"{path}: is of an unsupported format.{f' {remedy}.' * bool(remedy)}")
+
+
+def mark_format(path: Path) -> ModuleType:
+    """The reader of a file of marks. Several formats share `.txt`, and several `.json`."""
+    module = MARK_FORMATS[path.suffix.lower()]
+    if module is yolo:
+        text = read_text(path)
+        return dota if dota.START.match(text) else points_csv if _WORDS.search(text) else yolo
+    return _json_format(file_version(path)) if module is coco else module
+
+
+@lru_cache(maxsize=64)
+def _json_format(version: tuple[str, int, int]) -> ModuleType:
+    data = read_json(version)
+    first = data[0] if isinstance(data, list) and data else data
+    keys = set(first) if isinstance(first, dict) else set()
+    if data == [] or ("type" in keys and keys & {"features", "geometry", "coordinates"}):
+        return geojson
+    if {"images", "annotations"} <= keys:
+        return coco
+    raise unsupported(Path(version[0]), "Export the marks as COCO or GeoJSON")
+
+
+def read_marks(path: Path, image: Image) -> MarkList:
+    if path.suffix.lower() != ".txt":  # an empty YOLO file is an image without objects
+        check_exists(path)
+    with reading(path, "an annotation"):
+        module = mark_format(path)
+        marks: MarkList = module.read_marks(path, image)
+    if image.frame is not None and module in (dota, voc, yolo):
+        raise BoostvizError(
+            f"{path}: has no frames, but {image.name} is a stack. "
+            "Use a CSV file, or --pages-as-channels if its pages are channels."
+        )
+    return marks

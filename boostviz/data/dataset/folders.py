@@ -1,0 +1,116 @@
+"""The files under a data set's folder, each with what the names of its folders say of it."""
+
+import os
+import re
+from collections.abc import Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+from boostviz.data.annotation_files import BOUNDARY_FOLDERS
+from boostviz.data.annotation_files.names import split_word
+from boostviz.data.files.reading import reading
+from boostviz.data.image_files import natural_order
+
+_CONTENTS = {
+    "images": re.compile(r"(jpeg|png)?images|image|imgs?"),
+    "annotations": re.compile(
+        "annotations?|annots?|labels?|masks?|dots|points|labeltxt.*|gt|imagesets|"
+        + "|".join(BOUNDARY_FOLDERS)
+    ),
+}
+_WRAPPERS = ("bsr", "bsds500", "bsds300", "data")  # what the Berkeley archives unpack to
+_BATCH_RECORD, _PROJECT_INDEX = ".batch", "project.json"
+_BATCH_FOLDERS = ("boundaries", "geotiff", "coco", "geojson")
+_DEEPEST = 8  # folders; it also ends a loop of links
+
+
+class FoundFile(NamedTuple):
+    """A file, or a folder that was not entered.
+
+    Its `place` is the way down to it without the folders that only say what they hold. So
+    `images/train/a.png`, `train/masks/a.png` and `train_labels/a.txt` all have the place `train`.
+    """
+
+    path: Path
+    place: tuple[str, ...]
+    content: str  # "images" or "annotations" if one of its folders says so, or else ""
+
+
+def is_folder(path: Path) -> bool:
+    """A zarr store is an image, and no folder."""
+    return os.path.isdir(path) and path.suffix.lower() != ".zarr"
+
+
+def entries(folder: Path) -> list[Path]:
+    """What a folder holds, in natural order, without what is hidden."""
+    with reading(folder, "a folder"):
+        names = [name for name in os.listdir(folder) if not name.startswith((".", "__MACOSX"))]
+    return [folder / name for name in sorted(names, key=natural_order)]
+
+
+def subfolders(folder: Path) -> dict[str, Path]:
+    """By name in lower case. A folder that may not be read has none."""
+    return {name.casefold(): folder / name for name in sorted(next(os.walk(folder), ("", []))[1])}
+
+
+def content_of(folder: Path) -> tuple[str, str]:
+    """What a folder's name says that it holds, and the split that the name has too, or ""."""
+    split = split_word(folder.name)
+    rest = folder.name.casefold().replace(split, "").strip("-_ ")
+    content = next((kind for kind, name in _CONTENTS.items() if name.fullmatch(rest)), "")
+    # `human` holds the Berkeley annotators' files, or else it is one species among others.
+    if rest == "human" and "images" not in subfolders(folder.parent):
+        return "", ""
+    return content, split
+
+
+def has_images_folder(folder: Path) -> bool:
+    return any(_CONTENTS["images"].fullmatch(name) for name in subfolders(folder))
+
+
+def root_below(folder: Path) -> Path | None:
+    """The folder itself if it has `images/`, or the one that an archive wraps it in."""
+    if has_images_folder(folder):
+        return folder
+    inner = (root_below(path) for name, path in subfolders(folder).items() if name in _WRAPPERS)
+    return next(filter(None, inner), None)
+
+
+def root_above(folder: Path) -> Path | None:
+    """The data set that a folder of images or annotations is part of."""
+    folder = Path(os.path.abspath(folder))
+    for inner in (folder, *folder.parents)[:3]:  # human/color/USER
+        content, split = content_of(inner)
+        if content and (split or has_images_folder(inner.parent)):
+            return inner.parent
+    return None
+
+
+def is_output(folder: Path) -> bool:
+    """Whether boostviz wrote the folder: a project, a batch's results, or maps among those."""
+    if folder.name in _BATCH_FOLDERS and os.path.isdir(folder.parent / _BATCH_RECORD):
+        return True
+    # A batch may have been told to write beside the images of a split.
+    is_data = split_word(folder.name) or content_of(folder)[0]
+    return not is_data and any(os.path.exists(folder / n) for n in (_BATCH_RECORD, _PROJECT_INDEX))
+
+
+def walk(
+    folder: Path, depth: int, place: tuple[str, ...] = (), content: str = ""
+) -> Iterator[FoundFile]:
+    """Enter the folders of images, annotations and splits, and `depth` levels of any others."""
+    for path in entries(folder):
+        if not is_folder(path):
+            yield FoundFile(path, place, content)
+            continue
+        own, split = ("", "") if content else content_of(path)
+        is_known = bool(content or own or split)
+        is_open = os.access(path, os.R_OK | os.X_OK) and len(place) < _DEEPEST
+        loops = path.is_symlink() and folder.resolve().is_relative_to(path.resolve())
+        if (is_known or depth) and is_open and not loops and not is_output(path):
+            name = split if own else path.name
+            yield from walk(
+                path, depth - (not is_known), place + (name,) * bool(name), content or own
+            )
+        else:
+            yield FoundFile(path, place, "")
