@@ -7,6 +7,7 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError
 from boostviz.errors import BoostvizError
 
 Task = Literal["objects", "boundaries"]
+BrightnessRule = Literal["auto", "shared", "own"]
 
 MAX_ROUNDS = 10_000
 
@@ -21,6 +22,11 @@ class Settings(BaseModel):
     preset: str = Field("default", description="The preset that these settings start from.")
     rounds: int = Field(300, ge=1, le=MAX_ROUNDS, description="The most rounds of boosting.")
     seed: int = Field(0, ge=0, le=2**31 - 1, description="The same seed gives the same model.")
+    brightness: BrightnessRule = Field(
+        "auto",
+        description="What sets an image's black and white: the training images (shared), the "
+        "image itself (own), or the training images if all are of one kind (auto).",
+    )
 
     def changed(self, **changes: object) -> Self:
         """A checked copy with some fields replaced."""

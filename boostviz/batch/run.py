@@ -16,7 +16,6 @@ from boostviz.batch.schedulers import ClusterError, Tile, run_tiles
 from boostviz.data.files.outputs import file_digest
 from boostviz.data.files.tables import write_table
 from boostviz.data.image import Image
-from boostviz.data.image_files import load_planes
 from boostviz.errors import BoostvizError
 from boostviz.learning.model import Model
 from boostviz.results import record
@@ -129,12 +128,12 @@ def _plan(job: Job, product: Product, ledger: Ledger) -> _Plan:
     plan = _Plan(job, ledger.finished(job))
     if plan.planes is None:
         try:
-            plan.images = load_planes(job.source)
+            plan.images = product.model.load_planes(job.source)
             for image in plan.images:
                 tiles = product.tiles(image)
                 plan.tiles += tiles
                 if len(tiles) > 1:  # settles the value range once, for all its tiles
-                    product.model.check_channels(image)
+                    product.model.matched(image)
         except BoostvizError as error:
             plan.tiles, plan.error = [], str(error)
     return plan

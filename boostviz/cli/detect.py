@@ -10,6 +10,7 @@ from boostviz.batch import Format
 from boostviz.cli import inputs
 from boostviz.cli.terminal import progress, say
 from boostviz.errors import BoostvizError
+from boostviz.settings import BrightnessRule
 
 _FORMATS = ", ".join(get_args(Format))
 
@@ -24,6 +25,10 @@ def detect(
     size: Annotated[
         float | None,
         typer.Option(help="The object's length in pixels, for images of another resolution."),
+    ] = None,
+    brightness: Annotated[
+        BrightnessRule | None,
+        typer.Option(help="What sets black and white, in place of the model's own rule."),
     ] = None,
     formats: Annotated[
         list[str] | None,
@@ -42,6 +47,7 @@ def detect(
         raise BoostvizError(f"There is no format {min(unknown)}. Choose from {_FORMATS}.")
     options = BatchOptions(threshold, size, wanted, scheduler, recursive)
     detector = inputs.open_model(model)
+    detector = detector.with_brightness(brightness) if brightness else detector
     sources = [inputs.open_project(path) or path for path in images]
     done, resumed, failed, found = set(), set(), 0, 0
     with progress() as show, closing(run_batch(detector, sources, output, options)) as events:

@@ -6,7 +6,6 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from boostviz.data.image import as_image
 from boostviz.errors import BoostvizError
 from boostviz.inspection.pictures import around
 from boostviz.inspection.placed import image_points, scene_pixels
@@ -50,7 +49,7 @@ class Explanation:
 
 def explain(model: Model, image: Any, point: ArrayLike) -> Explanation:
     """Explain the pixel at (row, column) of an image, array or file."""
-    image, place = as_image(image), np.asarray(point, float)
+    image, place = model.as_image(image), np.asarray(point, float)
     if not Window.whole(image.shape).holds(place[None])[0]:
         raise BoostvizError(
             f"{image}: the point {place.tolist()} lies off it. Give a (row, column) on it."

@@ -15,6 +15,7 @@ from boostviz.boundaries.model import BoundaryModel
 from boostviz.data.annotations import Annotation, Label
 from boostviz.data.image import Image
 from boostviz.errors import BoostvizError
+from boostviz.features.resample import Grid
 from boostviz.inspection.judges import judge_of
 from boostviz.inspection.judges.base import Judge
 from boostviz.inspection.judges.boundaries import BoundaryJudge
@@ -23,6 +24,7 @@ from boostviz.inspection.placed import Placed, image_points, place
 from boostviz.learning.explainer import RoundState
 from boostviz.learning.margins import MarginWalker
 from boostviz.learning.model import Model
+from boostviz.learning.rescaling import zoom_to
 from boostviz.learning.scene import Scene
 from boostviz.objects.model import ConfidenceMap, ObjectModel
 from boostviz.results.matches import Judged
@@ -164,8 +166,9 @@ class RoundView(ABC):
     @property
     def drawn(self) -> np.ndarray:
         """(n, 2): some of the points that this round drew from the image. Empty once saved."""
-        places = self.round.drawn
-        return places[places[:, 0] == self.example, 1:].astype(float)
+        places, image = self.round.drawn, self.judge.image
+        learned_on = Grid(image.shape, zoom_to(self.model.pixel_size, image))
+        return learned_on.to_image(places[places[:, 0] == self.example, 1:])
 
     def pulls(self, margins: np.ndarray) -> np.ndarray:
         """Minus the loss's derivative at each labelled pixel, given (h, w, bag) margins."""
@@ -232,7 +235,8 @@ class BoundaryView(RoundView):
     def matches(self) -> Placed:
         """Each pixel's `Match` against the annotators, at the model's threshold."""
         thinned, threshold = self.boundary_map.thinned, self.model.threshold
-        return place(self.scene, self.judge.matches(thinned, self.scene.window, threshold))
+        matches = self.judge.matches(thinned, self.scene.window, threshold, self.scene.grid)
+        return place(self.scene, matches)
 
     @cached_property
     def points(self) -> np.ndarray:
@@ -285,7 +289,7 @@ class RoundViewer:
         number = len(model.rounds) if number is None else number
         if not 1 <= number <= len(model.rounds):
             raise BoostvizError(f"There is no round {number}. Choose 1 to {len(model.rounds)}.")
-        if self._shared is None or self._shared.judge.model.scorer is not model.scorer:
+        if self._shared is None or not _same_features(self._shared.judge.model, model):
             self._shared = None  # frees the old run's arrays first
             yield Progress("Computing features")
             self.window = fit_window(model, self.image, self.requested)
@@ -303,6 +307,10 @@ class RoundViewer:
         yield from shared.walker.walk(model.rounds, number)
         _ = view.margins  # taken now, so that the view outlasts the next walk
         return view
+
+
+def _same_features(first: Model, second: Model) -> bool:
+    return first.scorer is second.scorer and first.settings.brightness == second.settings.brightness
 
 
 def fit_window(

@@ -10,9 +10,11 @@ import numpy as np
 
 from boostviz.boosting.loop import Round
 from boostviz.boosting.losses import Loss
-from boostviz.data.image import Image
+from boostviz.data.image import Image, as_image
+from boostviz.data.image_files import load_planes
 from boostviz.errors import BoostvizError
 from boostviz.features.resample import Grid
+from boostviz.learning.brightness import Brightness
 from boostviz.learning.explainer import Explainer
 from boostviz.learning.method import Method, Readout
 from boostviz.learning.model_file import (
@@ -22,8 +24,9 @@ from boostviz.learning.model_file import (
     stored_number,
     write_model_file,
 )
+from boostviz.learning.rescaling import zoom_to
 from boostviz.learning.scene import Scene, Scorer
-from boostviz.settings import MAX_ROUNDS, Settings, Task
+from boostviz.settings import MAX_ROUNDS, BrightnessRule, Settings, Task
 from boostviz.window import Window
 
 MAX_CHANNELS = 256
@@ -60,6 +63,9 @@ class Model(ABC):
     settings: Settings
     method: Method
     channels: int  # of the images it learned from
+    brightness: Brightness | None = None  # their scale; None if saved in format 1
+    pixel_size: float | None = None  # metres, if they were calibrated
+    pages_as_channels: bool = False  # whether their channels were stored as pages
     scorer: Scorer
     rounds: tuple[Round, ...]
     threshold: float
@@ -103,21 +109,36 @@ class Model(ABC):
 
     def grid(self, image: Image) -> Grid:
         """The working grid on which this model sees the image."""
-        return Grid(image.shape)
+        return Grid(image.shape, self.method.scale * zoom_to(self.pixel_size, image))
 
-    def check_channels(self, image: Image) -> Image:
-        """The image with the channels that the model learned from, or an error."""
+    def load_planes(self, path: str | Path) -> list[Image]:
+        """A file's planes. They are joined as channels if the training images' were."""
+        planes = load_planes(path)
+        if self.pages_as_channels and planes[0].pixels.shape[2] < self.channels:
+            return load_planes(path, pages_as_channels=True)
+        return planes
+
+    def as_image(self, source: Any) -> Image:
+        """An `Image` from one, from an array, or from a file that is opened as in training."""
+        planes = self.load_planes(source) if isinstance(source, str | Path) else ()
+        return planes[0] if len(planes) == 1 else as_image(source)
+
+    def takes(self, channels: int) -> bool:
+        return channels == self.channels
+
+    def matched(self, image: Image) -> Image:
+        """The image with the channels and the brightness that the model expects, or an error."""
         image = image.with_channels(self.channels)
-        if image.channels != self.channels:
+        if not self.takes(image.channels):
             raise BoostvizError(
                 f"{image}: it has {image.channels} channel(s) and the model learned from "
                 f"{self.channels}. Train on images like this one."
             )
-        return image
+        return self.brightness.apply(image, self.settings.brightness) if self.brightness else image
 
     def scene(self, image: Image, window: Window | None = None) -> Scene:
         """The features of a window, given in the image's own pixels."""
-        image = self.check_channels(image)
+        image = self.matched(image)
         grid = self.grid(image)
         return self.scorer.scene(image, grid, grid.cover(window))
 
@@ -134,6 +155,14 @@ class Model(ABC):
         """The same classifier with another threshold."""
         return self if threshold is None else replace(self, threshold=checked_threshold(threshold))
 
+    def with_brightness(self, rule: BrightnessRule) -> Self:
+        """The same classifier with another value of the setting `brightness`."""
+        if rule == "shared" and not self.brightness:
+            raise BoostvizError(
+                "This model is too old to know its training images' brightness. Train it again."
+            )
+        return replace(self, settings=self.settings.changed(brightness=rule))
+
     def describe(self, round: Round) -> str:
         return self.scorer.describe(round.weak)
 
@@ -145,6 +174,9 @@ class Model(ABC):
             "task": self.task,
             "settings": self.settings.model_dump(mode="json"),
             "channels": self.channels,
+            "brightness": self.brightness and self.brightness.model_dump(),
+            "pixel_size": self.pixel_size,
+            "pages_as_channels": self.pages_as_channels,
             **self.readout.model_dump(),
             "held_out": self.held_out and self.held_out.store(),
             **store_rounds(self.scorer, self.rounds),
@@ -152,24 +184,27 @@ class Model(ABC):
         }
 
     @classmethod
-    def restore(cls, stored: Stored, method: Method, **more: Any) -> Self:
-        """The model that `store` wrote, checked. `more` holds a subclass's own fields."""
+    def restore(cls, stored: Stored, method: Method) -> Self:
+        """The model that `store` wrote, checked."""
         channels = int(stored_number(stored["channels"], 1, MAX_CHANNELS))
         scorer, weaks = method.restore(stored["scorer"], channels)
         rounds, checked = list(restore_rounds(stored, weaks)), method.readout.model_validate
-        readouts = stored.get("readouts", {})
+        readouts = stored["readouts"]
         for index, entry in enumerate(rounds):
             if str(entry.number) in readouts:
                 rounds[index] = replace(entry, readout=checked(readouts[str(entry.number)]))
+        scale, pixel_size = stored["brightness"], stored["pixel_size"]
         return cls(
             settings=method.settings,
             method=method,
             channels=channels,
+            brightness=Brightness.model_validate(scale) if scale else None,
+            pixel_size=stored_number(pixel_size, 0) if pixel_size else None,
+            pages_as_channels=bool(stored["pages_as_channels"]),
             scorer=scorer,
             rounds=tuple(rounds),
             held_out=HeldOut.restore(stored["held_out"]) if stored["held_out"] else None,
             **dict(checked({name: stored[name] for name, _ in method.readout})),
-            **more,
         )
 
     def __getstate__(self) -> Stored:

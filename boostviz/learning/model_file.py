@@ -18,7 +18,7 @@ from boostviz.errors import BoostvizError
 Stored = dict[str, Any]
 Built = TypeVar("Built")
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 MAX_JSON_BYTES = 32 * 2**20
 MAX_ARRAY_BYTES = 256 * 2**20
 
@@ -58,7 +58,7 @@ def read_model_file(path: str | Path, build: Callable[[Stored], Built]) -> Built
         require(header["format"] == "boostviz", "it is another program's file")
         if header["version"] > FORMAT_VERSION:
             raise BoostvizError("it was saved by a newer boostviz. Upgrade boostviz to open it.")
-        return build(json.loads(index, object_hook=_array_reader(arrays)))
+        return build(_migrated(json.loads(index, object_hook=_array_reader(arrays))))
     except BoostvizError as error:
         raise BoostvizError(f"{path}: {error}") from None
     except OSError as error:
@@ -69,6 +69,17 @@ def read_model_file(path: str | Path, build: Callable[[Stored], Built]) -> Built
         raise BoostvizError(
             f"{path}: not a boostviz model, or damaged ({cause}). Use another copy, or retrain."
         ) from None
+
+
+def _migrated(stored: Stored) -> Stored:
+    """The content of a file of any format, as the newest format has it."""
+    if stored["version"] == 1:
+        stored["settings"]["brightness"] = "auto"
+        stored["brightness"] = None  # so each image sets its own black and white
+        stored["pages_as_channels"] = False
+        stored["readouts"] = {}
+        stored.setdefault("pixel_size", None)  # only object models had one
+    return stored
 
 
 def require(condition: Any, fault: str) -> None:

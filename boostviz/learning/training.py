@@ -8,9 +8,11 @@ from typing import Any, Generic, TypeVar
 from boostviz.boosting.loop import Parts, Progress, Round, Steps, boost
 from boostviz.data.dataset import Example
 from boostviz.errors import BoostvizError
+from boostviz.learning.brightness import Brightness
 from boostviz.learning.cache import FeatureCache
 from boostviz.learning.method import Method, Readout
 from boostviz.learning.model import MAX_CHANNELS, HeldOut, Model, latest_readout
+from boostviz.learning.rescaling import rescaled, usual_pixel_size
 from boostviz.learning.scene import Scorer
 from boostviz.settings import MAX_ROUNDS, Settings
 from boostviz.threads import parallel_map
@@ -57,7 +59,9 @@ class Training(ABC, Generic[Trained]):
         cache: FeatureCache | None = None,
     ) -> None:
         self.method_type, self.score_name = method_type, method_type.score_name
-        self.examples, self.validation = list(examples), list(validation or ())
+        self.given = list(examples), list(validation or ())
+        # Once it has started, these are at the model's brightness and pixel size.
+        self.examples, self.validation = self.given
         self.settings, self.cache = settings, cache or FeatureCache()
         self.rounds: list[Round] = []
         self.planned = settings.rounds
@@ -129,6 +133,9 @@ class Training(ABC, Generic[Trained]):
             settings=self.settings,
             method=self.method,
             channels=self.channels,
+            brightness=self._brightness,
+            pixel_size=self._pixel_size,
+            pages_as_channels=any(example.image.pages_as_channels for example in self.given[0]),
             scorer=self.scorer,
             rounds=tuple(rounds),
             **dict(readout),
@@ -169,12 +176,16 @@ class Training(ABC, Generic[Trained]):
     def _start(self) -> Steps[None]:
         if not self.examples:
             raise BoostvizError("There is nothing to train on. Open an image and mark it first.")
-        self._match_channels()
+        self._match_images()
         parts = yield from self.prepare()
         self._loops = [_Loop(part, self.settings.seed) for part in parts]
 
-    def _match_channels(self) -> None:
-        everything = (*self.examples, *self.validation)
+    def _match_images(self) -> None:
+        """Give every image the same channels, brightness and pixel size, for any learner."""
+        examples, validation = self.given
+        self._brightness = Brightness.of(examples)
+        self._pixel_size = usual_pixel_size([example.image for example in examples])
+        everything = (*examples, *validation)
         widest = max((example.image for example in everything), key=lambda image: image.channels)
         if widest.channels > MAX_CHANNELS:
             raise BoostvizError(
@@ -189,7 +200,8 @@ class Training(ABC, Generic[Trained]):
                     f"{image}: it has {image.channels} channel(s) but {widest} has "
                     f"{widest.channels}. Train on images of one kind."
                 )
-            return example if image is example.image else replace(example, image=image)
+            image = self._brightness.apply(image, self.settings.brightness)
+            return rescaled(replace(example, image=image), self._pixel_size)
 
-        self.examples = list(map(matched, self.examples))
-        self.validation = list(map(matched, self.validation))
+        self.examples = list(map(matched, examples))
+        self.validation = list(map(matched, validation))

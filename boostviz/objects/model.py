@@ -10,12 +10,11 @@ import cv2
 import numpy as np
 
 from boostviz.data.annotations import ObjectAnnotation
-from boostviz.data.image import Image, as_image
+from boostviz.data.image import Image
 from boostviz.errors import BoostvizError
 from boostviz.features.resample import Grid
-from boostviz.learning.method import Method
 from boostviz.learning.model import Model, checked_threshold
-from boostviz.learning.model_file import Stored, stored_number
+from boostviz.learning.rescaling import zoom_to
 from boostviz.learning.scene import Scene
 from boostviz.objects import locators
 from boostviz.objects.labels import Marks
@@ -28,8 +27,6 @@ from boostviz.window import Window
 
 # In working pixels: features are made a tile at a time, and points found a block at a time.
 _TILE, _BLOCK = 384, 3072
-# Pixel sizes closer than this are the same resolution, told with rounding.
-_SAME_RESOLUTION = 0.02
 
 
 class ConfidenceMap(NamedTuple):
@@ -50,7 +47,6 @@ class ObjectModel(Model):
     settings: ObjectSettings
     method: ObjectMethod
     locator: Locator
-    pixel_size: float | None = None  # metres, if the training images were georeferenced
 
     @property
     def size(self) -> float:
@@ -59,8 +55,7 @@ class ObjectModel(Model):
 
     def size_in(self, image: Image) -> float:
         """The objects' length in this image, going by its pixel size if it has one."""
-        ratio = self.pixel_size / image.pixel_size if self.pixel_size and image.pixel_size else 1
-        return self.size * (1 if abs(ratio - 1) < _SAME_RESOLUTION else ratio)
+        return self.size / zoom_to(self.pixel_size, image)
 
     def grid(self, image: Image, size: float | None = None) -> Grid:
         size = self.size_in(image) if size is None else size
@@ -83,7 +78,7 @@ class ObjectModel(Model):
 
         `size` is the objects' length in this image, if its resolution is another.
         """
-        image = as_image(image)
+        image = self.as_image(image)
         grid = self.grid(image, size)
         context = locators.reach(self.locator, self.method.working_size)
         found = []
@@ -96,7 +91,7 @@ class ObjectModel(Model):
 
     def confidence_map(self, image: Any, window: Window | None = None) -> ConfidenceMap:
         """An image of confidence from 0 to 1, whose peaks become the detections."""
-        image = as_image(image)
+        image = self.as_image(image)
         grid = self.grid(image)
         return self._map(image, grid, grid.cover(window))
 
@@ -116,9 +111,11 @@ class ObjectModel(Model):
 
     def mask(self, image: Any, window: Window | None = None) -> np.ndarray:
         """Bool (h, w) in image pixels: where the confidence reaches the threshold."""
-        image = as_image(image)
+        image = self.as_image(image)
         window = window or Window.whole(image.shape)
-        values, grid, covered = self.confidence_map(image, window.grown(math.ceil(self.size)))
+        values, grid, covered = self.confidence_map(
+            image, window.grown(math.ceil(self.size_in(image)))
+        )
         top, left = grid.to_grid(np.array(window.origin)) - covered.origin
         to_grid = np.array([[1 / grid.spacing[1], 0, left], [0, 1 / grid.spacing[0], top]])
         flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
@@ -128,24 +125,17 @@ class ObjectModel(Model):
         return enlarged >= max(self.threshold, 1e-6)
 
     def targets(self, scene: Scene, annotation: ObjectAnnotation) -> tuple[np.ndarray, np.ndarray]:
-        marks = Marks.of(annotation, self.size, self.settings.confusers == "ignore")
+        size = self.method.working_size / scene.grid.scale  # in this image
+        marks = Marks.of(annotation, size, self.settings.confusers == "ignore")
         positive, negative = self.method.targets(scene, marks)
         return positive * scene.valid, negative * scene.valid
-
-    def store(self) -> Stored:
-        return {**super().store(), "pixel_size": self.pixel_size}
-
-    @classmethod
-    def restore(cls, stored: Stored, method: Method, **more: Any) -> Self:
-        pixel_size = stored_number(stored["pixel_size"], 0) if stored["pixel_size"] else None
-        return super().restore(stored, method, pixel_size=pixel_size, **more)
 
     @cached_property
     def _predict(self) -> Callable[[Scene], np.ndarray]:
         return self.method.predictor(self.scorer, self.rounds)
 
     def _map(self, image: Image, grid: Grid, window: Window) -> ConfidenceMap:
-        image = self.check_channels(image)
+        image = self.matched(image)
         values, predict = np.empty(window.shape, np.float32), self._predict
 
         def fill(tile: Window) -> None:

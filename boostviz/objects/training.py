@@ -1,11 +1,9 @@
 """Training an object detector, with any method."""
 
 from collections.abc import Sequence
-from typing import Any, cast
+from typing import cast
 
-import numpy as np
-
-from boostviz.boosting.loop import Parts, Progress, Round, Steps
+from boostviz.boosting.loop import Parts, Progress, Steps
 from boostviz.data.annotations import Label, ObjectAnnotation
 from boostviz.data.dataset import Example
 from boostviz.errors import BoostvizError
@@ -67,11 +65,6 @@ class ObjectTraining(Training[ObjectModel]):
             return len(self.rounds)
         # The score moves by about this much when three objects go another way.
         return self.best_round(noise=3 / self._validator.objects)
-
-    def build(self, rounds: Sequence[Round], readout: Readout, **more: Any) -> ObjectModel:
-        pixel_sizes = [example.image.pixel_size or 0 for example in self.examples]
-        pixel_size = float(np.median(pixel_sizes)) if all(pixel_sizes) else None
-        return super().build(rounds, readout, pixel_size=pixel_size, **more)
 
     def _mark(self, examples: Sequence[Example]) -> Steps[list[Marked]]:
         marked = []

@@ -37,7 +37,7 @@ def test_models_of_format_1_give_the_results_they_gave(kind):
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        (lambda index: index.update(version=2), "newer boostviz"),
+        (lambda index: index.update(version=3), "newer boostviz"),
         (lambda index: index["settings"].update(size=1e9), "damaged"),
         (lambda index: index["settings"].update(extra_channels=["mine"]), "register_channel"),
         (lambda index: index["scorer"]["leaves"].update(shape=[10**6, 10**6]), "damaged"),

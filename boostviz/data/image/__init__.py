@@ -64,6 +64,8 @@ class Image:
                 f"{MAX_SIDE:,} pixels each way and 1 to {MAX_BANDS} bands."
             )
         self.no_data, self._coverage, self._alpha = no_data, coverage, alpha
+        self.pages_as_channels = False  # set by the loader, if it joined a file's pages
+        self._glare = np.inf
         self._levels: tuple[float, float] | None = None
         self._on_map, self._calibration = on_map, calibration
         # Filled on first use. Threads that race compute the same values, so there is no lock.
@@ -73,10 +75,12 @@ class Image:
 
     def __eq__(self, other: object) -> bool:
         """Copies that read alike are equal, and so share their cached features."""
-        return (
-            isinstance(other, Image)
-            and self.pixels is other.pixels
-            and (self.channels, self.levels) == (other.channels, other.levels)
+        if not isinstance(other, Image) or self.pixels is not other.pixels:
+            return False
+        return (self.shape, self.channels, self.levels) == (
+            other.shape,
+            other.channels,
+            other.levels,
         )
 
     def __hash__(self) -> int:
@@ -168,12 +172,14 @@ class Image:
             values[missing] = np.nan
         return values
 
-    def with_levels(self, black: float, white: float) -> "Image":
-        """This image with another black and white, given in steps as its `exposure` is."""
-        if (black, white) == self.levels:
+    def with_levels(self, black: float, white: float, glare: float = np.inf) -> "Image":
+        """This image with another black and white, and no data above `glare`. All are in steps."""
+        glare = glare if glare < self.capacity else np.inf
+        if (black, white, glare) == (*self.levels, self._glare):
             return self
         changed = copy.copy(self)
-        changed._levels = black, white
+        changed._levels, changed._glare = (black, white), glare
+        changed._may_lack_data = self._may_lack_data if glare == self._glare else None
         return changed
 
     def with_channels(self, channels: int) -> "Image":
@@ -225,6 +231,8 @@ class Image:
         reasons = [plane == 0 for plane in planes[data:]]
         if bands.dtype.kind == "f":
             reasons += [~np.isfinite(plane) for plane in planes[:data]]
+        if self._glare < np.inf:
+            reasons += [plane > self._glare * (self._survey().step or 1) for plane in planes[:data]]
         if self.no_data is not None:
             with np.errstate(over="ignore"):
                 reasons.append(np.logical_and.reduce([p == self.no_data for p in planes[:data]]))

@@ -73,6 +73,7 @@ def load_planes(path: str | Path, *, pages_as_channels: bool = False) -> list[Im
         planes: list[Image] = open_planes(path)
     if pages_as_channels and len(planes) > 1:
         planes = [planes[0].joined(planes[1:])]
+        planes[0].pages_as_channels = True
     stack = planes[0].stack_axes
     series = len(planes) // math.prod(stack.values())
     if any(plane.stack_axes != stack for plane in planes):
@@ -94,6 +95,18 @@ def load_image(path: str | Path, *, pages_as_channels: bool = False) -> Image:
             "pages_as_channels=True if they are its channels."
         )
     return planes[0]
+
+
+def load_unframed(path: Path) -> Image:
+    """The image that a project means by a file with no frame.
+
+    That is all its pages as channels or, if they differ in size, the first.
+    """
+    planes = load_planes(path)
+    if len({plane.shape for plane in planes}) > 1:
+        planes[0].frame = None
+        return planes[0]
+    return planes[0] if len(planes) == 1 else load_image(path, pages_as_channels=True)
 
 
 def load_frame(path: Path, frame: int) -> Image | None:

@@ -8,7 +8,7 @@ from typing import Any, Protocol, Self
 from boostviz.data.annotations.corrections import Corrections
 from boostviz.data.dataset import Example
 from boostviz.data.image import Image
-from boostviz.data.image_files import load_frame, load_image
+from boostviz.data.image_files import load_frame, load_unframed
 from boostviz.data.project.index import Role
 from boostviz.data.project.marks import Marks, StoredMarks
 from boostviz.errors import BoostvizError
@@ -51,7 +51,7 @@ class Entry:
         if self.missing:
             raise BoostvizError(f"{self.source}: this image of the project is missing. Relink it.")
         if self.frame is None:
-            return load_image(self.source)
+            return load_unframed(self.source)
         if plane := load_frame(self.source, self.frame):
             return plane
         raise BoostvizError(f"{self.source}: has no frame {self.frame}. Relink the right file.")

@@ -7,12 +7,14 @@ import numpy as np
 from scipy.spatial import KDTree
 
 from boostviz.boosting.loop import Round
-from boostviz.boundaries.model import BoundaryModel
+from boostviz.boundaries.model import BoundaryModel, in_image_pixels
 from boostviz.boundaries.patches import crop_annotation, cut_patches, learning_tolerance
 from boostviz.boundaries.scoring import match_map
 from boostviz.data.dataset import Example
+from boostviz.features.resample import Grid
 from boostviz.inspection.findings import Finding, Kind
 from boostviz.inspection.judges.base import Judge
+from boostviz.learning.rescaling import boundaries_on
 from boostviz.results.matches import Judged, Match
 from boostviz.window import Window
 
@@ -33,12 +35,15 @@ class BoundaryJudge(Judge):
         shown = (matches > 0) | (thinned >= max(threshold, 1e-9))
         return Judged(np.argwhere(shown).astype(float) + window.origin, matches[shown], None)
 
-    def matches(self, thinned: np.ndarray, window: Window, threshold: float) -> np.ndarray:
-        """Uint8 (h, w): the `Match` of each pixel in a window's thinned map."""
+    def matches(
+        self, thinned: np.ndarray, window: Window, threshold: float, grid: Grid | None = None
+    ) -> np.ndarray:
+        """Uint8 (h, w): the `Match` of each pixel in a window of the image, or of a grid on it."""
         if self.annotation is None:
             return np.zeros(thinned.shape, np.uint8)
-        annotation = crop_annotation(self.annotation, window)
-        return match_map(thinned, annotation, threshold, learning_tolerance(self.image.shape))
+        grid = grid or Grid(self.image.shape)
+        annotation = crop_annotation(boundaries_on(grid, self.annotation), window)
+        return match_map(thinned, annotation, threshold, learning_tolerance(grid.shape))
 
     def paired(self, first: np.ndarray, second: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         def is_near(points: np.ndarray, others: np.ndarray) -> np.ndarray:
@@ -52,7 +57,8 @@ class BoundaryJudge(Judge):
     def suspects(self, rounds: Sequence[Round]) -> Iterator[tuple[list[Finding], list[float]]]:
         for patch in cut_patches([Example(self.image, self.annotation)]):
             scene = self.model.scene(self.image, patch.window)
-            thinned = self.model.map_of(scene, self.model.margins(scene, rounds)).thinned
+            found = self.model.map_of(scene, self.model.margins(scene, rounds))
+            thinned = in_image_pixels(found, scene, patch.window).thinned
             yield [f for f in self._findings(thinned, patch.window) if f.kind != "uncertain"], []
 
     def _thinned(self, window: Window) -> np.ndarray:

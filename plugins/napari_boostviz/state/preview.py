@@ -121,7 +121,7 @@ class Preview:
         model = session.runs.model
         if item is None or run is None or model is None:
             return None
-        examples = run.training.examples if run.training else []
+        examples = run.training.given[0] if run.training else []
 
         def look() -> Steps[Any]:
             with self._lock:

@@ -1,0 +1,154 @@
+"""A model's rule for brightness: when an image is read on the scale of the training images.
+
+How bright the objects are says little about the instrument, since a negative control has no bright
+ones. So images are compared by the level and the noise of their background.
+"""
+
+import math
+from collections.abc import Iterator, Sequence
+from itertools import islice
+from statistics import median_high
+from typing import Self
+
+import numpy as np
+from pydantic import BaseModel, ConfigDict, model_validator
+
+from boostviz.data.annotations import Label, ObjectAnnotation
+from boostviz.data.annotations.masks import painted_blocks
+from boostviz.data.dataset import Example
+from boostviz.data.image import Image
+from boostviz.data.image.exposure import Exposure
+from boostviz.settings import BrightnessRule
+from boostviz.window import Window
+
+# Factors by which two images may differ, in background and in noise, and still be taken as:
+_EQUAL = 1.1
+_ALIKE = 1.6  # of one instrument, among the training images or in another bit depth
+_SAME_KIND = 2.5  # of one instrument, at another exposure
+_MOST = 0.8  # the share of training images that must agree
+_TOO_BRIGHT = 3  # times the white: typical objects above this are of another kind
+# What values are multiplied by between 8, 12 and 16 bits and fractions.
+_DEPTHS = tuple(factor**power for factor in (16, 256, 4095, 65535) for power in (1, -1))
+_DARK = 0.2  # of the white: the brightest background that counts as dark
+_GLARE = 8  # times the white
+_MARKS_READ = 100
+
+
+class Brightness(BaseModel):
+    """The scale of the training images, in the steps of their data."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+
+    black: float
+    white: float
+    glare: float  # far brighter than any object that was marked
+    background: float
+    noise: float
+    step: float  # 1, or 0 for values that are not quantised
+    shared: bool  # whether they agree on it
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        if not self.black < self.white <= self.glare or min(self.noise, self.step) < 0:
+            raise ValueError("the brightness scale is out of range")
+        return self
+
+    @classmethod
+    def of(cls, examples: Sequence[Example]) -> Self:
+        exposures = [example.image.exposure for example in examples]
+        usual = Exposure(*map(median_high, zip(*exposures, strict=True)))
+        black, span = usual.black, median_high(e.white - e.black for e in exposures)
+        scale = cls(
+            black=black,
+            white=black + span,
+            glare=black + span,
+            background=usual.background,
+            noise=usual.noise,
+            step=usual.step,
+            shared=False,
+        )
+        steady = [_within(scale._gains(exposure, 1), _ALIKE) for exposure in exposures]
+        alike = [_within([(exposure.white - black) / span], 1.25) for exposure in exposures]
+        # Objects that are few, or absent from most images, outshine the usual white. It rises in
+        # powers of two, so that one more mark seldom changes it.
+        marked = list(islice(_marked_levels(examples), _MARKS_READ))
+        above = max(1, (median_high(marked) - black) / span if marked else 1)
+        white = black + span * 2 ** round(math.log2(above))
+        glare = black + max(_GLARE * (white - black), 2 * (max(marked, default=black) - black))
+        shared = bool(max(np.mean(steady), np.mean(alike)) >= _MOST)
+        return scale.model_copy(update={"white": white, "glare": glare, "shared": shared})
+
+    def apply(self, image: Image, rule: BrightnessRule) -> Image:
+        """The image with the black and white that the rule gives it."""
+        own, depth = image.exposure, self._depth_of(image)
+        if rule == "shared":
+            return image.with_levels(self.black * (depth or 1), self.white * (depth or 1))
+        if rule == "own" or not self.shared:
+            return image.with_levels(own.black, own.white)
+        if depth is None:
+            return image.with_levels(self._black_for(own), own.white)
+        # The image's own white counts only as far as its background shows another exposure.
+        gains = [1, *(gain for gain in self._gains(own, depth) if not _within([gain], _EQUAL))]
+        black, span = self.black * depth, (self.white - self.black) * depth
+        white = min(max(own.white, black + span * min(gains)), black + span * max(gains))
+        # A speck far brighter than any object is not searched. Many such places raise the image's
+        # own white, and are what it shows.
+        glare = self.glare * depth * max(gains)
+        return image.with_levels(black, white, glare if own.white < glare / 2 else math.inf)
+
+    def _black_for(self, own: Exposure) -> float:
+        """Another camera's offset is removed, if the model knows only dark backgrounds."""
+        share = (self.background - self.black) / (self.white - self.black)
+        contrast = own.white - own.background
+        if share > _DARK or contrast < 20 * (own.noise + own.step):
+            return own.black
+        return max(own.black, own.background - contrast * 2 * share)
+
+    def _depth_of(self, image: Image) -> float | None:
+        """The factor from this scale to the image's bit depth, or None if it is of another kind."""
+        own, capacity = image.exposure, image.capacity
+        for depth in (1, *_DEPTHS):
+            black, span = self.black * depth, (self.white - self.black) * depth
+            if (
+                _within(self._gains(own, depth), _SAME_KIND if depth == 1 else _ALIKE)
+                and own.peak - black < _TOO_BRIGHT * span
+                # On a black background, only these tell dim objects from a shallower type.
+                and black + span < 2 * capacity
+                and own.white - own.black > 4 * self.step * depth
+            ):
+                return depth
+        return None
+
+    def _gains(self, own: Exposure, depth: float) -> list[float]:
+        """How many times higher the image's background and noise are, beyond rounding."""
+        step, black = max(own.step, self.step * depth), self.black * depth
+        slight = step + (self.white - self.black) * depth / 2000
+        pairs = (
+            (own.background - black, max(0, self.background * depth - black)),
+            (own.noise, self.noise * depth),
+        )
+        return [
+            (min(max(usual, found - step), found + step) + slight) / (usual + slight)
+            for found, usual in pairs
+        ]
+
+
+def _within(gains: Sequence[float], factor: float) -> bool:
+    return all(1 / factor <= gain <= factor for gain in gains)
+
+
+def _marked_levels(examples: Sequence[Example]) -> Iterator[float]:
+    """How bright a few marked objects of each image are, in its steps."""
+    for example in examples[:: 1 + len(examples) // _MARKS_READ]:
+        image, annotation = example.image, example.annotation
+        if not isinstance(annotation, ObjectAnnotation):
+            return
+        places = [annotation.points]
+        for window, block in () if annotation.mask is None else painted_blocks(annotation.mask):
+            if len(painted := np.argwhere(block == Label.OBJECT)):
+                places.append(painted + window.origin)
+                break
+        points, (black, white) = np.vstack(places), image.levels
+        for point in points[:: 1 + len(points) // 8]:
+            values = image.read(Window.around(point[None]).grown(2))
+            yield black + float(np.nan_to_num(values).max(initial=0)) * (white - black)
