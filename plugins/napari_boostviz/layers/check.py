@@ -41,7 +41,7 @@ class CheckLayers:
             self._framed = None
         else:
             is_new = overlays.get(POINTS) is None
-            overlays.show_outline(OUTLINE, square.window, style.REGION)
+            overlays.show_outline(OUTLINE, square.window, style.REGION, weight=2)
             layer = overlays.show_points(
                 POINTS,
                 square.points,

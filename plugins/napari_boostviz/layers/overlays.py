@@ -87,13 +87,13 @@ class Overlays:
         add, shapes = self.viewer.add_shapes, [(polygon, "polygon") for polygon in polygons]
         return self._show(add, name, shapes, self._place(), style, ndim=2)
 
-    def show_outline(self, name: str, window: Window, colour: str) -> Any:
+    def show_outline(self, name: str, window: Window, colour: str, weight: float = 1) -> Any:
         if self.get(name) is not None and self._outlines.get(name) == window:
             return self.get(name)
         self._outlines[name] = window
         corners = window.outline
         sides = np.stack([corners, np.roll(corners, -1, axis=0) - corners], axis=1)
-        width = max(window.shape) / 300
+        width = weight * max(window.shape) / 300
         return self.show_vectors(
             name, sides, edge_color=colour, edge_width=width, vector_style="line"
         )
