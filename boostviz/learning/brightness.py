@@ -80,12 +80,12 @@ class Brightness(BaseModel):
 
     def apply(self, image: Image, rule: BrightnessRule) -> Image:
         """The image with the black and white that the rule gives it."""
-        own, depth = image.exposure, self._depth_of(image)
+        own = image.exposure
         if rule == "shared":
-            return image.with_levels(self.black * (depth or 1), self.white * (depth or 1))
+            return image.with_levels(self.black, self.white)
         if rule == "own" or not self.shared:
             return image.with_levels(own.black, own.white)
-        if depth is None:
+        if (depth := self._depth_of(image)) is None:
             return image.with_levels(self._black_for(own), own.white)
         # The image's own white counts only as far as its background shows another exposure.
         gains = [1, *(gain for gain in self._gains(own, depth) if not _within([gain], _EQUAL))]

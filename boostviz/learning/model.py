@@ -11,7 +11,7 @@ import numpy as np
 from boostviz.boosting.loop import Round
 from boostviz.boosting.losses import Loss
 from boostviz.data.image import Image, as_image
-from boostviz.data.image_files import load_planes
+from boostviz.data.image_files import load_image, load_planes
 from boostviz.errors import BoostvizError
 from boostviz.features.resample import Grid
 from boostviz.learning.brightness import Brightness
@@ -120,8 +120,9 @@ class Model(ABC):
 
     def as_image(self, source: Any) -> Image:
         """An `Image` from one, from an array, or from a file that is opened as in training."""
-        planes = self.load_planes(source) if isinstance(source, str | Path) else ()
-        return planes[0] if len(planes) == 1 else as_image(source)
+        if not isinstance(source, str | Path):
+            return as_image(source)
+        return load_image(source, pages_as_channels=len(self.load_planes(source)) == 1)
 
     def takes(self, channels: int) -> bool:
         return channels == self.channels

@@ -247,7 +247,7 @@ class Image:
             self._surveyed = surveyed
         return self._surveyed
 
-    def _examine(self, sample: survey.Sample) -> tuple[_Survey, int]:
+    def _examine(self, sample: survey.PixelSample) -> tuple[_Survey, int]:
         bands = self.pixels.shape[2]
         alpha = survey.ends_in_alpha(sample.pixels[:, :bands], self._alpha)
         missing, gaps = (self._missing(part, alpha) for part in (sample.pixels, sample.cells))
@@ -274,16 +274,14 @@ class Image:
 
 
 def as_image(source: Any, *, channel_axis: int | None = None, name: str = "") -> Image:
-    """An `Image` from one, from a path, or from a NumPy, Dask, zarr or similar array.
+    """An `Image` from one, or from a NumPy, Dask, zarr or similar array.
 
     Without `channel_axis`, the channels of a 3-D array are its shorter end.
     """
     if isinstance(source, Image):
         return source
     if isinstance(source, str | Path):
-        from boostviz.data.image_files import load_image
-
-        return load_image(source)
+        raise BoostvizError(f"{source}: as_image takes arrays. Open a file with load_image.")
     return Image(_plane(source, channel_axis, name), name)
 
 

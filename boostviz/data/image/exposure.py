@@ -58,7 +58,7 @@ def in_steps(stored: np.ndarray, step: float) -> np.ndarray:
 def measure_exposure(
     pixels: np.ndarray, cells: np.ndarray, places: np.ndarray, step: float
 ) -> tuple[Exposure, int]:
-    """From a `Sample` in steps, with NaN for no data. Also gives how many cells show detail.
+    """From a `PixelSample` in steps, with NaN for no data. Also gives how many cells show detail.
 
     Black and white come from plain percentiles, unless specks, fill or empty field distort those.
     """
@@ -73,7 +73,7 @@ def measure_exposure(
     noise = _quantile(np.fmin(lower - floor, _grain(light))[varied], 0.3)
     background = _quantile(floor[varied], 0.3) + 2 * noise
     detail = varied & (peak - floor > 8 * noise + _FAINTEST_DETAIL * step)
-    field = _Field(cells, places, least, most, detail)
+    field = _Cells(cells, places, least, most, detail)
     kept = field.without_fill(field.without_glare(varied, background))
     if field.occupied(kept) < len(cells):
         careful = _levels(*field.ends(kept), step)
@@ -83,7 +83,7 @@ def measure_exposure(
     return Exposure(*levels, background, noise, typical, step), int(detail.sum())
 
 
-class _Field(NamedTuple):
+class _Cells(NamedTuple):
     """The sampled cells. Its methods take and give masks of the cells that count."""
 
     cells: np.ndarray

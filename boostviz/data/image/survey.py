@@ -16,28 +16,30 @@ _CELL, _BLOCK = 16, 48  # sides, in pixels
 _OPAQUE = (1, 255, 4080, 4095, 65280, 65535)
 
 
-class Sample(NamedTuple):
+class PixelSample(NamedTuple):
     pixels: np.ndarray  # (n, bands), spread evenly
     cells: np.ndarray  # (m, h, w, bands): small squares, which tell detail from noise
     places: np.ndarray  # (m, 2): each cell's row and column among the cells
 
 
-def samples(read: Callable[[Window], np.ndarray], shape: tuple[int, int]) -> Iterator[Sample]:
+def samples(read: Callable[[Window], np.ndarray], shape: tuple[int, int]) -> Iterator[PixelSample]:
     """A quick sample and then a thorough one, for a caller who finds too little in the first."""
     small = shape[0] * shape[1] <= SMALL_AREA
     return _of_whole(read(Window.whole(shape))) if small else _of_blocks(read, shape)
 
 
-def _of_whole(image: np.ndarray) -> Iterator[Sample]:
+def _of_whole(image: np.ndarray) -> Iterator[PixelSample]:
     shape = image.shape[:2]
     rows, columns = (_spread(side, min(max(64, side // 8 * 2), 256)) for side in shape)
     pixels = image[rows].take(columns, axis=1).reshape(-1, image.shape[2])
-    yield Sample(pixels, *_cells(image, 32))
+    yield PixelSample(pixels, *_cells(image, 32))
     if max(shape) > 32 * _CELL:
-        yield Sample(pixels, *_cells(image, 256))
+        yield PixelSample(pixels, *_cells(image, 256))
 
 
-def _of_blocks(read: Callable[[Window], np.ndarray], shape: tuple[int, int]) -> Iterator[Sample]:
+def _of_blocks(
+    read: Callable[[Window], np.ndarray], shape: tuple[int, int]
+) -> Iterator[PixelSample]:
     """Ever more blocks until enough are not blank, as a corridor fills little of its mosaic."""
     for count in (8, 32, 128):
         found = []
@@ -47,9 +49,11 @@ def _of_blocks(read: Callable[[Window], np.ndarray], shape: tuple[int, int]) -> 
             if (values != values[0, 0]).any():
                 cells, places = _cells(block, _BLOCK // _CELL)
                 pixels = cells.reshape(-1, block.shape[2])
-                found.append(Sample(pixels, cells, places + np.multiply(place, _BLOCK // _CELL)))
+                found.append(
+                    PixelSample(pixels, cells, places + np.multiply(place, _BLOCK // _CELL))
+                )
         if len(found) >= 4 * count or count == 128:
-            yield Sample(*map(np.concatenate, zip(*found or _of_whole(block), strict=True)))
+            yield PixelSample(*map(np.concatenate, zip(*found or _of_whole(block), strict=True)))
             if count > 8:
                 return
 
