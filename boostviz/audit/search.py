@@ -14,7 +14,7 @@ from skimage.measure import block_reduce
 
 from boostviz.data.annotations import as_points
 from boostviz.data.annotations.masks import aligned_windows
-from boostviz.data.image import Image, as_image
+from boostviz.data.image import Image
 from boostviz.errors import BoostvizError
 from boostviz.objects.model import ObjectModel
 from boostviz.results.record import WEAKEST
@@ -116,7 +116,7 @@ def search_images(
 ) -> Search:
     """Run a model over images, arrays or files. `regions` are polygons to count in, on each."""
     searched = []
-    for image in map(as_image, images):
+    for image in map(model.as_image, images):
         found = model.detect(image, threshold=min(model.threshold, WEAKEST))
         searched.append(SearchedImage.of(image, model.size_in(image), found, regions))
     return Search(searched, model.threshold)

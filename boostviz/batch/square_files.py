@@ -14,7 +14,7 @@ from boostviz.data.files.reading import read_bytes, reading
 from boostviz.data.files.tables import write_table
 from boostviz.data.files.text_tables import read_text_table
 from boostviz.data.image import Image
-from boostviz.data.image_files import load_frame, load_image
+from boostviz.data.image_files import load_frame, load_unframed
 from boostviz.errors import BoostvizError
 from boostviz.inspection.colours import FOUND
 from boostviz.inspection.pictures import draw_lines, picture
@@ -105,7 +105,9 @@ def _place_columns(keys: list[str]) -> list[int]:
 def _image_of(plane: PlaneRecord) -> Image:
     if plane.path is None or not plane.path.exists():
         raise BoostvizError(f"{plane.path or plane.name}: has gone since the batch. Put it back.")
-    image = load_image(plane.path) if plane.frame is None else load_frame(plane.path, plane.frame)
+    image = (
+        load_unframed(plane.path) if plane.frame is None else load_frame(plane.path, plane.frame)
+    )
     if image is None or image.shape != plane.shape:
         raise BoostvizError(f"{plane.path}: has changed since the batch. Run that again.")
     return image
