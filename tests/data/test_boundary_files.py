@@ -13,6 +13,7 @@ from boostviz.data.annotation_files.mat import read_variables
 from boostviz.data.annotation_files.seg import parse_regions
 from boostviz.data.annotations import BoundaryAnnotation
 from boostviz.data.image import as_image
+from boostviz.data.image_files import load_image
 from boostviz.errors import BoostvizError
 
 REGIONS = np.repeat(np.repeat(np.array([[1, 2], [3, 3]], np.uint8), 20, 0), 30, 1)
@@ -63,7 +64,7 @@ def test_damaged_seg_files(tmp_path, old, new, message):
 
 def test_berkeley_files_and_their_regions_agree(shared_data, tmp_path):
     path = shared_data / "bsds500/groundTruth/val/101085.mat"
-    official = load_annotation(path, as_image(shared_data / "bsds500/images/val/101085.jpg"))
+    official = load_annotation(path, load_image(shared_data / "bsds500/images/val/101085.jpg"))
     files = []
     for number, entry in enumerate(loadmat(path)["groundTruth"][0]):
         files.append(tmp_path / f"{number}.seg")

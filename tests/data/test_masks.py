@@ -14,6 +14,7 @@ from boostviz.data.annotation_files.mask_files import load_mask, save_mask
 from boostviz.data.annotations import ObjectAnnotation, masks
 from boostviz.data.annotations.masks import copy_mask, new_mask, painted_windows
 from boostviz.data.image import as_image
+from boostviz.data.image_files import load_image
 from boostviz.errors import BoostvizError
 from boostviz.window import Window
 
@@ -154,7 +155,7 @@ def test_a_mask_of_another_shape_names_both(load):
 
 def test_real_dots(shared_data):
     folder = shared_data / "formats/dots"
-    annotation = load_annotation(folder / "001dots.png", as_image(folder / "001cell.png"))
+    annotation = load_annotation(folder / "001dots.png", load_image(folder / "001cell.png"))
     with PIL.Image.open(folder / "001dots.png") as dots:
         np.testing.assert_array_equal(annotation.points, np.argwhere(np.asarray(dots)[..., 0]))
     assert annotation.complete and annotation.mask is None
