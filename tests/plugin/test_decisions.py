@@ -38,7 +38,7 @@ def export(bench, answer, tmp_path):
 def apply_to(bench, folder, *out):
     bench.press(bench.dock.export.apply)
     dialog = bench.dock.export.dialog
-    dialog.out.value, dialog.folder.value = "", folder
+    dialog.out.line_edit.value, dialog.folder.value = "", folder
     for path in out:
         dialog.out.value = path
     bench.press(dialog.start)
@@ -192,7 +192,7 @@ def test_results_stay_out_of_the_data_set(bench, data_set):
     bench.open(data_set)
     bench.train(rounds=10, size=SIZE, draws=500)
     out = apply_to(bench, data_set / "images" / "day")
-    assert (out / "counts.csv").is_file() and not out.is_relative_to(data_set / "images")
+    assert out == data_set / "images-day-results" and (out / "counts.csv").is_file()
     assert [len(one.annotation.points) for one in boostviz.load_dataset(data_set)] == [12, 12]
 
 

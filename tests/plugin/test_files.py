@@ -173,7 +173,7 @@ def test_apply_to_a_folder_lists_counts_and_bad_files(bench, folder):
     (folder / "torn.png").write_bytes(b"")
     bench.press(bench.dock.export.apply)
     dialog = bench.dock.export.dialog
-    dialog.folder.value = folder
+    dialog.out.line_edit.value, dialog.folder.value = "", folder
     bench.press(dialog.start)
     bench.press(dialog.cancel)
     assert "Cancelled" in dialog.summary.text()
