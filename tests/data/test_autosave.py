@@ -9,7 +9,7 @@ import pytest
 from boostviz import BoostvizError, as_image
 from boostviz.data.project import Entry, Marks, Project
 from boostviz.data.project_folder import load_project
-from boostviz.data.project_folder.autosave import Keeper, recoverable, recovery_root
+from boostviz.data.project_folder.autosave import ProjectSaver, recoverable, recovery_root
 from tests.projects import SHAPE, make_project, painted
 
 
@@ -30,8 +30,8 @@ def test_work_is_offered_after_a_crash(tmp_path):
     crash = (
         "import os, sys, pathlib, tests.projects;"
         "from boostviz.data.project_folder import autosave;"
-        "keeper = autosave.Keeper();"
-        "keeper.autosave(tests.projects.make_project(pathlib.Path(sys.argv[1])));"
+        "saver = autosave.ProjectSaver();"
+        "saver.autosave(tests.projects.make_project(pathlib.Path(sys.argv[1])));"
         "os._exit(0)"
     )
     subprocess.run(
@@ -39,36 +39,36 @@ def test_work_is_offered_after_a_crash(tmp_path):
     )
     (recovery,) = recoverable()
     assert recovery.image_names == ("a", "b")
-    keeper = Keeper()
-    assert row_of(keeper.recover(recovery)) == 2 and keeper.folder is None
+    saver = ProjectSaver()
+    assert row_of(saver.recover(recovery)) == 2 and saver.folder is None
 
 
 def test_a_live_windows_work_is_left_alone(tmp_path):
-    keeper = Keeper()
-    keeper.autosave(make_project(tmp_path))
+    saver = ProjectSaver()
+    saver.autosave(make_project(tmp_path))
     assert recoverable() == []
-    keeper.close()
+    saver.close()
     (recovery,) = recoverable()
-    keeper.recover(recovery)
-    for action in (recovery.discard, lambda: Keeper().recover(recovery)):
+    saver.recover(recovery)
+    for action in (recovery.discard, lambda: ProjectSaver().recover(recovery)):
         with pytest.raises(BoostvizError, match="another window"):
             action()
-    keeper.close()
+    saver.close()
     recovery.discard()
     assert list(recovery_root().iterdir()) == []
 
 
 def test_recovered_work_moves_whole_into_its_project(tmp_path):
     pixels = np.random.default_rng(0).integers(0, 255, SHAPE, np.uint8)
-    project, keeper = make_project(tmp_path), Keeper()
+    project, saver = make_project(tmp_path), ProjectSaver()
     layer = Entry(as_image(pixels, name="layer"), marks=Marks(painted(4)))
-    keeper.autosave(replace(project, entries=(layer,)))
-    keeper.close()
-    recovered = keeper.recover(recoverable()[0])
-    keeper.save(recovered, tmp_path / "project")
+    saver.autosave(replace(project, entries=(layer,)))
+    saver.close()
+    recovered = saver.recover(recoverable()[0])
+    saver.save(recovered, tmp_path / "project")
     assert row_of(recovered) == 4  # what the window holds can still be read
-    keeper.autosave(repainted(recovered, 6))
-    keeper.close()
+    saver.autosave(repainted(recovered, 6))
+    saver.close()
     assert list(recovery_root().iterdir()) == []
     final = load_project(tmp_path / "project")
     assert row_of(final) == 6 and final.runs[0].model.read_bytes() == b"model"
@@ -76,7 +76,7 @@ def test_recovered_work_moves_whole_into_its_project(tmp_path):
 
 
 def test_the_loser_of_a_conflict_keeps_its_strokes(tmp_path):
-    project, first, second = make_project(tmp_path), Keeper(), Keeper()
+    project, first, second = make_project(tmp_path), ProjectSaver(), ProjectSaver()
     first.save(project, tmp_path / "project")
     theirs = second.open(tmp_path / "project")
     first.autosave(repainted(project, 5))
@@ -90,9 +90,9 @@ def test_the_loser_of_a_conflict_keeps_its_strokes(tmp_path):
 def test_an_unwritable_place_is_reported(tmp_path):
     project = make_project(tmp_path)
     with pytest.raises(BoostvizError, match="no folder yet"):
-        Keeper().save(project)
+        ProjectSaver().save(project)
     recovery_root().write_text("a file is in the way")
     with pytest.raises(BoostvizError, match="cannot autosave"):
-        Keeper().autosave(Project())
+        ProjectSaver().autosave(Project())
     with pytest.raises(BoostvizError, match="cannot be saved"):
-        Keeper().save(project, tmp_path / "model" / "project")
+        ProjectSaver().save(project, tmp_path / "model" / "project")

@@ -1,6 +1,6 @@
 import numpy as np
 
-from boostviz import ObjectAnnotation, Window, as_image, load_project
+from boostviz import ObjectAnnotation, Window, as_image, load_annotation, load_project
 from boostviz.data.annotations.editing import merged
 from boostviz.data.project import Entry, Marks, Project
 from boostviz.data.project_folder import ProjectFolder
@@ -35,3 +35,5 @@ def test_a_project_keeps_empty_regions_and_learns_from_them(tmp_path):
     assert not example.annotation.complete
     np.testing.assert_array_equal(example.annotation.complete_regions[0], SQUARE.outline)
     np.testing.assert_array_equal(example.annotation.complete_regions[1], TRIANGLE)
+    [table] = (tmp_path / "study" / "points").iterdir()
+    assert len(load_annotation(table, example.image).complete_regions) == 2

@@ -73,9 +73,9 @@ class Marks:
         lines = layers[0].boundaries & kept
         for layer in layers[1:]:
             lines |= layer.boundaries & kept
-        grounds = [layer.labelled for layer in layers if layer.labelled is not None]
-        complete = paint.complete or len(grounds) < len(layers)
-        return BoundaryAnnotation(lines, None if complete else np.any(grounds, axis=0))
+        labelled = [layer.labelled for layer in layers if layer.labelled is not None]
+        complete = paint.complete or len(labelled) < len(layers)
+        return BoundaryAnnotation(lines, None if complete else np.any(labelled, axis=0))
 
 
 def _has_paint(mask: Mask | None) -> bool:
@@ -141,9 +141,12 @@ def _copy(part: PartRecord, source: Path, target: Path, key: str) -> PartRecord:
 
 def _write_paint(paths: Mapping[str, Path], paint: ObjectAnnotation, content: Content) -> None:
     if paint.mask is not None:
-        save_mask(paths[".png"], paint.mask, paint.complete, content, paint.size)
+        save_mask(
+            paths[".png"], paint.mask, paint.complete, content, paint.size, paint.complete_regions
+        )
     has_points = len(paint.points) or len(paint.confuser_points)
-    if ".csv" in paths and (has_points or (paint.mask is None and paint.complete)):
+    says_empty = paint.mask is None and (paint.complete or paint.complete_regions)
+    if ".csv" in paths and (has_points or says_empty):
         save_annotation(paths[".csv"], paint)
 
 
@@ -154,9 +157,9 @@ def _read_paint(paths: list[Path], record: PartRecord) -> ObjectAnnotation:
         if path.suffix == ".png":
             paint = replace(paint, mask=load_mask(path).values)
         else:
-            sheet = read_text_table(path, _point_columns, "it lacks the columns x and y.")
-            points = sheet.numbers(_point_columns([title.lower() for title in sheet.titles]))
-            confuser = np.array([t == CONFUSER for t in sheet.texts(sheet.column("label"))], bool)
+            table = read_text_table(path, _point_columns, "it lacks the columns x and y.")
+            points = table.numbers(_point_columns([title.lower() for title in table.titles]))
+            confuser = np.array([t == CONFUSER for t in table.texts(table.column("label"))], bool)
             paint = replace(paint, points=points[~confuser], confuser_points=points[confuser])
     return paint
 

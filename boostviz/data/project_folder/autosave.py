@@ -1,4 +1,4 @@
-"""Keeping a window's work on disk at all times, and finding it again after a crash."""
+"""Saving a window's work after every change, and finding it again after a crash."""
 
 import os
 import secrets
@@ -56,7 +56,7 @@ def recoverable() -> list[Recovery]:
     return sorted(found, key=lambda recovery: recovery.saved_at, reverse=True)
 
 
-class Keeper:
+class ProjectSaver:
     """Saves for one window: to its project or, while that is not possible, to a folder of its own.
 
     Any thread may call it.

@@ -13,7 +13,7 @@ from boostviz.data.bsds500 import download_bsds500
 from boostviz.data.dataset.folders import is_folder
 from boostviz.data.project import Project
 from boostviz.data.project_folder import is_project
-from boostviz.data.project_folder.autosave import Keeper, Recovery, recoverable
+from boostviz.data.project_folder.autosave import ProjectSaver, Recovery, recoverable
 from boostviz.errors import BoostvizError
 from boostviz.presets import preset
 from boostviz.settings import Settings
@@ -47,7 +47,7 @@ class Files:
         if first.suffix.lower() == MODEL_SUFFIX and not first.is_dir():
             self._session.load_model(first)
         elif is_project(first):
-            self._turn_to(lambda keeper: keeper.open(first))
+            self._turn_to(lambda saver: saver.open(first))
         else:
 
             def take(opened: Opened) -> None:
@@ -73,12 +73,12 @@ class Files:
         """Close all images and runs. Work that is in no project stays recoverable."""
         if not self.saving.may_leave():
             return
-        self._let_go(Keeper())
+        self._let_go(ProjectSaver())
         self._session.runs.reset()
         self._session.use_settings(preset(self._session.task))
 
     def recover(self, recovery: Recovery) -> None:
-        self._turn_to(lambda keeper: keeper.recover(recovery))
+        self._turn_to(lambda saver: saver.recover(recovery))
 
     def discard(self, recovery: Recovery) -> None:
         def discard() -> list[Recovery]:
@@ -117,7 +117,7 @@ class Files:
         if afresh:
             if not self.saving.may_leave():
                 return
-            self._let_go(Keeper())
+            self._let_go(ProjectSaver())
         if opened.task and (afresh or not any(item.touched for item in session.images.items)):
             session.use_settings(preset(opened.task, **opened.settings))
         elif opened.task:
@@ -130,8 +130,8 @@ class Files:
             more = f" So were {len(opened.problems) - 1} more." * (len(opened.problems) > 1)
             session.failed.emit(f"{opened.problems[0]} It was left out.{more}")
 
-    def _turn_to(self, read: Callable[[Keeper], Project]) -> None:
-        session, keeper = self._session, Keeper()
+    def _turn_to(self, read: Callable[[ProjectSaver], Project]) -> None:
+        session, saver = self._session, ProjectSaver()
         if not self.saving.may_leave():  # first, as it may be this very project
             return
 
@@ -139,7 +139,7 @@ class Files:
         problems = []
 
         def load() -> tuple[Project, Settings]:
-            project = read(keeper)
+            project = read(saver)
             for saved in project.runs:
                 try:
                     runs[load_run(saved)] = saved.model
@@ -150,7 +150,7 @@ class Files:
 
         def take(loaded: tuple[Project, Settings]) -> None:
             project, settings = loaded
-            self._let_go(keeper)
+            self._let_go(saver)
             session.use_settings(settings)
             session.runs.reset(list(runs), project.task)
             session.images.replace([Item(entry) for entry in project.entries])
@@ -161,9 +161,9 @@ class Files:
 
         session.perform(_OPENING, load, take)
 
-    def _let_go(self, keeper: Keeper) -> None:
-        """Save the work so far and close its images. `keeper` saves what comes next."""
-        self.saving.hand_over(keeper)
+    def _let_go(self, saver: ProjectSaver) -> None:
+        """Save the work so far and close its images. `saver` saves what comes next."""
+        self.saving.hand_over(saver)
         self._session.images.replace([])
         self._session.forget_settings()
         self._session.checking.reset()

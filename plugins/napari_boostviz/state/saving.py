@@ -11,7 +11,7 @@ from pydantic_core import to_jsonable_python
 import boostviz
 from boostviz.data import project as stored
 from boostviz.data.project import Project
-from boostviz.data.project_folder.autosave import Keeper
+from boostviz.data.project_folder.autosave import ProjectSaver
 from boostviz.errors import BoostvizError
 from boostviz.learning.model import Model
 from boostviz.objects.locators import Locator
@@ -31,7 +31,7 @@ class Saving:
 
     def __init__(self, session: Session) -> None:
         self._session = session
-        self._keeper = Keeper()
+        self._saver = ProjectSaver()
         self._worth_saving = False  # a sample that was only looked at is not
         self._unsaved = self._warned = False
         self._problem = ""
@@ -45,33 +45,33 @@ class Saving:
 
     @property
     def folder(self) -> Path | None:
-        return self._keeper.folder
+        return self._saver.folder
 
     def save(self, path: Path | None = None, then: Callable[[], object] = lambda: None) -> None:
-        keeper, project = self._keeper, self._project()
+        saver, project = self._saver, self._project()
 
         def saved(_: None) -> None:
-            self._session.said.emit(f"Saved in {keeper.folder}")
+            self._session.said.emit(f"Saved in {saver.folder}")
             self._problem = ""
             self.changed.emit()
             self._note_change()  # in case an autosave of a later stroke got there first
             then()
 
-        self._session.perform("saving the project", lambda: keeper.save(project(), path), saved)
+        self._session.perform("saving the project", lambda: saver.save(project(), path), saved)
 
     def flush(self) -> None:
         """Save now, on this thread. It is for when the work is about to be closed."""
         self._session.worker.wait(_SAVING, _CLOSING_SECONDS)
         if self._unsaved or self._session.runs.active:
             try:
-                self._keeper.autosave(self._project()())
+                self._saver.autosave(self._project()())
                 self._unsaved = False
             except BoostvizError as error:
                 self._complain(str(error))
 
     def close(self) -> None:
         self.flush()
-        self._keeper.close()
+        self._saver.close()
 
     def may_leave(self) -> bool:
         """Whether the work is safe, or the user has been told once that it is not."""
@@ -85,12 +85,12 @@ class Saving:
             return False
         return True
 
-    def hand_over(self, keeper: Keeper) -> None:
+    def hand_over(self, saver: ProjectSaver) -> None:
         """Save the work so far, and turn to other work."""
         self._session.worker.cancel("autosave pause")
         self.close()
         self._session.worker.cancel(_SAVING)
-        self._keeper, self._worth_saving, self._unsaved = keeper, False, False
+        self._saver, self._worth_saving, self._unsaved = saver, False, False
         self._problem, self._warned = "", False
         self.changed.emit()
 
@@ -114,7 +114,7 @@ class Saving:
             worker.later("autosave pause", _AUTOSAVE_PAUSE, self._autosave, interrupt=False)
 
     def _autosave(self) -> None:
-        keeper, project, worker = self._keeper, self._project(), self._session.worker
+        saver, project, worker = self._saver, self._project(), self._session.worker
 
         def saved(_: None) -> None:
             self._problem = ""
@@ -122,7 +122,7 @@ class Saving:
 
         worker.run(
             _SAVING,
-            lambda: keeper.autosave(project()),
+            lambda: saver.autosave(project()),
             saved,
             on_error=self._complain,
             interrupt=False,
