@@ -8,7 +8,7 @@ nav:
   - Tutorials: [tutorial-cars.md, tutorial-boundaries.md]
   - In napari: [dock.md, inspecting.md]
   - checking-the-count.md
-  - Files: [projects.md, images-and-annotations.md, model-files.md]
+  - Files: [projects.md, images.md, images-and-annotations.md, model-files.md]
   - Reference: [command-line.md, scripting.md, settings.md, extending.md, limits.md]
   - Methods: [methods-objects.md, methods-boundaries.md, methods-beamer.md, methods-f3boost.md]
   - About: [architecture.md, benchmarks.md, changelog.md]

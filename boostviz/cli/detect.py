@@ -1,6 +1,7 @@
 """`boostviz detect`."""
 
 from contextlib import closing
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Any, get_args
 
@@ -30,6 +31,7 @@ def detect(
         BrightnessRule | None,
         typer.Option(help="What sets black and white, in place of the model's own rule."),
     ] = None,
+    pages_as_channels: inputs.PagesAsChannels = False,
     formats: Annotated[
         list[str] | None,
         typer.Option("--format", metavar="NAME", help=f"Also write {_FORMATS}. Repeatable."),
@@ -48,6 +50,7 @@ def detect(
     options = BatchOptions(threshold, size, wanted, scheduler, recursive)
     detector = inputs.open_model(model)
     detector = detector.with_brightness(brightness) if brightness else detector
+    detector = replace(detector, pages_as_channels=True) if pages_as_channels else detector
     sources = [inputs.open_project(path) or path for path in images]
     done, resumed, failed, found = set(), set(), 0, 0
     with progress() as show, closing(run_batch(detector, sources, output, options)) as events:

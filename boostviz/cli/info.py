@@ -15,6 +15,7 @@ if TYPE_CHECKING:
 
 def summary(model: "Model") -> str:
     size = f", size {size:g} px" if (size := getattr(model, "size", None)) else ""
+    size += f", pixels of {model.pixel_size:.3g} m" if model.pixel_size else ""
     return (
         f"{model.settings.preset}, {len(model.rounds)} rounds{size}, "
         f"threshold {model.threshold:.3g}, {_accuracy(model)}"

@@ -69,7 +69,7 @@ def rewritten(path, index, arrays):
 def damage(kind, seed, path):
     """A well-formed zip with one odd value in its JSON, or a few changed bytes in its arrays."""
     rng = np.random.default_rng(seed)
-    with zipfile.ZipFile(fixture_path(kind)) as archive:
+    with zipfile.ZipFile(fixture_path(kind, 1 + seed // len(KINDS) % FORMAT_VERSION)) as archive:
         index, arrays = (
             json.loads(archive.read("model.json")),
             bytearray(archive.read("arrays.bin")),

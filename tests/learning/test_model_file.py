@@ -23,9 +23,10 @@ def test_a_loaded_model_is_the_saved_one(task, tmp_path):
     assert (tmp_path / "again").read_bytes() == (tmp_path / "été 1.boostviz").read_bytes()
 
 
+@pytest.mark.parametrize("version", [1, 2])
 @pytest.mark.parametrize("kind", KINDS)
-def test_models_of_format_1_give_the_results_they_gave(kind):
-    path = fixture_path(kind)
+def test_models_of_every_format_give_the_results_they_gave(kind, version):
+    path = fixture_path(kind, version)
     expected = np.load(path.with_suffix(".npy")).astype(np.float32)
     found = result_of(boostviz.load_model(path))
     assert found.shape == expected.shape

@@ -142,3 +142,15 @@ def test_another_round_has_its_own_threshold_and_none_of_the_kept_figures():
         assert model.readout == training.rounds[number - 1].readout != run.final.readout
     run.readout = {"threshold": 0.9}
     assert run.model_at(1).threshold == 0.9
+
+
+def test_the_brightness_setting_changes_the_model_on_show(session, runs):
+    session.train()
+    settle(session)
+    dim = boostviz.as_image(session.images.current.image.read_stored() // 4)
+    session.change_settings(brightness="shared")
+    settle(session)
+    assert runs.model.matched(dim).value_range[1] > 2 * dim.value_range[1]
+    session.change_settings(brightness="own")
+    settle(session)
+    assert runs.current.model_at().matched(dim).value_range == dim.value_range

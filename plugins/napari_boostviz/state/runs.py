@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, Literal
 from psygnal import Signal
 
 from boostviz.boosting.loop import Progress
-from boostviz.settings import Task
+from boostviz.settings import BrightnessRule, Task
 from napari_boostviz.state.run import Run
 from napari_boostviz.state.worker import Worker
 
@@ -130,6 +130,13 @@ class Runs:
         """Override the current run's `threshold` or `locator`; with neither, restore both."""
         if self.current:
             self.current.readout = {**self.current.readout, **readout} if readout else {}
+            self._show(self.round)
+            self.tuned.emit()
+
+    def set_brightness(self, rule: BrightnessRule) -> None:
+        """Give the current run, if it is finished, another rule for brightness."""
+        if (run := self.current) and run.latest and run.final:
+            run.latest, run.final = (one.with_brightness(rule) for one in (run.latest, run.final))
             self._show(self.round)
             self.tuned.emit()
 

@@ -98,6 +98,8 @@ class Session:
     def change_settings(self, **changes: object) -> None:
         try:
             self.use_settings(self.settings.changed(**changes))
+            if "brightness" in changes:
+                self.runs.set_brightness(self.settings.brightness)
         except BoostvizError as error:
             self.failed.emit(str(error))
             self.settings_changed.emit()
@@ -156,6 +158,7 @@ class Session:
     def load_model(self, path: Path, name: str = "") -> None:
         def adopt(model: Model) -> None:
             self.set_task(model.task)
+            self.use_settings(self.settings.changed(brightness=model.settings.brightness))
             self.runs.add(name or path.stem, model)
 
         self.perform("loading a model", lambda: boostviz.load_model(path), adopt)
