@@ -56,9 +56,7 @@ def describe_dataset(dataset: Dataset) -> dict[str, str]:
         sizes = [own for example in examples if (own := object_size([example]))]
         spread = f" (by image, {_range(sizes, '{:g}')})" * (len(set(sizes)) > 1)
         facts["object size"] = f"{size:g} px{spread}" if size else "not given by the annotations"
-        facts["empty images"] = some_of(
-            [i.name for i, o in zip(images, objects, strict=True) if not o]
-        )
+        facts["without objects"] = f"{objects.count([]):,}" * ([] in objects)
     else:
         facts["annotators"] = _range((len(e.annotation.boundaries) for e in examples), "{}")  # type: ignore[union-attr]
     complete = sum(example.annotation.complete for example in examples)

@@ -13,6 +13,7 @@ from boostviz.data.annotation_files.mask_kinds import MaskKind, MaskStyle
 from boostviz.data.annotation_files.object_files import (
     check_classes,
     image_objects,
+    is_empty,
     read_object_file,
 )
 from boostviz.data.annotations import Annotation, BoundaryAnnotation, ObjectAnnotation
@@ -76,7 +77,8 @@ def load_annotation(
         return load_boundaries(paths, image)
     names, files = class_names(classes), {one: read_object_file(one, image) for one in paths}
     objects = image_objects(files, image, names, MaskStyle(mask_kind))
-    if objects.present - {"0"} and not objects.found:  # an empty image lacks no class
+    # An empty image lacks no class.
+    if not objects.found and not all(map(is_empty, files.values())):
         check_classes(paths[0], names, objects.found, objects.present)
     return objects.annotation
 

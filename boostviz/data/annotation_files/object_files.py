@@ -36,6 +36,10 @@ def read_object_file(path: Path, image: Image) -> MarkList | StoredMask:
     raise unsupported(path, f"Mark objects in a mask image or one of {', '.join(MARK_FORMATS)}")
 
 
+def is_empty(content: MarkList | StoredMask) -> bool:
+    return not (content.objects() if isinstance(content, MarkList) else any(content.counts))
+
+
 def image_objects(
     files: Mapping[Path, MarkList | StoredMask],
     image: Image,
@@ -55,7 +59,7 @@ def image_objects(
     elif chosen := [mask for mask in masks if mask.is_chosen_by(classes)]:
         present = {mask.name(value) for mask in chosen for value in mask.counts}
         found = {name for name in classes if name.casefold() in present}
-    elif classes and ((listed and listed.objects()) or any(any(mask.counts) for mask in masks)):
+    elif classes and not all(map(is_empty, files.values())):
         raise BoostvizError(
             f"{next(iter(files))}: names no classes, so has no class {classes[0]}. "
             "Leave the class out, or give each mark its class."

@@ -13,14 +13,14 @@ from boostviz.data.image import Image
 from boostviz.data.marks import Mark, MarkList, box_mark, from_corner, outline_mark
 from boostviz.errors import BoostvizError
 
-SETTINGS_PATTERNS = ("data.yaml", "*.yaml", "*.yml", "classes.txt", "*.names")
+_SETTINGS_PATTERNS = ("data.yaml", "*.yaml", "*.yml", "classes.txt", "*.names", "*.labels")
 _KEYPOINT_SLACK = 0.05  # of the image; a keypoint may lie a little outside its box
 
 
 @lru_cache(maxsize=16)
 def _settings_files(folder_version: tuple[str, int, int]) -> list[Path]:
     folder = Path(folder_version[0])
-    return [path for pattern in SETTINGS_PATTERNS for path in sorted(folder.glob(pattern))]
+    return [path for pattern in _SETTINGS_PATTERNS for path in sorted(folder.glob(pattern))]
 
 
 @lru_cache(maxsize=16)
@@ -29,7 +29,7 @@ def _read_settings(version: tuple[str, int, int]) -> dict[str, Any]:
 
     path = Path(version[0])
     with reading(path, "YOLO's settings"):
-        if path.suffix in (".txt", ".names"):
+        if path.suffix not in (".yaml", ".yml"):
             return {"names": [line.strip() for line in read_text(path).splitlines()]}
         text = read_text(path)
         # Every value stays text, so that a class named `no` is not read as False.

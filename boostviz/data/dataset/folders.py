@@ -9,7 +9,7 @@ from typing import NamedTuple
 from boostviz.data.annotation_files import BOUNDARY_FOLDERS
 from boostviz.data.annotation_files.names import split_word
 from boostviz.data.files.reading import reading
-from boostviz.data.image_files import natural_order
+from boostviz.data.image_files import list_images, natural_order
 
 _CONTENTS = {
     "images": re.compile(r"(jpeg|png)?images|image|imgs?"),
@@ -90,9 +90,9 @@ def is_output(folder: Path) -> bool:
     """Whether boostviz wrote the folder: a project, a batch's results, or maps among those."""
     if folder.name in _BATCH_FOLDERS and os.path.isdir(folder.parent / _BATCH_RECORD):
         return True
-    # A batch may have been told to write beside the images of a split.
-    is_data = split_word(folder.name) or content_of(folder)[0]
-    return not is_data and any(os.path.exists(folder / n) for n in (_BATCH_RECORD, _PROJECT_INDEX))
+    if os.path.isdir(folder / _BATCH_RECORD):  # it may have been told to write beside its images
+        return not (has_images_folder(folder) or list_images(folder))
+    return os.path.isfile(folder / _PROJECT_INDEX)
 
 
 def walk(

@@ -81,6 +81,8 @@ def _search(top: Path, levels: int) -> Layout:
         layouts.append(_layout(top, depth))
         if layouts[-1].annotated:
             return layouts[-1]
+        if not any(map(is_folder, layouts[-1].passed_over)):
+            break
     return next((layout for layout in layouts if layout.pairings), layouts[0])
 
 

@@ -101,7 +101,10 @@ def read_paths(paths: Sequence[Path], reading: Reading) -> Opened:
                 read_dataset(layout, "objects", None, layout.splits, **vars(reading)),
                 reading,
             )
-        except NoAnnotationError as error:  # the images are worth opening all the same
+        except BoostvizError as error:
+            if is_folder(paths[0]) and not isinstance(error, NoAnnotationError):
+                raise
+            # The images are worth opening all the same.
             opened.task, opened.summary = None, str(error)
             pairings = [pairing._replace(annotations=()) for pairing in pairings]
     elif opened.task:
