@@ -32,7 +32,7 @@ class _Points(NamedTuple):
         return _Points(self.removed, self.added)
 
 
-class _Cells(NamedTuple):
+class _Repaint(NamedTuple):
     """Elements of an array that change. One that has been painted over since is left alone."""
 
     where: tuple[np.ndarray, ...]
@@ -45,11 +45,11 @@ class _Cells(NamedTuple):
         array[self.where] = np.where(now == self.old, self.new, now)
         return array
 
-    def inverse(self) -> "_Cells":
-        return _Cells(self.where, self.new, self.old)
+    def inverse(self) -> "_Repaint":
+        return _Repaint(self.where, self.new, self.old)
 
 
-Edit = dict[str, _Points | _Cells]  # by field of an annotation, or of corrections
+Edit = dict[str, _Points | _Repaint]  # by field of an annotation, or of corrections
 
 
 @dataclass(frozen=True, eq=False)
@@ -129,7 +129,7 @@ def _paint_stretch(paint: ObjectAnnotation | None, finding: Finding, accept: boo
     where = tuple((finding.pixels if accept else _widened(finding)).T)
     new = np.full(len(where[0]), Label.OBJECT if accept else Label.BACKGROUND, np.uint8)
     old = np.zeros_like(new) if paint is None or paint.mask is None else paint.mask[where]
-    return {"mask": _Cells(where, old, new)}
+    return {"mask": _Repaint(where, old, new)}
 
 
 def _near(points: np.ndarray, finding: Finding) -> np.ndarray:
@@ -158,7 +158,7 @@ def _repaint(
     if not chosen.any():
         return {}
     where = tuple((np.argwhere(chosen) + window.origin).T)
-    return {"mask": _Cells(where, paint[chosen], np.full(chosen.sum(), new, np.uint8))}
+    return {"mask": _Repaint(where, paint[chosen], np.full(chosen.sum(), new, np.uint8))}
 
 
 def _widened(finding: Finding) -> np.ndarray:

@@ -8,7 +8,7 @@ from qtpy.QtWidgets import QDialog, QLabel
 
 from boostviz.data.samples import sample_folder
 from boostviz.errors import BoostvizError
-from napari_boostviz.widgets.dock import Dock
+from napari_boostviz.dock import Dock
 
 
 def launch(path: Path | None = None, sample: str | None = None) -> None:

@@ -5,7 +5,7 @@ contributions:
   commands:
     - id: boostviz.dock
       title: Train and inspect a detector
-      python_name: napari_boostviz.widgets.dock:Dock
+      python_name: napari_boostviz.dock:Dock
     - id: boostviz.read
       title: Open models, projects and Berkeley ground truth
       python_name: napari_boostviz.readers:get_reader

@@ -3,7 +3,7 @@
 from functools import partial
 from typing import Any
 
-from qtpy.QtCore import QSignalBlocker, Qt
+from qtpy.QtCore import QSignalBlocker
 from qtpy.QtWidgets import QGridLayout, QWidget
 
 from boostviz.objects.locators import Locator
@@ -11,6 +11,7 @@ from napari_boostviz.layers.regions import describe
 from napari_boostviz.state.frames import PARTS
 from napari_boostviz.widgets.common import (
     Lines,
+    Slot,
     button,
     choice,
     choose,
@@ -27,13 +28,12 @@ from napari_boostviz.widgets.curve import RoundCurve
 from napari_boostviz.workbench import Workbench
 
 _EDITS = ("added", "moved", "deleted")
-_INSPECTOR = "Inspector (boostviz)"
 _PARTS_IN_A_ROW = 4
 _PERCENT = 100
 
 
 class InspectSection(QWidget):
-    def __init__(self, bench: Workbench) -> None:
+    def __init__(self, bench: Workbench, open_inspector: Slot) -> None:
         super().__init__()
         self._bench, session = bench, bench.session
         self._runs = runs = session.runs
@@ -42,7 +42,7 @@ class InspectSection(QWidget):
             "Inspector…",
             "A second dock: the timeline, each round in detail, needles, why a pixel scored as "
             "it did, accuracy, and a review of likely mistakes.",
-            self._open_inspector,
+            open_inspector,
         )
         self.curve = RoundCurve(session, compact=True)
         self.round = slider("The round on show. Keys: ← and →.", runs.choose_round)
@@ -116,18 +116,6 @@ class InspectSection(QWidget):
         self._list_parts()
         self._show_model()
         self._show_frame()
-
-    def _open_inspector(self) -> None:
-        from napari_boostviz.inspector.dock import Inspector
-
-        bench, window = self._bench, self._bench.viewer.window
-        if _INSPECTOR in window.dock_widgets:
-            window.dock_widgets[_INSPECTOR].parent().show()
-            return
-        # The side docks keep their full height.
-        bench.window.setCorner(Qt.Corner.BottomRightCorner, Qt.DockWidgetArea.RightDockWidgetArea)
-        inspector = Inspector(bench.session, bench.overlays)
-        window.add_dock_widget(inspector, name=_INSPECTOR, area="bottom")
 
     @property
     def _locator(self) -> Locator | None:

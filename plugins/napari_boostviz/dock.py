@@ -17,6 +17,7 @@ from napari_boostviz.widgets.inspect import InspectSection
 from napari_boostviz.widgets.train import TrainSection
 from napari_boostviz.workbench import workbench_of
 
+_INSPECTOR = "Inspector (boostviz)"
 _WIDTH = 380
 _STYLE = """
 QPushButton { padding: 3px 4px; }
@@ -38,7 +39,7 @@ class Dock(QScrollArea):
         self.images = ImagesSection(bench)
         self.annotate = AnnotateSection(bench)
         self.train = TrainSection(bench.session)
-        self.inspect = InspectSection(bench)
+        self.inspect = InspectSection(bench, self._open_inspector)
         self.check = CheckSection(bench.session)
         self.export = ExportSection(bench)
         sections = self.banner, self.images, self.annotate, self.train, self.inspect
@@ -64,6 +65,18 @@ class Dock(QScrollArea):
         """What is dropped on the dock opens here. On the canvas it is napari's to open."""
         urls = event.mimeData().urls()
         self.bench.files.open([Path(url.toLocalFile()) for url in urls if url.isLocalFile()])
+
+    def _open_inspector(self) -> None:
+        from napari_boostviz.inspector.dock import Inspector
+
+        bench, window = self.bench, self.bench.viewer.window
+        if _INSPECTOR in window.dock_widgets:
+            window.dock_widgets[_INSPECTOR].parent().show()
+            return
+        # The side docks keep their full height.
+        bench.window.setCorner(Qt.Corner.BottomRightCorner, Qt.DockWidgetArea.RightDockWidgetArea)
+        inspector = Inspector(bench.session, bench.overlays)
+        window.add_dock_widget(inspector, name=_INSPECTOR, area="bottom")
 
     def _make_room_for_check(self) -> None:
         self.inspect.body.setVisible(self.bench.session.checking.scope is None)
