@@ -52,10 +52,10 @@ class Round:
 
 class WeakLearner(Protocol):
     def fit(self, pool: Any, draw: Draw, rng: np.random.Generator) -> Steps[Any]:
-        """The weak hypothesis that best follows the drawn gradient."""
+        """Fit one weak hypothesis, such as a tree, to the gradient of the drawn instances."""
 
     def respond(self, weak: Any, pool: Any) -> np.ndarray:
-        """Its output on every instance of the pool: float32 (points, bag)."""
+        """The hypothesis's output on every instance of the pool: float32 (points, bag)."""
 
 
 DrawPool = Callable[[Sequence[Round], np.random.Generator], Steps[Pool]]

@@ -9,7 +9,7 @@ from boostviz.boosting.losses import Loss, Measured, measure
 
 
 class Draw(NamedTuple):
-    """The instances that a weak learner sees. Their sums estimate the whole pool's."""
+    """The sample that one round learns from, weighted so that its sums estimate the pool's."""
 
     instances: np.ndarray  # ascending indices into the flattened (points, bag) margins
     gradient: np.ndarray  # float32; minus the loss's derivative, so positive asks for more margin
@@ -18,8 +18,9 @@ class Draw(NamedTuple):
 
 @dataclass(eq=False)
 class Pool:
-    """Points, each a bag of instances. A learner's subclass adds the features it needs.
+    """Labelled pixels with their current margins. A learner's subclass adds their features.
 
+    Each pixel is a point, and holds a bag of instances: one for each orientation that is tried.
     A point counts `positive` times as a positive and `negative` times as a negative. The two
     carry class balance, annotator counts, soft targets and importance weights alike.
     """

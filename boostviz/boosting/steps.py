@@ -48,6 +48,6 @@ class LineSearch:
 def line_search_sample(
     pool: Pool, draws: int, rng: np.random.Generator
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Points drawn by d = [y = 1] + p, which is how much each can move the F-measure."""
+    """Draw points by how far each can move the F-measure: the paper's d = [y = 1] + p."""
     hit = sigmoid(bag_logit(pool.margins))
     return systematic(pool.positive + (pool.positive + pool.negative) * hit, draws, rng)

@@ -44,7 +44,7 @@ class FeaturePool(Pool):
 
     @cached_property
     def bins(self) -> np.ndarray:
-        """For each feature, the bin of each of its 256 values."""
+        """Uint8 (features, 256): the histogram bin into which each value of a feature falls."""
         bins = np.empty((len(self.features), 256), np.uint8)
         # An odd stride visits every place in a bag.
         kernels.choose_bins(self.features, self.margins.size // _ROWS_FOR_BINNING | 1, bins)

@@ -27,7 +27,7 @@ _CUT_STEP = 16  # so that one more stroke seldom moves the cut
 
 @dataclass(frozen=True, eq=False)
 class Patch:
-    """A window of one example."""
+    """A window of one training image, with that image's whole annotation."""
 
     example: int
     image: Image
@@ -49,7 +49,7 @@ class Patch:
 
 
 def learning_tolerance(image_shape: tuple[int, int]) -> float:
-    """The benchmark's matching distance, kept to what a stroke or a filter can resolve."""
+    """How far a mark may lie from its edge: the benchmark's distance, held to 4 to 8 pixels."""
     return min(max(tolerance_in_pixels(image_shape), _LEAST_TOLERANCE), _MOST_TOLERANCE)
 
 
@@ -111,7 +111,7 @@ def spread(items: Sequence[Item], count: int) -> list[Item]:
 
 
 def count_labels(patches: Sequence[Patch], enough: tuple[int, int]) -> tuple[int, int]:
-    """Pixels labelled as boundary and as not, each counted only up to what is `enough`."""
+    """Count the boundary pixels and the background pixels, but stop each count at `enough`."""
     marks = blank = 0
     for patch in patches:
         marked = patch.annotation.boundaries.any(axis=0)

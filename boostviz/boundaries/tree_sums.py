@@ -1,4 +1,4 @@
-"""Many trees on a matrix of features, where vector code beats following each instance's path."""
+"""Summing many trees over features that are already computed, which runs as vector code."""
 
 from collections.abc import Sequence
 

@@ -58,7 +58,7 @@ def texture_layers(energies: np.ndarray) -> Layers:
 
 
 def oriented_contrast(planes: Sequence[np.ndarray], sigma: float) -> np.ndarray:
-    """The length, over the planes, of the derivative across each orientation: (8, h, w)."""
+    """How fast the planes change across each orientation, as a root sum of squares: (8, h, w)."""
     bell = gaussian(sigma)
     taps = np.arange(len(bell)) - len(bell) // 2
     slope = taps * bell / np.sum(taps**2 * bell)

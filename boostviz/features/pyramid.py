@@ -11,7 +11,7 @@ LEVELS = 4
 
 
 def reduced(plane: np.ndarray, times: int) -> list[np.ndarray]:
-    """The plane, and then each of its halvings."""
+    """The plane, followed by `times` copies that are each half the size of the last."""
     levels = [plane]
     for _ in range(times):
         levels.append(cv2.pyrDown(levels[-1]))
@@ -19,7 +19,7 @@ def reduced(plane: np.ndarray, times: int) -> list[np.ndarray]:
 
 
 def enlarged(plane: np.ndarray, shape: tuple[int, ...], times: int) -> np.ndarray:
-    """Undo `times` halvings of a plane of this shape."""
+    """Enlarge a plane that was halved `times` times back to its original `shape`."""
     for level in reversed(range(times)):
         height, width = (-(-side // 2**level) for side in shape)
         plane = cv2.pyrUp(plane, dstsize=(width, height))

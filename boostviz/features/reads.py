@@ -23,7 +23,7 @@ class Channel(NamedTuple):
 
 
 class Read(NamedTuple):
-    """One value: where it lies from the pixel, in the pose's own frame, and in which plane."""
+    """Where to look one value up: an offset along and across the pixel's pose, and a plane."""
 
     along: float
     across: float
@@ -52,7 +52,7 @@ _MIX_FORMATS = ("{}", "{} − {}", "|{} − {}|", "min({}, {})", "max({}, {})", 
 
 @dataclass(frozen=True, eq=False)
 class Field:
-    """The channels of one window, with `pad` pixels of context on every side."""
+    """The 8-bit channel images of one window, with `pad` pixels of context on every side."""
 
     planes: np.ndarray  # uint8 (planes, h + 2 * pad, w + 2 * pad), C order
     pad: int
@@ -70,7 +70,7 @@ class Field:
 
 @dataclass(frozen=True, eq=False)
 class ReadTable:
-    """Every feature that a model may ask for."""
+    """Every feature that a model's trees may ask about. Each mixes one or two reads."""
 
     channels: tuple[Channel, ...]
     turns: int
@@ -90,7 +90,7 @@ class ReadTable:
 
     @cached_property
     def reach(self) -> int:
-        """The `pad` that a field needs."""
+        """How many pixels away the furthest read is, and so the `pad` that a field needs."""
         return math.ceil(np.hypot(self.reads[..., 0], self.reads[..., 1]).max())
 
     @cached_property

@@ -17,7 +17,7 @@ _SOURCE_SIDE = 2048
 
 @dataclass(frozen=True)
 class Grid:
-    """About `scale` grid pixels to an image pixel. Both cover exactly the same rectangle.
+    """An image's pixels after resizing it by `scale`. Both cover exactly the same rectangle.
 
     Every read is anchored to the whole image, so a window holds the same values as the whole.
     """
@@ -75,7 +75,7 @@ class Grid:
         return pixels
 
     def read_filled(self, image: Image, window: Window) -> tuple[np.ndarray, np.ndarray]:
-        """`read`, with gaps filled from around them, and which (h, w) pixels hold data."""
+        """Like `read`, with gaps filled in. Also returns which (h, w) pixels hold data."""
         if not image.may_lack_data:
             return self.read(image, window), np.ones(window.shape, bool)
         outer = window.grown(FILL_REACH).overlap(self.whole)

@@ -21,7 +21,7 @@ _CONTEXT_SIDE = 33  # a model may smooth its confidence
 
 @dataclass(frozen=True, eq=False)
 class Explanation:
-    """`bias` plus the `parts`, and `bias` plus the `influences`, are each the raw `margin`."""
+    """A pixel's margin less the `bias`, split up by round (`parts`) and by feature."""
 
     point: np.ndarray  # the image point of the working pixel that is explained
     scored: bool  # False where there is no data, or the model looks only at other pixels

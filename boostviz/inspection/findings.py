@@ -16,7 +16,7 @@ _COLOURS = {match.title: colour for match, colour in OUTCOME_COLOURS.items()}
 
 @dataclass(frozen=True, eq=False)
 class Finding:
-    """A point, or a stretch of boundary. An "uncertain" one lies where nothing is marked."""
+    """A point or a stretch of boundary. It is "uncertain" only where nothing is marked."""
 
     image: Image
     kind: Kind

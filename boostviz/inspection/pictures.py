@@ -60,7 +60,7 @@ def value_limits(values: np.ndarray, tail: float) -> tuple[float, float]:
 
 
 def excerpt(placed: Placed, point: np.ndarray, side: float) -> np.ndarray:
-    """`stretched` of a square of `side` elements around an image point."""
+    """A grey picture of the `side` by `side` elements around an image point."""
     window = around((point - placed.offset) / placed.scale, side, placed.values.shape)
     return stretched(placed.values[window.slices])
 

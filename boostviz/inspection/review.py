@@ -29,7 +29,7 @@ def review_queue(model: Model, images: Sequence[Annotated]) -> list[Finding]:
 def scan_for_review(
     model: Model, images: Iterable[Annotated], count: int
 ) -> Generator[Scan, None, list[Finding]]:
-    """`review_queue` of `count` images, reporting after each tile."""
+    """Like `review_queue`, but yields the queue so far after each tile of the `count` images."""
     best: dict[Kind, list[Finding]] = {"uncertain": [], "false alarm": [], "miss": []}
     queue: list[Finding] = []
 

@@ -125,7 +125,7 @@ class RoundView(ABC):
 
     @cached_property
     def gradient(self) -> Placed:
-        """Each labelled pixel's pull on the next round; positive asks for more margin."""
+        """Minus the loss's gradient at each labelled pixel. Positive asks for more margin."""
         gradient = np.zeros(self.scene.shape, np.float32)
         gradient.ravel()[self.shared.targets.pixels] = self.pulls(self.margins)
         return place(self.scene, gradient)
@@ -281,7 +281,7 @@ class RoundViewer:
     def prepare(
         self, model: Model, number: int | None = None, *, quick: bool = False
     ) -> Steps[RoundView]:
-        """`at`, in steps that may be abandoned without losing the work done.
+        """Like `at`, but in steps that may be abandoned without losing the work done.
 
         `quick` suits a caller that wants only confidence and detections: far from any round
         seen before, a learner that has short cuts then takes them.
@@ -316,7 +316,7 @@ def _same_features(first: Model, second: Model) -> bool:
 def fit_window(
     model: Model, image: Image, window: Window, instances: int = MAX_INSTANCES
 ) -> Window:
-    """The window, or as much round its centre as holds that many instances."""
+    """Shrink a window round its centre until the model scores at most that many instances."""
     excess = model.grid(image).cover(window).area / instances
     if excess * _LARGEST_BAG > 1:
         excess *= model.scene(image, Window(0, 0, 1, 1)).bag

@@ -36,7 +36,7 @@ def likely_mistakes(model: Model, examples: Sequence[Example]) -> list[Finding]:
 def scan_for_mistakes(
     model: Model, examples: Sequence[Example]
 ) -> Generator[Scan, None, list[Finding]]:
-    """`likely_mistakes`, reporting after each tile."""
+    """Like `likely_mistakes`, but yields what it has found after each tile."""
     suspects: list[Finding] = []
     usual: list[float] = []
     # These give the mean of the margins: each round counts for as long as it has been in.

@@ -1,4 +1,4 @@
-"""Trees that read their features straight from a field."""
+"""Running trees on an image's channels, computing only the features that they ask for."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -23,7 +23,10 @@ def gather_features(
     out: np.ndarray | None = None,
     start: int = 0,
 ) -> np.ndarray:
-    """Uint8 (features, instances), written from column `start` of `out` if that is given."""
+    """Every feature of the table at each of these positions and poses.
+
+    Returns uint8 (features, instances), written from column `start` of `out` if that is given.
+    """
     if out is None:
         out = np.empty((len(table), len(positions)), np.uint8)
     planes, offsets, terms = field.planes.ravel(), table.offsets(field), MIX_TERMS[table.mixes]
@@ -68,7 +71,10 @@ class Forest:
         start: float | np.ndarray = 0.0,
         floors: float | np.ndarray = -np.inf,
     ) -> np.ndarray:
-        """`start` plus the trees for each instance, or REJECTED once it is under a tree's floor."""
+        """Each instance's margin: `start` plus all the trees.
+
+        An instance that falls below `floors[t]` after tree t is given up, and gets REJECTED.
+        """
         trees, nodes = self.nodes.shape[:2]
         margins = np.full(len(positions), start, np.float32)
         planes, offsets = field.planes.ravel(), self.table.offsets(field).ravel()
@@ -91,7 +97,7 @@ class Forest:
         start: float = 0.0,
         floors: float | np.ndarray = -np.inf,
     ) -> np.ndarray:
-        """Float32 (pixels, bag): `margins` of the given pixels in each of their own poses."""
+        """Float32 (pixels, bag): the margins of these pixels, in each pose that they are given."""
         poses = field.poses[rows, columns]
         positions = np.repeat(field.positions(rows, columns), poses.shape[1])
         return self.margins(field, positions, poses.ravel(), start, floors).reshape(poses.shape)

@@ -23,7 +23,7 @@ MAX_READ_DISTANCE = 128
 
 
 class FieldMaker(Protocol):
-    """A preset's channels."""
+    """Computes the channels that a preset's trees read."""
 
     @property
     def channels(self) -> tuple[Channel, ...]: ...
@@ -34,7 +34,7 @@ class FieldMaker(Protocol):
     def field(self, image: Image, grid: Grid, window: Window, pad: int) -> Field: ...
 
     def store(self) -> Stored:
-        """Whatever was learned and does not follow from the settings."""
+        """What the model file needs, besides the settings, to compute the same channels."""
 
 
 @dataclass(frozen=True, eq=False)

@@ -71,7 +71,7 @@ class MarginWalker:
         return abs(number - self._nearest(rounds, number))
 
     def response(self, round: Round) -> np.ndarray:
-        """What one round adds. The last one asked for is kept, as its views ask again."""
+        """What one round adds to the margins. The latest is kept, as it is often asked for."""
         latest = self._latest
         if latest is None or latest[0] is not round:
             latest = self._latest = round, self._scene.respond([round])
@@ -82,7 +82,7 @@ class MarginWalker:
         return min([self._number, *self._checkpoints, 0], key=lambda at: abs(at - number))
 
     def _follow(self, rounds: Sequence[Round]) -> None:
-        """Forget whatever rests on rounds that the run has since replaced."""
+        """If the run was rewound and went on, drop the checkpoints of the rounds that it lost."""
         pairs = zip(self._rounds, rounds, strict=False)
         fork = next((k for k, (old, new) in enumerate(pairs) if old.weak is not new.weak), None)
         if fork is None:

@@ -13,7 +13,7 @@ Result = TypeVar("Result")
 def batches(
     items: Sequence[Item], size: int | None = None
 ) -> Iterator[tuple[float, Sequence[Item]]]:
-    """Each batch, with the share of the items before it. By default, two items for each thread."""
+    """Yield (share done so far, next batch). By default a batch has two items a thread."""
     size = size or 2 * thread_count()
     for first in range(0, len(items), size):
         yield first / len(items), items[first : first + size]
@@ -22,7 +22,7 @@ def batches(
 def map_in_steps(
     function: Callable[[Item], Result], items: Sequence[Item], message: str, size: int | None = None
 ) -> Steps[list[Result]]:
-    """`parallel_map`, with a `Progress` before each of the `batches`."""
+    """Map a function over the items on all threads, and report progress between batches."""
     results: list[Result] = []
     for done, batch in batches(items, size):
         yield Progress(message, done)

@@ -70,7 +70,7 @@ class Training(ABC, Generic[Trained]):
 
     @abstractmethod
     def prepare(self) -> Steps[Sequence[Parts]]:
-        """The parts of the run on every label and then, if one is needed, of its twin."""
+        """Read the labels, and return the loop's parts for the run and for any twin."""
 
     @abstractmethod
     def assess(self, rounds: int, thorough: bool) -> tuple[Readout, HeldOut | None]:
@@ -152,9 +152,9 @@ class Training(ABC, Generic[Trained]):
         self._loops = [_Loop(run.parts, run.seed, run.rounds[:rounds]) for run in self._loops]
 
     def best_round(self, noise: float) -> int:
-        """The first round that is surely as good as the last, or else the last.
+        """The first round with the best held-out score, if that is clearly above the last round's.
 
-        More rounds seldom do harm, so only a score that `noise` cannot explain cuts them short.
+        More rounds seldom do harm, so all are kept unless the gain exceeds `noise`.
         """
         scores = {r.number: r.validation for r in self.rounds if r.validation is not None}
         if not scores:

@@ -3,7 +3,7 @@ from itertools import islice
 import numpy as np
 import pytest
 
-from boostviz.boosting.loop import Parts, boost
+from boostviz.boosting.loop import Parts, boost, fixed_pool
 from boostviz.boosting.losses import logistic_loss
 from boostviz.boosting.pool import Draw
 from boostviz.boosting.sampling import Filtering
@@ -76,3 +76,14 @@ def test_a_fitted_pool_gives_a_silent_tree():
     pool = ring_pool()
     pool.positive[:] = pool.negative[:] = 0
     assert boosted(pool, 1, draws=100)[0].weak.leaves == pytest.approx(0)
+
+
+def test_each_seed_and_each_round_has_random_numbers_of_its_own():
+    def random_step(loss, pool, response, rng, number):
+        return 1e-9 * rng.random()
+
+    parts = Parts(
+        fixed_pool(ring_pool()), logistic_loss, Filtering(100), TreeLearner(1, 1), random_step
+    )
+    steps = [entry.step for seed in (0, 1, 0) for entry in islice(boost(parts, seed), 2)]
+    assert len(set(steps)) == 4 and steps[:2] == steps[4:]

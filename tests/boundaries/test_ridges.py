@@ -8,7 +8,7 @@ from scipy.ndimage import binary_dilation, distance_transform_edt, gaussian_filt
 from scipy.spatial import cKDTree
 
 import boostviz
-from boostviz.boosting.loop import Round
+from boostviz.boosting.loop import Round, complete
 from boostviz.boundaries.engine import warm_up
 from boostviz.boundaries.method import BoundaryMethod
 from boostviz.boundaries.patches import cut_patches, hold_out
@@ -229,6 +229,16 @@ def test_hold_out_shares_the_ground_without_overlap(examples, count):
         covered[patch.example][patch.window.slices] += 1
     assert (covered == 1).all()
     assert 0.1 < sum(p.window.area for p in patches if p.held_out) / covered.size < 0.4
+
+
+def test_neither_the_twin_nor_the_first_stage_learns_held_out_labels(examples, monkeypatch):
+    monkeypatch.setattr(ridge_method, "LEAST_FOR_TWO_STAGES", (100, 100))
+    training = start(examples, first_stage_rounds=1)
+    pools = [complete(parts.draw_pool([], None)) for parts in complete(training.prepare())]
+    learned = [set(pool.places[pool.positive + pool.negative > 0, 0]) for pool in pools]
+    kept = {patch.example for patch in hold_out(cut_patches(examples), 24) if not patch.held_out}
+    assert learned[0] == set(range(len(examples))) > learned[1] == kept
+    assert set(training.scorer.maker.first_rounds[0].drawn[:, 0]) == kept
 
 
 def test_pooling_follows_a_curve_and_stops_at_its_end():

@@ -25,6 +25,14 @@ def test_any_route_to_a_round_gives_that_prefix_exactly(run):
     np.testing.assert_array_equal(viewer.at(model, 5).margins, direct)
 
 
+def test_a_jump_gives_the_margins_of_its_rounds_in_either_direction(trees):
+    scene, model = trees.model.scene(trees.image, Window(0, 0, 60, 60)), trees.model
+    walker = MarginWalker(scene, model.scorer.bias)
+    for number in (7, 20, 17, 2):
+        expected = model.margins(scene, model.rounds[:number])
+        np.testing.assert_allclose(walker.jump(model.rounds[:number]), expected, atol=1e-4)
+
+
 def test_a_step_costs_one_round_and_memory_is_bounded(trees, monkeypatch):
     scene, calls = trees.model.scene(trees.image, Window(0, 0, 30, 30)), []
     respond = type(scene).respond

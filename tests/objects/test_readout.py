@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 import pytest
 
-from boostviz import Example, Grid, ObjectAnnotation, as_image
+from boostviz import Example, Grid, Locator, ObjectAnnotation, as_image
 from tests.learning.scripted import scripted_training
 from tests.quick_models import discs, quick_model
 
@@ -65,6 +65,40 @@ def test_the_locator_joins_the_two_peaks_of_each_object():
 def test_counting_makes_up_for_misses_with_false_alarms(goal, count):
     confidence = peaks((OBJECTS[:24], 0.9), (DECOYS[-16:], 0.4), (DECOYS[:-16], 0.15))
     assert len(tuned_on(confidence, goal=goal).finish().detect(IMAGE)) == count
+
+
+@pytest.mark.parametrize(
+    ("goal", "lost", "kept"), [("tracking", 20, 2), ("tracking", 1, 4), ("counting", 20, 4)]
+)
+def test_rounds_are_dropped_only_if_the_later_ones_are_clearly_worse(goal, lost, kept):
+    def script(number, _labels):
+        return peaks((OBJECTS if number == 2 else OBJECTS[lost:], 0.9))
+
+    training = scripted_training(script, MARKED, MARKED, size=SIZE, rounds=4, goal=goal)
+    assert len(training.finish().rounds) == kept
+
+
+def test_a_point_half_an_object_away_is_no_hit():
+    assert tuned_on(peaks((OBJECTS + (0, SIZE // 2), 0.9))).finish().held_out.score == 0
+
+
+def test_the_twin_keeps_three_quarters_of_the_labels():
+    seen = []
+
+    def script(_number, labels):
+        marks, grid = labels[0].marks, Grid(SHAPE)
+        seen.append(marks.hide(peaks((marks.centres, 1), radius=0), grid, grid.whole).sum())
+        return peaks()
+
+    scripted_training(script, MARKED, size=SIZE, rounds=1)
+    assert min(seen) / len(OBJECTS) == pytest.approx(0.75, abs=0.06)
+
+
+def test_the_mask_and_the_figures_follow_the_read_out():
+    model = tuned_on(peaks((OBJECTS, 0.3), (DECOYS, 0.1))).finish()
+    np.testing.assert_array_equal(model.mask(IMAGE), peaks((OBJECTS, 1)) > 0)
+    assert model.with_readout(model.locator, 0.9).held_out is model.held_out is not None
+    assert model.with_readout(Locator(kind="cc", width=0.5)).held_out is None
 
 
 def test_late_rounds_do_not_make_the_cascade_drop_a_faint_object():

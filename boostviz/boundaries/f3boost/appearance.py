@@ -1,4 +1,4 @@
-"""What the cues and the descriptors of one piece of an image both start from."""
+"""The colour and texture planes from which both the cues and the descriptors are computed."""
 
 from dataclasses import dataclass
 from typing import Self
@@ -38,7 +38,7 @@ class Appearance:
 
     @classmethod
     def around(cls, image: Image, window: Window, colour: bool) -> Self:
-        """With enough context that every local cue in `window` equals the whole image's."""
+        """The planes of a window, with enough context to give the same cues as the whole image."""
         top, bottom = _span(window.top, window.bottom, image.shape[0])
         left, right = _span(window.left, window.right, image.shape[1])
         context = Window(top, left, bottom, right)

@@ -24,7 +24,7 @@ _LEAST_DENSE_ROUNDS = 8  # fewer trees are quicker reading only what they ask fo
 @dataclass(frozen=True, eq=False)
 class F3Scene(ForestScene):
     def respond(self, rounds: Sequence[Round]) -> np.ndarray:
-        """Neighbours in one pose read neighbouring bytes, so whole rows go through each tree."""
+        """Scores whole rows at once, as neighbouring pixels in one pose read adjacent bytes."""
         if len(rounds) < _LEAST_DENSE_ROUNDS:
             return super().respond(rounds)
         (height, width), stride = self.shape, self.field.planes.shape[2]

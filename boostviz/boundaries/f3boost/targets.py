@@ -1,4 +1,4 @@
-"""What the annotations ask of each pixel."""
+"""The loss of `f3boost`, and what it needs to know of the annotations."""
 
 import numpy as np
 

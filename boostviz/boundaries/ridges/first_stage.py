@@ -65,7 +65,7 @@ def local_field(
 
 
 def facing_poses(angle: np.ndarray, slope: Sequence[np.ndarray]) -> np.ndarray:
-    """Uint8 (h, w, 1): of the two poses along `angle`, the one with the lighter side across."""
+    """Uint8 (h, w, 1): poses along the edge, with the lighter side always on the same hand."""
     backwards = slope[1] * np.cos(angle) < slope[0] * np.sin(angle)
     steps = np.rint(angle * np.float32(TURNS / 2 / np.pi)).astype(np.uint8)
     return ((steps + backwards * np.uint8(TURNS // 2)) & (TURNS - 1))[..., None]

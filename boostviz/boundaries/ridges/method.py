@@ -108,7 +108,7 @@ class RidgeMethod(BoundaryMethod):
         return confidence
 
     def map_of(self, scene: Any, margins: np.ndarray) -> BoundaryMap:
-        """The gradient's ridges are ragged and are thinned anew; a first stage's are final."""
+        """One stage scores ragged ridges, which are thinned again. A second stage's are clean."""
         confidence = self.confidence(scene, margins)
         strength = spread_out(confidence, _SPREAD) * scene.field.known
         if scene.stages == 1:

@@ -23,8 +23,9 @@ def ridge_targets(
     """Weights as a positive and as a negative of each of the (n, 2) ridge pixels.
 
     Ridges are matched one to one with each annotator, as the benchmark will match them, so a
-    stroke need not lie exactly on its edge. The root of the share who agree weighs recall, which
-    counts every annotator, against precision, for which one is enough.
+    stroke need not lie exactly on its edge. A pixel's weight as a positive is the root of the share
+    of annotators who marked it. That is a compromise between recall, which counts every
+    annotator, and precision, for which one is enough.
     """
     shown = np.ones((1, len(ridges)), bool)
     votes = match_levels(ridges, shown, annotation.boundaries, tolerance)[0][0]

@@ -87,9 +87,11 @@ class ContextChannels(LocalChannels):
     def _first_stage(
         self, image: Image, grid: Grid, context: Window
     ) -> tuple[list[np.ndarray], LocalCues, Window, np.ndarray]:
-        """Each scale's strength on `context`; the finest cues and their window; data in `context`.
+        """Run the first model at three scales.
 
-        Every scale has a margin of its own, so the coarse ones do not widen the fine one's work.
+        Returns its strength on `context` at each scale, the finest cues, the window that those
+        cover, and which pixels of `context` hold data. Every scale has a margin of its own, so
+        the coarse ones do not widen the fine one's work.
         """
         top, pad = len(_BLURS) - 1, self.first.table.reach
         margin = _SPREAD_REACH + pad + REACH + 2**LEVELS + 2

@@ -31,7 +31,7 @@ _TURNED_PIXELS = 1_600_000
 
 
 class Crop(NamedTuple):
-    """The labelled part of a tile, in one of the eight ways to lay it."""
+    """The labelled part of a tile, in one of its eight rotations and reflections."""
 
     marked: int  # its place in a run's list of marked images
     grid: Grid
@@ -100,7 +100,7 @@ def _choose_tiles(
 
 
 def _turn(crop: Crop, turn: int) -> Crop:
-    """The crop's context becomes a small image of its own, which no stump sees beyond."""
+    """Turn a crop and its context, as a small image of its own. No stump sees further."""
     scene = crop.scene
     inside = np.zeros(scene.context.shape, np.uint8)
     inside[scene.window.within(scene.context).slices] = 1
@@ -116,7 +116,7 @@ def _turn(crop: Crop, turn: int) -> Crop:
 
 
 def _pack(crops: list[Crop]) -> Atlas:
-    """Lay the crops on shelves, tallest first."""
+    """Pack the crops into one image, row by row and tallest first."""
     framed = [crop.scene.window.grown(RIM) for crop in crops]
     width = max(math.isqrt(sum(f.area for f in framed)), *(f.shape[1] for f in framed))
     corners, top, left, bottom, right = [(0, 0)] * len(crops), 0, 0, 0, 0

@@ -1,4 +1,4 @@
-"""Weighted sample pixels on one image, so that trying a program takes one call per operator."""
+"""Sample pixels and their surroundings in one image, on which a program is quick to try."""
 
 from dataclasses import dataclass, replace
 from typing import Self

@@ -40,7 +40,7 @@ class Run:
         return model.with_readout(**self.readout)
 
     def shed(self) -> None:
-        """Let go of the training pool and the drawn points, which outweigh the model by far."""
+        """Free the training pool and the drawn points, which are far larger than the model."""
         if self.training and self.final and self.latest:
             rounds = tuple(replace(old, drawn=old.drawn[:0].copy()) for old in self.rounds)
             self.latest = replace(self.latest, rounds=rounds)
