@@ -1,5 +1,6 @@
 """Points, boxes and outlines, as every vector format gives them, and the annotation they make."""
 
+import unicodedata
 from collections.abc import Collection, Sequence
 from typing import Any, NamedTuple
 
@@ -14,7 +15,13 @@ from boostviz.errors import BoostvizError
 from boostviz.window import Window
 
 CONFUSER = "confuser"
+_NOT_OBJECTS = (CONFUSER, "background", "ignore*", "region*")  # the last two are QuPath's
 _SLACK = 1.0  # pixels; tools that count from 1, or from corners, overshoot by this much
+
+
+def class_key(name: str) -> str:
+    """A class's name without letter case, or the differences in how accents are stored."""
+    return unicodedata.normalize("NFC", name).strip().casefold()
 
 
 class Mark(NamedTuple):
@@ -30,14 +37,12 @@ class Mark(NamedTuple):
 
     @property
     def is_object(self) -> bool:
-        """QuPath ends the names of the classes that it ignores with a star."""
-        ignored = self.label.casefold() in (CONFUSER, "background") or self.label.endswith("*")
-        return not (ignored or self.is_region)
+        return not (self.is_region or self.label.casefold() in _NOT_OBJECTS)
 
     @property
     def class_names(self) -> set[str]:
-        """In lower case. QuPath's derived class `Tumor: Positive` is also each of its parts."""
-        return {name.strip().casefold() for name in (self.label, *self.label.split(":"))} - {""}
+        """As `class_key`s. QuPath's derived class `Tumor: Positive` is also each of its parts."""
+        return {class_key(name) for name in (self.label, *self.label.split(":"))} - {""}
 
 
 class MarkList(NamedTuple):
@@ -53,10 +58,10 @@ class MarkList(NamedTuple):
 
     def of_class(self, name: str) -> list[int]:
         """The indices of the marks that have this class, or failing any, this alias."""
-        name = name.casefold()
+        name = class_key(name)
         found = [k for k, mark in enumerate(self.marks) if name in mark.class_names]
         found = found or [
-            k for k, mark in enumerate(self.marks) if name in map(str.casefold, mark.aliases)
+            k for k, mark in enumerate(self.marks) if name in map(class_key, mark.aliases)
         ]
         # A tumour region may hold tumour cells.
         return [k for k in found if not self.marks[k].is_region] or found

@@ -50,7 +50,7 @@ def describe_dataset(dataset: Dataset) -> dict[str, str]:
     if dataset.task == "objects":
         objects = [marked_objects(example, size) for example in examples]
         classes = Counter(name for own in objects for _, name in own)
-        listed = [f"{name or 'no class'} {count:,}" for name, count in classes.most_common()]
+        listed = [f"{name or 'no class'} ({count:,})" for name, count in classes.most_common()]
         facts["objects"] = f"{classes.total():,}"
         facts["classes"] = some_of(listed, 30) * any(classes)
         sizes = [own for example in examples if (own := object_size([example]))]

@@ -87,6 +87,16 @@ def test_a_class_column_of_any_name(read, title, wanted, other):
         read(text, classes="Nonsense")
 
 
+def test_class_names_as_people_type_them(read):
+    text = "x,y,class\n1,1,Mo\u0308we\n2,2,möwe\n3,3,gull*"
+    assert (len(read(text, classes="MÖWE").points), len(read(text).points)) == (2, 3)
+
+
+def test_a_tools_table_without_rows_is_an_empty_image(read):
+    annotation = read("IsValid,X,Y,Area\n")
+    assert annotation.complete and not len(annotation.points)
+
+
 def test_a_class_is_refused_where_there_are_none(read):
     with pytest.raises(BoostvizError, match="names no classes"):
         read("x,y\n1,1", classes="car")

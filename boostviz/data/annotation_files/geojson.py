@@ -75,17 +75,18 @@ def _parent_regions(shapes: shapely.STRtree, properties: list[Properties]) -> se
     """The QuPath annotations within which objects were detected or drawn."""
     areas = shapely.area(shapes.geometries)
     drawn = np.array([own.get("objecttype") in _PARENT_TYPES for own in properties], bool)
+    if not drawn.any():
+        return set()
     detected = areas[~drawn]
     largest = _REGION_AREA * np.median(detected) if detected.any() else np.inf
-    regions = set()
-    for index in np.flatnonzero(drawn & (areas > 0)).tolist():
-        shape, own = shapely.make_valid(shapes.geometries[index]), properties[index]
-        held = [k for k in shapes.query(shape, "covers") if properties[k]["plane"] == own["plane"]]
-        # A drawn cell may hold one drawn nucleus, but that is not a small part of it.
-        parts = [k for k in held if areas[k] < areas[index] / (_REGION_AREA if drawn[k] else 2)]
-        if parts or len(held) > 2 or areas[index] > largest or _label(own) == "Region*":
-            regions.add(index)
-    return regions
+    outer, inner = shapes.query(shapely.make_valid(shapes.geometries), "covers")
+    planes = np.array([str(own["plane"]) for own in properties])
+    holds = (planes[outer] == planes[inner]) & (areas[inner] < areas[outer] / 2)
+    # A drawn cell may hold one drawn nucleus, but that is not a small part of it.
+    telling = ~drawn[inner] | (areas[inner] < areas[outer] / _REGION_AREA)
+    held = np.bincount(outer[holds], 1 + telling[holds], len(areas))
+    named = np.array([_label(own) == "Region*" for own in properties], bool)
+    return set(np.flatnonzero(drawn & (areas > 0) & ((held > 1) | (areas > largest) | named)))
 
 
 @lru_cache(maxsize=8)

@@ -15,7 +15,7 @@ from boostviz.data.annotations import ObjectAnnotation
 from boostviz.data.annotations.masks import painted_blocks
 from boostviz.data.image import Image
 from boostviz.data.image_files import IMAGE_FORMATS
-from boostviz.data.marks import MarkList, annotation_of
+from boostviz.data.marks import MarkList, annotation_of, class_key
 from boostviz.errors import BoostvizError
 
 _SAME_PLACE = 2.0  # pixels; more than two formats' origins and rounding differ by
@@ -101,7 +101,7 @@ def _joined(lists: Mapping[Path, MarkList]) -> MarkList:
 
 
 def _names(listed: MarkList) -> set[str]:
-    return {mark.label.casefold() for mark in listed.objects()}
+    return {class_key(mark.label) for mark in listed.objects()}
 
 
 def _detail(listed: MarkList) -> int:

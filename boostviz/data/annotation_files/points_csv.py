@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from functools import lru_cache
+from itertools import groupby
 from pathlib import Path
 
 import numpy as np
@@ -58,39 +59,39 @@ class _Rows:
 
     def marks(self, rows: Sequence[int], scale: np.ndarray) -> list[tuple[int, Mark]]:
         """Each mark with the row that it begins on. `scale` turns x and y into pixels."""
-        table, values = self.table, self.values
-        found: list[tuple[int, Mark]] = []
+        table, values, classes = self.table, self.values, self.table.classes
         if values.ndim == 1:
             shapes = shapely.transform(values[rows], lambda places: from_corner(places * scale))
-            found = [
-                (k, m) for k, s in zip(rows, shapes, strict=True) for m in geometry_marks("", s)
-            ]
+            marks = (geometry_marks("", shape) for shape in shapes)
+            found = [(k, mark) for k, own in zip(rows, marks, strict=True) for mark in own]
         elif values.shape[1] == 4:
             boxes = (values[rows] * np.tile(scale, 2)).tolist()
             found = [(k, box_mark("", *box)) for k, box in zip(rows, boxes, strict=True)]
         elif "shapetype" in table.keys:
-            kinds, numbers, shapes = (
-                table.texts("shapetype"),
-                table.texts("index"),
-                defaultdict(list),
-            )
-            for row in rows:
-                shapes[numbers[row]].append(row)
-            found = [(r[0], shape_mark("", kinds[r[0]], values[r, ::-1])) for r in shapes.values()]
+            kinds = table.texts("shapetype")
+            shapes = (list(own) for _, own in groupby(rows, table.texts("index").__getitem__))
+            found = [(r[0], shape_mark("", kinds[r[0]], values[r, ::-1])) for r in shapes]
         else:
             points = (values[rows] * scale - table.corner_offsets[rows, None]).tolist()
             sizes = table.numbers("size") if table.is_own else None
-            for row, (x, y) in zip(rows, points, strict=True):
-                found.append((row, Mark("", (y, x), None if sizes is None else sizes[row])))
-        classes = table.classes
+            return [
+                (
+                    k,
+                    Mark(
+                        classes[k][0],
+                        (y, x),
+                        None if sizes is None else sizes[k],
+                        aliases=classes[k][1],
+                    ),
+                )
+                for k, (x, y) in zip(rows, points, strict=True)
+            ]
         return [(k, mark._replace(label=classes[k][0], aliases=classes[k][1])) for k, mark in found]
 
     def regions(self) -> list[Mark]:
         """The complete regions in one of boostviz's own tables."""
-        text = self.table.text
-        cells = (
-            row[self.table.keys.index("geometry")] for row in text.blank_rows if _REGION in row
-        )
+        rows = self.table.text.blank_rows if self.table.is_own else ()
+        cells = (row[self.table.keys.index("geometry")] for row in rows if _REGION in row)
         outlines = (shapely.transform(shapely.from_wkt(cell), np.fliplr) for cell in cells)
         return [Mark("", None, outline=outline, is_region=True) for outline in outlines]
 

@@ -114,7 +114,7 @@ class MarkTable:
         """False for the rows that the tool rejected, and for QuPath's parents of detections."""
         accepted = np.ones(len(self.text.rows), bool)
         for key in _REJECTIONS.keys() & self.keys:
-            accepted &= [text.casefold() not in _REJECTIONS[key] for text in self.texts(key)]
+            accepted[[text.casefold() in _REJECTIONS[key] for text in self.texts(key)]] = False
         parents = np.isin(self.texts("objecttype"), ("Annotation", "TMA core", "Image"))
         return accepted if parents.all() else accepted & ~parents
 

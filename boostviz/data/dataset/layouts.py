@@ -156,8 +156,8 @@ def dataset_images(folder: Path, recursive: bool = False) -> list[Path]:
     others |= {path for path, why in layout.passed_over.items() if why == EXTRA}
     outputs = set(filter(is_output, {path.parent for path in own} - {folder}))
     own = [path for path in own if path not in others and path.parent not in outputs]
-    paired = [pairing.image for pairing in layout.pairings if layout.annotated or not own]
-    return list(dict.fromkeys(own + paired))
+    pairings = layout.pairings if layout.annotated or not own else []
+    return list(dict.fromkeys(own + [pairing.image for pairing in pairings]))
 
 
 def _pairings_around(path: Path) -> list[Pairing]:

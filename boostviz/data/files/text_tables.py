@@ -142,7 +142,7 @@ def _body(
             )
         row += [""] * (width - len(row))
         is_note = len(filled) == 1 < width and re.match(r"[^\d\s]{2}", filled[0]) is not None
-        if is_note or all(row[column].casefold() in _MISSING for column in columns):
+        if is_note or _MISSING.issuperset([row[column].casefold() for column in columns]):
             table.blank_rows.append(row)
         elif table.rows or not all(_UNITS_CELL.fullmatch(row[column]) for column in columns):
             table.rows.append(row)
