@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 from boostviz.data.annotations.corrections import Corrections
+from boostviz.data.dataset import some_of
 from boostviz.data.dataset.layouts import dataset_images
 from boostviz.data.image_files import IMAGE_FORMATS, list_images, unread_note
 from boostviz.errors import BoostvizError
@@ -85,6 +86,11 @@ def _images_in(path: Path, recursive: bool) -> list[Path]:
     folders = {path} if recursive else {path, *(image.parent for image in images)}
     for note in filter(None, (unread_note(folder, recursive) for folder in sorted(folders))):
         logging.getLogger(__name__).warning(note)
+    kept = set(images)
+    if masks := [other.name for other in list_images(path) if other not in kept]:
+        logging.getLogger(__name__).warning(
+            f"{path}: passed over {some_of(masks)}, named like another image's masks or results."
+        )
     if images:
         return images
     remedy = "Pick a subfolder, or add --recursive" if list_images(path, True) else "Check the path"

@@ -12,7 +12,6 @@ from boostviz.batch.jobs import distinct_names
 from boostviz.cli.inputs import open_examples
 from boostviz.cli.terminal import say
 from boostviz.data.annotation_files import load_boundaries
-from boostviz.data.annotation_files.names import split_role
 from boostviz.data.annotation_files.points_csv import is_predicted
 from boostviz.data.annotations import Label, ObjectAnnotation
 from boostviz.data.dataset import PREDICTED, in_splits, read_dataset, some_of, usable_files
@@ -102,18 +101,16 @@ def _with_results(
     Those depend on whether it saw an image's namesakes in the other splits. Also gives all names.
     """
     whole = distinct_names([Path(os.path.abspath(p.image)) for p in layout.pairings])
-    pairings, chosen = in_splits(layout, splits or layout.splits), dict[str, Pairing]()
-    for pairing in pairings:
-        name, stem = whole[Path(os.path.abspath(pairing.image))], distinct_names([pairing.image])
-        name = (
-            name if name in results or stem[pairing.image] not in results else stem[pairing.image]
-        )
+    chosen: dict[str, Pairing] = {}
+    for pairing in in_splits(layout, splits or layout.splits):
+        name = whole[Path(os.path.abspath(pairing.image))]
+        [alone] = distinct_names([pairing.image]).values()
+        name = alone if alone in results and name not in results else name
         if chosen.setdefault(name, pairing) is not pairing:
             raise BoostvizError(f"{pairing.image}: its name is there twice. Give one --split.")
     run = {pairing.split for name, pairing in chosen.items() if name in results}
-    if len({split_role(name) for name in run}) > 1 and not splits:
-        say(f"Note: the splits {', '.join(sorted(run))} are scored together. --split picks one.")
-    if any(run) and not splits:
+    if any(run) and len(layout.splits) > 1 and not splits:
+        say(f"Note: scoring the split(s) {', '.join(sorted(run))}. --split picks others.")
         chosen = {name: pairing for name, pairing in chosen.items() if pairing.split in run}
     return chosen, {*whole.values(), *chosen}
 
@@ -179,9 +176,8 @@ def _scored(
 ) -> dict[str, Path]:
     """The results that have truth. The rest must be for `others` of its images."""
     scored = {name: path for name, path in files.items() if name in known}
-    if strays := [
-        path for name, path in files.items() if not (name in known or (scored and name in others))
-    ]:
+    allowed = {*known, *others} if scored else ()
+    if strays := [path for name, path in files.items() if name not in allowed]:
         raise BoostvizError(
             f"{strays[0]}: {truth} has no truth of that name. Add it, or move this."
         )

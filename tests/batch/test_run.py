@@ -158,7 +158,9 @@ def test_a_name_in_another_encoding_is_done_and_resumed(model, folder, out):
 
 def test_pictures_that_are_passed_over_are_named(folder, caplog):
     (folder / "slide.webp").touch()
+    (folder / "0_mask.png").touch()
     assert len(list_jobs([folder])) == 3 and "slide.webp" in caplog.text
+    assert "0_mask.png" in caplog.text
 
 
 def test_a_stack_gets_a_frame_column(model, tmp_path, out):

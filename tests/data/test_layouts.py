@@ -130,6 +130,11 @@ def test_a_test_split_is_not_learned_from_for_want_of_another(tmp_path):
     assert counts(make(tmp_path / "two", {"a.png": PHOTO, "test.csv": named("a.png", 2)})) == [2]
 
 
+def test_the_marks_of_an_absent_folder_do_not_go_to_a_namesake(tmp_path):
+    files = {"images/may/a.png": PHOTO, "images/may/b.png": PHOTO, "points/may/b.csv": table(1)}
+    assert counts(make(tmp_path, files | {"points/june/a.csv": table(2)})) == [1]
+
+
 def test_a_table_that_may_be_for_either_namesake_is_refused(tmp_path):
     make(tmp_path, {"images/may/a.png": PHOTO, "images/june/a.png": PHOTO})
     with pytest.raises(BoostvizError, match=r"all\.csv: may be for .*june.*may"):

@@ -187,6 +187,12 @@ def test_another_tools_huge_mask_is_held_sparsely(load, monkeypatch, name):
     np.testing.assert_array_equal(annotation.mask[:], squares(1, 1))
 
 
+def test_a_huge_mask_of_many_instances_is_not_taken_for_black_and_white(load, monkeypatch):
+    monkeypatch.setattr(masks, "DENSE_AREA", 100)
+    with pytest.raises(BoostvizError, match="cannot tell"):
+        load(squares(1, 2, 3, 100, 300, 400, 500, dtype=np.uint16), "a.tif")
+
+
 def test_paint_on_a_huge_image_saves_and_loads_in_little_memory(tmp_path):
     mask, path = new_mask((20_000, 20_000)), tmp_path / "a.png"
     mask[10_000:10_030, 19_970:], mask[3, 4] = 1, 2

@@ -165,7 +165,8 @@ def _are_dots(stored: StoredMask) -> bool:
 def is_blurred(stored: StoredMask) -> bool:
     """Black and white with a fringe between, as JPEG or smooth drawing leaves."""
     counts = stored.counts
-    if stored.coloured or len(counts) < 6 or max(counts) != 255:
+    is_huge = not isinstance(stored.values, np.ndarray)  # its values over 255 are held as 255
+    if stored.coloured or is_huge or len(counts) < 6 or max(counts) != 255:
         return False
     white = sum(count for value, count in counts.items() if value >= GREYS.stop)
     return sum(count for value, count in counts.items() if value in GREYS) < 0.5 * white

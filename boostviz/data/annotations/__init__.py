@@ -79,7 +79,7 @@ class ObjectAnnotation:
 
 @dataclass(frozen=True, eq=False)
 class BoundaryAnnotation:
-    """Thin `boundaries`, bool (annotators, H, W), and the `labelled` ground (None for all)."""
+    """Thin `boundaries`, bool (annotators, H, W), and the `labelled` pixels (None for all)."""
 
     boundaries: np.ndarray
     labelled: np.ndarray | None = None
@@ -111,7 +111,7 @@ class BoundaryAnnotation:
 
     @classmethod
     def from_paint(cls, mask: np.ndarray, complete: bool = False) -> Self:
-        """From strokes along boundaries (label 1) and over ground that has none (label 2)."""
+        """From strokes along boundaries (label 1) and over areas that have none (label 2)."""
         mask = np.asarray(mask)
         return cls(_thinned(mask[None] == Label.OBJECT), None if complete else mask != 0)
 

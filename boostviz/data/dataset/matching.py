@@ -103,6 +103,7 @@ class Matching:
             image
             for image in self._by_key.get(key, ())
             if image.place[: len(place)] == place
+            and (place == file.place or all(map(split_word, image.place[len(place) :])))
             and (not role or split_role(_split_of(image)) in (None, role))
         ]
         closest = closest_paths(written, [image.path for image in images])
@@ -110,7 +111,8 @@ class Matching:
         # Among namesakes: those beside the file, those at its place, or those in a folder it names.
         images = [i for i in images if i.path.parent == file.path.parent] or images
         images = [i for i in images if i.place == place] or images
-        images = [i for i in images if i.place and i.place[-1] in file.path.stem] or images
+        if key not in image_keys(file.path):
+            images = [i for i in images if i.place and i.place[-1] in file.path.stem] or images
         if len({image.path.parent for image in images}) > 1:
             raise BoostvizError(
                 f"{file.path}: may be for {images[0].path} or for {images[-1].path}. "
@@ -182,18 +184,18 @@ class Matching:
 
     def yolo_backgrounds(self) -> set[Path]:
         """The images that YOLO takes to be empty: those without a file in `labels/`."""
-        labelled: dict[Path, bool] = {}
-        for image, files in self.annotations.items():
-            for file in files:
-                in_labels = file.suffix == ".txt" and "labels" in file.parts[-3:-1]
-                if in_labels and image.path.parent not in labelled:
-                    with reading(file, "an annotation"):
-                        labelled[image.path.parent] = mark_format(file) is yolo
-        return {
-            i.path
-            for i, files in self.annotations.items()
-            if not files and labelled.get(i.path.parent)
+        labelled = {
+            image.path.parent: file
+            for image, files in self.annotations.items()
+            for file in files
+            if file.suffix == ".txt" and "labels" in file.parts[-3:-1]
         }
+        for folder, file in list(labelled.items()):
+            with reading(file, "an annotation"):
+                if mark_format(file) is not yolo:
+                    del labelled[folder]
+        bare = (image.path for image, files in self.annotations.items() if not files)
+        return {path for path in bare if path.parent in labelled}
 
 
 def _has_marks(files: Sequence[Path]) -> bool:

@@ -8,6 +8,9 @@ from boostviz.data.annotation_files.yolo import read_settings
 from boostviz.data.dataset.folders import FoundFile
 from boostviz.data.files.reading import read_text, reading
 
+# For an image that is in several lists. One that is listed for testing is never learned from.
+_PRECEDENCE = {None: 0, "validate": 1, "train": 2, "test": 3}
+
 
 def is_split_list(file: FoundFile) -> bool:
     """Such as `train.txt`, but not VOC's `car_train.txt`, which is for classifiers."""
@@ -27,17 +30,13 @@ def listed_splits(
     images = {image.path for own in by_key.values() for image in own}
     for folder in {file.path.parent for file in files if file.path.suffix in (".yaml", ".yml")}:
         settings = read_settings(folder)
-        for split in ("train", "val", "test"):
+        given = {split: settings.get(split) or [] for split in ("train", "val", "test")}
+        for split, paths in given.items():
             # Without a split of its own, a data set names the training images again.
-            if (given := settings.get(split)) and (
-                split == "train" or given != settings.get("train")
-            ):
-                for entry in [given] if isinstance(given, str) else given:
+            if split == "train" or paths != given["train"]:
+                for entry in [paths] if isinstance(paths, str) else paths:
                     named += [(split, image) for image in _named(folder, entry, images, by_key)]
-    # An image that is also listed for testing is never learned from.
-    named.sort(
-        key=lambda pair: (split_role(pair[0]) == "test", pair[0] != "trainval", pair[0] == "train")
-    )
+    named.sort(key=lambda pair: _PRECEDENCE[split_role(pair[0])] * (pair[0] != "trainval"))
     return {image: split for split, image in named}
 
 

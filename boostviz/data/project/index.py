@@ -7,6 +7,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, StringConstraints, ValidationError
 
+from boostviz.data.annotation_files.names import Role
 from boostviz.data.project.commit import is_pending
 from boostviz.errors import BoostvizError
 from boostviz.settings import Task
@@ -16,8 +17,6 @@ INDEX, BACKUP = "project.json", ".project.backup"
 MAX_INDEX_BYTES = 64 * 2**20
 
 _log = logging.getLogger(__name__)
-
-Role = Literal["train", "validate", "test"]
 
 # Names that cannot lead out of the project's folder.
 _NAME = r"[^/\\:.\x00-\x1f][^/\\:\x00-\x1f]{0,200}"
