@@ -44,6 +44,7 @@ class Brightness(BaseModel):
     glare: float  # far brighter than any object that was marked
     background: float
     noise: float
+    peak: float  # of a typical place with detail
     step: float  # 1, or 0 for values that are not quantised
     shared: bool  # whether they agree on it
 
@@ -64,6 +65,7 @@ class Brightness(BaseModel):
             glare=black + span,
             background=usual.background,
             noise=usual.noise,
+            peak=usual.peak,
             step=usual.step,
             shared=False,
         )
@@ -87,13 +89,15 @@ class Brightness(BaseModel):
             return image.with_levels(own.black, own.white)
         if (depth := self._depth_of(image)) is None:
             return image.with_levels(self._black_for(own), own.white)
-        # The image's own white counts only as far as its background shows another exposure.
-        gains = [1, *(gain for gain in self._gains(own, depth) if not _within([gain], _EQUAL))]
+        # The image's own white counts only as far as its background shows another exposure, or
+        # as most of its objects are brighter. Dimmer ones show nothing: they may be a control's.
         black, span = self.black * depth, (self.white - self.black) * depth
+        brighter = max(1, (own.peak - black) / max(self.peak * depth - black, span / 4))
+        gains = [1, *(g for g in (*self._gains(own, depth), brighter) if not _within([g], _EQUAL))]
         white = min(max(own.white, black + span * min(gains)), black + span * max(gains))
         # A speck far brighter than any object is not searched. Many such places raise the image's
         # own white, and are what it shows.
-        glare = self.glare * depth * max(gains)
+        glare = black + (self.glare - self.black) * (white - black) / (self.white - self.black)
         return image.with_levels(black, white, glare if own.white < glare / 2 else math.inf)
 
     def _black_for(self, own: Exposure) -> float:

@@ -78,6 +78,13 @@ def test_another_exposure_or_instrument_still_counts(options):
     assert len(trained().detect(field(15, **options)[0])) == 15
 
 
+def test_the_white_follows_brighter_objects_but_not_a_few_of_them():
+    training = example(*field(15, 0))
+    stronger, debris = [2 * BRIGHT] * 15, [BRIGHT] * 30 + [4 * BRIGHT] * 6
+    assert white_for(cells(stronger, background=60)[0], training) > 1.5 * BRIGHT
+    assert white_for(cells(debris, background=60)[0], training) < 1.3 * BRIGHT
+
+
 def test_a_type_too_shallow_for_the_scale_is_of_another_kind():
     dark = example(*field(15, background=1))
     pixels = cells([200] * 15, background=1)[0]
