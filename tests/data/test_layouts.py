@@ -72,7 +72,7 @@ SETS = {
         "{}/images/a.png", "{}/labels/a.txt", yolo, ("one", "two", "held")
     )
     | {"data.yaml": "names: [car]\ntrain: ../one/images\nval: two/images\ntest: /x/held/images"},
-    "DOTA": split_files("{}/images/a.png", "{}/labelTxt/a.txt", dota),
+    "DOTA": split_files("{}/images/part1/a.png", "{}/labelTxt-v1.0/labelTxt/a.txt", dota),
     "VOC": {f"VOCdevkit/VOC2007/JPEGImages/{name}.jpg": PHOTO for name in "abc"}
     | {f"VOCdevkit/VOC2007/Annotations/{k}.xml": voc(boxes(n)) for n, k in enumerate("abc", 2)}
     | {
@@ -80,7 +80,7 @@ SETS = {
         for split, names in {
             "trainval": "a\nb\nc",
             "val": "b",
-            "test": "c",
+            "test": "c  1\r\n\r\n",
             "car_test": "a 1",
         }.items()
     },

@@ -78,8 +78,8 @@ class Dataset:
         unused = [path.name for path in self.passed_over if not is_folder(path)]
         notes = {
             "The test split is left out ({}); name it to use it.": self.test_splits,
-            "Left out for want of annotation: {}. A table row with only an image's name says "
-            "that it is empty.": bare,
+            "Left out for want of annotation: {}. To learn one as empty, give it a table with only "
+            "the line x,y.": bare,
             "Passed over {}. 'boostviz check' says why.": unused,
             "Every class counts as the object ({}); name those you want.": self.merged_classes,
         }

@@ -103,7 +103,8 @@ def walk(
         if not is_folder(path):
             yield FoundFile(path, place, content)
             continue
-        own, split = ("", "") if content else content_of(path)
+        own, split = content_of(path)
+        own = own if content in ("", own) else ""  # a folder of images may have any name
         is_known = bool(content or own or split)
         is_open = os.access(path, os.R_OK | os.X_OK) and len(place) < _DEEPEST
         loops = path.is_symlink() and folder.resolve().is_relative_to(path.resolve())

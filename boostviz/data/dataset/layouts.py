@@ -66,7 +66,8 @@ def read_layout(folder: str | Path, levels: int = _UNKNOWN_LEVELS) -> Layout:
     below = root_below(folder)
     if not below and (above := root_above(folder)) and (part := _part_of(above, folder)).pairings:
         return part
-    layout, whole_path = _search(below or folder, levels), Path(os.path.abspath(folder))
+    top = folder if list_images(folder) else below or folder
+    layout, whole_path = _search(top, levels), Path(os.path.abspath(folder))
     if not layout.annotated and split_word(whole_path.name):  # COCO's val2017/
         part = _part_of(whole_path.parent, folder)
         return part if part.annotated else layout

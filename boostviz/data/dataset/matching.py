@@ -98,12 +98,13 @@ class Matching:
         place = file.place
         while file.content == "annotations" and place and place not in self._places:
             place = place[:-1]  # such as the folder of one annotator
-        role = split_role(split)
+        # Unless they only name splits, two other folders are not each other's.
+        role, is_filed = split_role(split), not all(map(split_word, file.place[len(place) :]))
         images = [
             image
             for image in self._by_key.get(key, ())
             if image.place[: len(place)] == place
-            and (place == file.place or all(map(split_word, image.place[len(place) :])))
+            and (not is_filed or all(map(split_word, image.place[len(place) :])))
             and (not role or split_role(_split_of(image)) in (None, role))
         ]
         closest = closest_paths(written, [image.path for image in images])

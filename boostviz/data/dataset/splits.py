@@ -48,8 +48,10 @@ def _top_of(listing: Path) -> Path:
 def _listed(listing: Path, by_key: Mapping[str, list[FoundFile]]) -> Iterator[Path]:
     with reading(listing, "a list of images"):
         lines = read_text(listing).splitlines()
-    for line in lines:
-        yield from closest_paths(line.strip(), [f.path for f in by_key.get(name_key(line), ())])
+    for line in filter(None, map(str.strip, lines)):
+        # A number may follow the name.
+        images = by_key.get(name_key(line)) or by_key.get(name_key(line.split()[0]), [])
+        yield from closest_paths(line, [image.path for image in images])
 
 
 def _named(
