@@ -25,8 +25,7 @@ from boostviz.data.image_files import IMAGE_FORMATS, list_images, load_planes
 from boostviz.data.project import Entry, Marks, Role
 from boostviz.data.samples import SAMPLES, sample_folder
 from boostviz.errors import BoostvizError
-from boostviz.inspection.dataset_summary import summary_line
-from boostviz.objects.centres import estimate_size
+from boostviz.inspection.dataset_summary import object_size, summary_line
 from boostviz.settings import Task
 from napari_boostviz.state.images import Item
 
@@ -53,7 +52,7 @@ class Opened:
     problems: list[str] = field(default_factory=list)  # of files that were left out
 
 
-def marks_of(annotation: Annotation) -> Marks:
+def _marks_of(annotation: Annotation) -> Marks:
     if isinstance(annotation, ObjectAnnotation):
         return Marks(objects=annotation)
     return Marks(boundaries=annotation)
@@ -80,12 +79,14 @@ def layout_of(path: Path) -> Layout:
 def classes_in(path: Path) -> list[str]:
     """The classes of the first few images of a data set, if they can be read unaided."""
     layout = layout_of(path)
-    layout = layout._replace(
-        pairings=[p for p in layout.pairings if p.annotations][:_FILES_SURVEYED]
-    )
+    first = [pairing for pairing in layout.pairings if pairing.annotations][:_FILES_SURVEYED]
     with suppress(BoostvizError):
-        return read_dataset(layout, "objects", splits=layout.splits).merged_classes
+        return _read_all_splits(layout._replace(pairings=first), Reading()).merged_classes
     return []
+
+
+def _read_all_splits(layout: Layout, reading: Reading) -> Dataset:
+    return read_dataset(layout, "objects", splits=layout.splits, **vars(reading))
 
 
 def read_paths(paths: Sequence[Path], reading: Reading) -> Opened:
@@ -96,11 +97,7 @@ def read_paths(paths: Sequence[Path], reading: Reading) -> Opened:
     if opened.task == "objects":
         try:
             # Read together, as one mask may only make sense beside the others.
-            pairings = _add_objects(
-                opened,
-                read_dataset(layout, "objects", None, layout.splits, **vars(reading)),
-                reading,
-            )
+            pairings = _add_objects(opened, _read_all_splits(layout, reading), reading)
         except BoostvizError as error:
             if is_folder(paths[0]) and not isinstance(error, NoAnnotationError):
                 raise
@@ -117,9 +114,7 @@ def read_paths(paths: Sequence[Path], reading: Reading) -> Opened:
             opened.problems.append(str(error))
     if not opened.items:
         raise BoostvizError(opened.problems[0])
-    order: dict[Path | None, int] = {
-        pairing.image: index for index, pairing in enumerate(layout.pairings)
-    }
+    order: dict[Path | None, int] = {p.image: index for index, p in enumerate(layout.pairings)}
     opened.items.sort(key=lambda item: (get_args(Role).index(item.role), order.get(item.path, 0)))
     return opened
 
@@ -127,16 +122,15 @@ def read_paths(paths: Sequence[Path], reading: Reading) -> Opened:
 def _add_objects(opened: Opened, dataset: Dataset, reading: Reading) -> list[Pairing]:
     """Take in the examples, and give the images that are left without marks."""
     opened.items = [
-        Item(Entry(e.image, None, split_role(e.split) or "train", marks_of(e.annotation)))
+        Item(Entry(e.image, None, split_role(e.split) or "train", _marks_of(e.annotation)))
         for e in dataset.examples
     ]
     opened.classes = dataset.merged_classes
     unused = Dataset(dataset.path, "objects", passed_over=dataset.passed_over).notes()
-    unmarked = [f"{len(dataset.unannotated):,} more have no annotation."] * bool(
-        dataset.unannotated
-    )
-    opened.summary = " ".join([summary_line(dataset), *unmarked, *unused])
-    size = estimate_size(item.objects for item in opened.items[:_FILES_SURVEYED])
+    unmarked = len(dataset.unannotated)
+    notes = [f"{unmarked:,} more have no annotation."] * bool(unmarked) + unused
+    opened.summary = " ".join([summary_line(dataset), *notes])
+    size = object_size(dataset.examples)
     opened.settings = {"size": size} if size else {}
     names = set(reading.classes) or {name for e in dataset.examples for name in e.point_classes}
     if len(names) == 1 and not min(names).isdecimal():
