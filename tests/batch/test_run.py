@@ -24,7 +24,7 @@ from boostviz.data.project import Entry, Marks, Project
 from boostviz.data.project_folder import ProjectFolder, load_project
 from boostviz.results.readers import load_frames, load_points
 from boostviz.results.record import load_batch, load_candidates
-from tests.quick_models import discs, quick_model, write_scene
+from tests.quick_models import discs, quick_model, write_picture, write_scene
 
 
 @pytest.fixture
@@ -293,6 +293,22 @@ def test_the_mask_follows_corrections(model, tmp_path, out):
     blobs = label(plain)
     gone = np.isin(blobs, blobs[tuple(found[:2].round().astype(int).T)])
     assert mask[2, 80] and mask[117, 3] and not mask[gone].any() and mask[plain & ~gone].all()
+
+
+def test_a_size_finds_objects_at_another_resolution(model, tmp_path, out):
+    pixels, centres, _ = discs(10)
+    path = write_picture(tmp_path / "large.png", pixels.repeat(4, axis=0).repeat(4, axis=1))
+    assert run(model, [path], out, size=4 * model.size)[0].count == len(centres)
+
+
+@pytest.mark.parametrize("task", ["objects", "boundaries"])
+def test_rasters_follow_the_threshold(task, tmp_path):
+    path, shown = write_scene(tmp_path / "a.png", 10), []
+    for threshold in (0.1, 1.0):
+        out = tmp_path / str(threshold)
+        run(quick_model(task), [path], out, threshold=threshold, formats=("geotiff",))
+        shown.append(np.count_nonzero(tifffile.imread(out / "geotiff/a.tif")))
+    assert shown[0] > shown[1]
 
 
 def test_bad_options_stop_the_batch_before_it_starts(model, folder, out):

@@ -65,6 +65,14 @@ def test_csv_columns(tmp_path):
     ]
 
 
+def test_coco_has_the_class_and_a_box_round_each_point(tmp_path, image):
+    FOUND.save(tmp_path / "a.json", image, size=12, class_name="tree")
+    coco = json.loads((tmp_path / "a.json").read_text())
+    first = coco["annotations"][0]
+    assert coco["categories"] == [{"id": first["category_id"], "name": "tree"}]
+    assert (first["bbox"], first["area"], first["score"]) == ([15, 4.5, 12, 12], 144, 0.9)
+
+
 def test_a_stack_keeps_its_frames(tmp_path):
     planes = as_planes(np.zeros((5, 90, 140)), name="film")
     for name in ("a.csv", "a.json"):
