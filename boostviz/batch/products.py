@@ -160,7 +160,7 @@ class ObjectProduct(Product):
         mask = new_mask(image.shape)
         for window in aligned_windows(image.shape, _LARGEST_TILE):
             mask[window.slices] = part(window)
-        return save_mask(path, mask, complete=True)
+        return save_mask(path, mask, complete=False, predicted=True)
 
     def write(
         self, job: Job, images: Sequence[Image], results: Iterator[Any], staging: Path, out: Path

@@ -5,6 +5,7 @@ import json
 import numpy as np
 import pytest
 
+from boostviz.data.annotation_files.mask_files import save_mask
 from boostviz.data.dataset import load_dataset, read_dataset
 from boostviz.data.dataset.layouts import dataset_images, read_layout
 from boostviz.errors import BoostvizError
@@ -190,6 +191,12 @@ def test_predictions_are_not_the_truth(tmp_path, name):
     with pytest.raises(BoostvizError, match="detector's results"):
         load_dataset(tmp_path)
     assert counts(make(tmp_path, {"checked.csv": named("a.png", 2)})) == [2]
+
+
+def test_an_exported_mask_of_detections_is_not_the_truth(tmp_path):
+    save_mask(make(tmp_path, {"a.png": PHOTO}) / "masks/a.png", squares(1), False, predicted=True)
+    with pytest.raises(BoostvizError, match="detector's results"):
+        load_dataset(tmp_path)
 
 
 def test_two_files_for_one_image(tmp_path):

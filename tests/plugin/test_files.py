@@ -9,6 +9,7 @@ from PIL import Image
 
 from boostviz import Label
 from boostviz.data.annotation_files import load_annotation
+from boostviz.data.annotation_files.mask_files import load_mask
 from boostviz.data.project_folder import ProjectFolder, load_project
 from boostviz.data.project_folder.autosave import recovery_root
 from boostviz.results.readers import load_points
@@ -148,6 +149,7 @@ def test_every_export(bench, folder, tmp_path, answer):
     counts = [(row["count"], row["added"]) for row in csv.DictReader(out["images"].open())]
     assert counts == [("13", "1"), ("12", "0"), ("12", "0")]
     assert [row["count"] for row in csv.DictReader(out["region"].open())] == ["4"]
+    assert load_mask(out["detections"]).predicted
     detected = load_annotation(out["detections"], item.image).mask
     assert detected[tuple(spots()[1].astype(int).T)].all()
     np.testing.assert_array_equal(load_annotation(out["paint"], item.image).mask, painted)

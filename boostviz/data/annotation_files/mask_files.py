@@ -30,7 +30,7 @@ _LABEL_OF_COLOUR = {0: 0} | {int(code[1:], 16): int(label) for label, code in LA
 class StoredMask:
     """A mask as its file has it. With `coloured`, the values are colours, as 0xRRGGBB.
 
-    `content`, `complete`, `size` and `regions` are what boostviz's own files say of themselves.
+    Only boostviz's own files state their `content`, `complete`, `size`, `regions` and `predicted`.
     """
 
     path: Path
@@ -40,6 +40,7 @@ class StoredMask:
     size: float | None = None
     coloured: bool = False
     regions: tuple[np.ndarray, ...] = ()  # that are complete
+    predicted: bool = False  # by a detector, and so not to be taken for the truth
     no_data: float | None = None
     image: Image | None = None  # that it marks
 
@@ -78,6 +79,7 @@ def save_mask(
     content: Content = "objects",
     size: float | None = None,
     regions: Sequence[np.ndarray] = (),
+    predicted: bool = False,
 ) -> None:
     """Write a palette PNG that says what it holds, and whether it or which regions are complete."""
     note: dict[str, Any] = {
@@ -85,6 +87,8 @@ def save_mask(
         "content": content,
         "complete": bool(complete),
     }
+    if predicted:
+        note["predicted"] = True
     if regions:
         note["complete_regions"] = [region[:, ::-1].tolist() for region in regions]
     write_label_png(Path(path), mask, note | ({"size": float(size)} if size else {}))
@@ -114,8 +118,8 @@ def _note(info: dict[Any, Any], path: Path) -> dict[str, Any]:
         raise BoostvizError(f"{path}: was written by a newer boostviz. Upgrade to open it.")
     size = float(note["size"]) if note.get("size") else None
     regions = tuple(as_points(region)[:, ::-1] for region in note.get("complete_regions", ()))
-    complete = note["complete"] is True
-    return {"content": note["content"], "complete": complete, "size": size, "regions": regions}
+    flags = {name: note.get(name) is True for name in ("complete", "predicted")}
+    return {"content": note["content"], "size": size, "regions": regions, **flags}
 
 
 def _check_size(path: Path, shape: tuple[int, ...], image: Image | None) -> None:

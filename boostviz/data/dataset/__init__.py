@@ -30,7 +30,6 @@ from boostviz.data.dataset.layouts import EXTRA, Layout, Pairing, read_layout, r
 from boostviz.data.files.reading import UnknownFormatError
 from boostviz.data.image import Image
 from boostviz.data.image_files import IMAGE_FORMATS, load_planes
-from boostviz.data.marks import MarkList
 from boostviz.errors import BoostvizError
 from boostviz.settings import Task
 from boostviz.threads import parallel_map
@@ -38,7 +37,7 @@ from boostviz.threads import parallel_map
 DENSE_MASK_BYTES = 2**28  # past this in all, a data set's masks are held compressed
 PREDICTED = (
     "holds a detector's results, which are not taken for the truth. "
-    "If you have checked them, remove their scores."
+    "If you have checked them, remove their scores, or import them in the dock."
 )
 
 Labels = Literal["masks", "points"]
@@ -215,7 +214,7 @@ def _add_objects(
             except UnknownFormatError as error:
                 dataset.passed_over[file], errors[file.suffix] = reason_of(file, error), error
                 continue
-            if isinstance(part, MarkList) and part.predicted:
+            if part.predicted:
                 dataset.passed_over[file] = PREDICTED
             else:
                 parts[file] = part

@@ -20,10 +20,10 @@ _ANNOTATION_ENDING = re.compile(
     rf"[-_. ]?({'|'.join(_COMPUTED_MASKS)}|masks?|labels?|points|dots|gt|truth|seg|annotations?"
     "|markup|boundaries|regions|table|boostviz)$"
 )
-# The other pictures that those two write beside an image.
+# The other pictures that those two, and the dock, write beside an image.
 _EXTRA_ENDING = re.compile(
     r"_(flows(_\d)?|dp|cellprob|cp_output|(cp_)?outlines|(object |pixel )?probabilities"
-    r"|object predictions|uncertainty|features)$"
+    r"|object predictions|uncertainty|features)$|-(detected|strength)$"
 )
 _IMAGE_ENDING = re.compile(r"[-_. ]?(cell|image|img)$")
 _ANNOTATOR_ENDING = re.compile(r"[-_]\d{1,2}$")
