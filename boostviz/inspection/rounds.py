@@ -287,6 +287,8 @@ class RoundViewer:
         seen before, a learner that has short cuts then takes them.
         """
         number = len(model.rounds) if number is None else number
+        if not model.rounds:
+            raise BoostvizError("This model has no rounds to show. Use one with at least one.")
         if not 1 <= number <= len(model.rounds):
             raise BoostvizError(f"There is no round {number}. Choose 1 to {len(model.rounds)}.")
         if self._shared is None or not _same_features(self._shared.judge.model, model):

@@ -148,5 +148,7 @@ def test_a_large_window_is_cut_round_its_centre(f3, window):
 def test_mistakes_get_a_clear_error(trees):
     with pytest.raises(BoostvizError, match="no round 21"):
         viewer_of(trees).at(trees.model, 21)
+    with pytest.raises(BoostvizError, match="no rounds"):
+        viewer_of(trees).at(trees.model.prefix(0))
     with pytest.raises(BoostvizError, match="off the image"):
         viewer_of(trees, Window(900, 900, 950, 950))
