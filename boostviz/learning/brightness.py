@@ -92,7 +92,7 @@ class Brightness(BaseModel):
         # The image's own white counts only as far as its background shows another exposure, or
         # as most of its objects are brighter. Dimmer ones show nothing: they may be a control's.
         black, span = self.black * depth, (self.white - self.black) * depth
-        brighter = max(1, (own.peak - black) / max(self.peak * depth - black, span / 4))
+        brighter = max(1, (own.peak - black) / max(self.peak * depth - black, span / 10))
         gains = [1, *(g for g in (*self._gains(own, depth), brighter) if not _within([g], _EQUAL))]
         white = min(max(own.white, black + span * min(gains)), black + span * max(gains))
         # A speck far brighter than any object is not searched. Many such places raise the image's
@@ -115,6 +115,8 @@ class Brightness(BaseModel):
             black, span = self.black * depth, (self.white - self.black) * depth
             if (
                 _within(self._gains(own, depth), _SAME_KIND if depth == 1 else _ALIKE)
+                # A background that rounding hides would match every depth.
+                and (depth == 1 or own.background - black > 3 * max(own.step, self.step * depth))
                 and own.peak - black < _TOO_BRIGHT * span
                 # On a black background, only these tell dim objects from a shallower type.
                 and black + span < 2 * capacity

@@ -82,6 +82,11 @@ def test_a_corridor_in_a_huge_mosaic_sets_the_levels_and_the_bands(monkeypatch, 
     assert np.isnan(image.read(Window(2000, 0, 2001, 1))).all()
 
 
+def test_noise_is_seen_where_the_background_was_subtracted():
+    pixels = np.clip(cells([2000] * 20, background=400)[0], 400, None) - 400
+    assert 8 < as_image(pixels).exposure.noise < 25
+
+
 def test_background_and_noise_ignore_the_objects():
     for heights in ([], [300] * 20, [9000] * 80):
         exposure = as_image(cells(heights, background=400)[0]).exposure

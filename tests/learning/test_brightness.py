@@ -90,6 +90,7 @@ def test_a_type_too_shallow_for_the_scale_is_of_another_kind():
     pixels = cells([200] * 15, background=1)[0]
     assert white_for(pixels, dark) > 2500
     assert white_for(pixels.astype(np.uint8), dark) < 255
+    assert white_for(cells([20_000] * 15, background=1)[0], dark) < 21_000
 
 
 def test_controls_and_sparse_fields_in_training_share_the_scale():

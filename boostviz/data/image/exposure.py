@@ -69,17 +69,16 @@ def measure_exposure(
     varied = most > least
     if not varied.any():
         return Exposure(*levels, low, 0, high, step), 0
-    # The darkest fifth of a cell lies between its objects, and spans about one deviation.
-    noise = _quantile(np.fmin(lower - floor, _grain(light))[varied], 0.3)
+    noise = _quantile(_noise(light, lower - floor)[varied], 0.3)
     background = _quantile(floor[varied], 0.3) + 2 * noise
-    detail = varied & (peak - floor > 8 * noise + _FAINTEST_DETAIL * step)
+    detail = varied & (peak - floor > 8 * noise + _FAINTEST_DETAIL * (step or (high - low) / 500))
     field = _Cells(cells, places, least, most, detail)
     kept = field.without_fill(field.without_glare(varied, background))
     if field.occupied(kept) < len(cells):
         careful = _levels(*field.ends(kept), step)
         allowed = _AGREEMENT * (careful[1] - careful[0]) * (4 * kept.sum() > len(cells))
         levels = careful if np.abs(np.subtract(careful, levels)).max() > allowed else levels
-    typical = _quantile(peak[detail & kept], 0.5) if (detail & kept).any() else background
+    typical = _quantile(peak[detail & kept], 0.7) if (detail & kept).any() else background
     return Exposure(*levels, background, noise, typical, step), int(detail.sum())
 
 
@@ -144,10 +143,18 @@ def _cell_quantiles(light: np.ndarray, shares: tuple[float, ...]) -> np.ndarray:
     return np.where(2 * valid >= ordered.shape[1], values.T.astype(float), np.nan)
 
 
-def _grain(light: np.ndarray) -> np.ndarray:
-    """The deviation of each cell's noise, from its finest chequer, to which texture adds little."""
-    chequer = np.abs(np.diff(np.diff(light, axis=1), axis=2))
-    return 0.63 * chequer.sum(axis=(1, 2), dtype=float) / max(1, chequer[0].size)
+def _noise(light: np.ndarray, spread: np.ndarray) -> np.ndarray:
+    """The deviation of each cell's noise, from the median contrast of its 2x2 chequers.
+
+    The `spread` of its darkest fifth, which lies between crowded objects, spans about one deviation
+    too. It is the better guide where it is lower, unless the values were clipped at black.
+    """
+    rows = light[:, :-1:2] - light[:, 1::2]
+    chequers = np.abs(rows[..., :-1:2] - rows[..., 1::2]).reshape(len(light), -1)
+    if not chequers.size:
+        return spread
+    grain = 0.74 * np.sort(chequers, axis=1)[:, chequers.shape[1] // 2]
+    return np.where(spread > 0, np.fmin(spread, grain), np.nan_to_num(grain))
 
 
 def _count_places(places: np.ndarray) -> int:
