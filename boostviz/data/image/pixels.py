@@ -4,6 +4,7 @@ import math
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 from functools import partial
+from itertools import product
 from typing import Any, Protocol
 
 import numpy as np
@@ -14,7 +15,7 @@ from boostviz.errors import BoostvizError
 from boostviz.window import Window
 
 _MOST_UNNAMED_BANDS = 16
-_BLOCK_AREA = 2**16
+_BLOCK_AREA = 2**18
 
 
 class Pixels(Protocol):
@@ -95,22 +96,24 @@ class BlockedPixels:
         return self.source.shape
 
     def read(self, window: Window) -> np.ndarray:
-        if not window.area:
-            return self.read(Window(0, 0, 1, 1))[:0, :0].reshape(*window.shape, self.shape[2])
         # Several small chunks make a block, as each call to a decoder has its cost.
         wide = self.chunk[1] * max(1, math.isqrt(_BLOCK_AREA) // self.chunk[1])
         tall = self.chunk[0] * max(1, _BLOCK_AREA // wide // self.chunk[0])
-        lefts = range(window.left // wide * wide, window.right, wide)
-        rows = [
-            np.hstack([self._part(Window(top, x, top + tall, x + wide), window) for x in lefts])
-            for top in range(window.top // tall * tall, window.bottom, tall)
-        ]
-        return np.vstack(rows)
-
-    def _part(self, block: Window, window: Window) -> np.ndarray:
-        block = block.overlap(Window.whole(self.shape))
-        values = remembered((self.key, block), partial(self.source.read, block))
-        return values[window.overlap(block).within(block).slices]
+        whole, values = Window.whole(self.shape), None
+        met = window if window.area else Window(0, 0, 1, 1)  # even no pixels have a type
+        tops = range(met.top // tall * tall, met.bottom, tall)
+        for top, left in product(tops, range(met.left // wide * wide, met.right, wide)):
+            block = Window(top, left, top + tall, left + wide).overlap(whole)
+            decoded = remembered((self.key, block), partial(self.source.read, block))
+            if values is None:
+                values = np.empty((*met.shape, self.shape[2]), decoded.dtype)
+            part = met.overlap(block)
+            values[part.within(met).slices] = decoded[part.within(block).slices]
+        return (
+            np.asarray(values)
+            if window.area
+            else np.empty((*window.shape, self.shape[2]), decoded.dtype)
+        )
 
 
 def name_axes(shape: tuple[int, ...]) -> str:
