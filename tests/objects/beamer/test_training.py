@@ -12,7 +12,7 @@ from boostviz.data.image import as_image
 from boostviz.errors import BoostvizError
 from boostviz.features.grammar.rules import FULL
 from boostviz.learning.model_file import write_model_file
-from boostviz.objects.beamer import ground
+from boostviz.objects.beamer import atlas
 from boostviz.objects.beamer.fitting import post_filters_of
 from boostviz.objects.beamer.post_filters import AMOUNTS
 from boostviz.objects.beamer.search import search_steps
@@ -117,7 +117,7 @@ def test_pixels_with_no_data_are_neither_learned_nor_detected():
 
 
 def test_past_the_memory_budget_a_sample_of_tiles_stands_for_all(monkeypatch):
-    monkeypatch.setattr(ground, "MOST_PIXELS", 4 * 130 * 150)
+    monkeypatch.setattr(atlas, "MOST_PIXELS", 4 * 130 * 150)
     assert len(np.unique(pool_of([example(k) for k in range(12)])[0].places[:, 0])) == 4
     empty = Example(as_image(np.zeros((130, 150))), ObjectAnnotation(complete=True))
     (pool,) = pool_of([*[empty] * 200, example(0)])
