@@ -118,15 +118,15 @@ def _with_results(
 def _case(name: str, found: Detections, marked: Any, radius: float, outlined: bool) -> ObjectCase:
     if not isinstance(marked, ObjectAnnotation):
         return ObjectCase(name, found, marked.points)
-    from boostviz.objects.centres import estimate_size, object_centres
-    from boostviz.objects.labels import labelled_ground
+    from boostviz.objects.centres import object_centres, outlined_size
+    from boostviz.objects.labels import can_be_judged
 
-    size = estimate_size([marked]) or 3 * radius
+    size = outlined_size([marked]) or 3 * radius
     # Points that were placed one to an object are surer than centres derived from paint.
     given = marked.complete and len(marked.points)
     centres = marked.points if given else object_centres(marked, size)
     if not marked.complete:
-        found = found.select(labelled_ground(marked, size, found.points))
+        found = found.select(can_be_judged(marked, size, found.points))
     # Only a complete mask is sure to fill its objects rather than dab them.
     filled = outlined and marked.complete and marked.mask is not None
     outline = np.asarray(marked.mask) == Label.OBJECT if filled else None

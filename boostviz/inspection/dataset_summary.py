@@ -8,7 +8,7 @@ import numpy as np
 from boostviz.data.annotation_files.names import split_role
 from boostviz.data.annotations import ObjectAnnotation
 from boostviz.data.dataset import Dataset, Example, some_of
-from boostviz.objects.centres import estimate_size, object_centres
+from boostviz.objects.centres import object_centres, outlined_size
 
 _USUAL_SIZE = 20  # pixels; enough to tell dabs apart where nothing gives the size
 
@@ -16,7 +16,7 @@ _USUAL_SIZE = 20  # pixels; enough to tell dabs apart where nothing gives the si
 def object_size(examples: Iterable[Example]) -> float | None:
     """The objects' usual length in pixels, if the annotations give it."""
     annotations = (example.annotation for example in examples)
-    return estimate_size(known for known in annotations if isinstance(known, ObjectAnnotation))
+    return outlined_size(known for known in annotations if isinstance(known, ObjectAnnotation))
 
 
 def marked_objects(example: Example, size: float | None) -> list[tuple[np.ndarray, str]]:

@@ -43,7 +43,8 @@ def script_text(settings: Settings, data_path: str | Path, kept: Model | None = 
     ]
     finishing = ["model = training.finish()"]
     if kept is not None:
-        readout = ", ".join(f"{name}={_source(value)}" for name, value in kept.readout)
+        choices = kept.readout.in_words()
+        readout = ", ".join(f"{name}={_source(getattr(kept, name))}" for name in choices)
         choosing.append(f"training.extend({len(kept.rounds)})")
         finishing = [
             f"model = training.finish({len(kept.rounds)})",

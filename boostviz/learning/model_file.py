@@ -77,7 +77,7 @@ def _migrated(stored: Stored) -> Stored:
         stored["settings"]["brightness"] = "auto"
         stored["brightness"] = None  # so each image sets its own black and white
         stored["pages_as_channels"] = False
-        stored["readouts"] = {}
+        stored["readouts"], stored["mark_confidences"] = {}, []
         stored.setdefault("pixel_size", None)  # only object models had one
     return stored
 

@@ -1,6 +1,7 @@
 """Object centres and sizes from paint: dabs, filled objects, or one stroke across several."""
 
 from collections.abc import Iterable, Iterator
+from itertools import filterfalse
 from typing import Any, NamedTuple
 
 import cv2
@@ -85,8 +86,8 @@ def object_centres(annotation: ObjectAnnotation, size: float) -> np.ndarray:
     return find_centres(annotation, size).points
 
 
-def estimate_size(annotations: Iterable[ObjectAnnotation]) -> float | None:
-    """The usual object length, or None where the marks are only points or dabs."""
+def outlined_size(annotations: Iterable[ObjectAnnotation]) -> float | None:
+    """The usual length of the boxes, instances or paint. Points and dabs give None."""
     stated: list[float] = []
     blobs: list[Blob] = []
     for annotation in annotations:
@@ -94,7 +95,7 @@ def estimate_size(annotations: Iterable[ObjectAnnotation]) -> float | None:
             stated.append(annotation.size)
         elif len(blobs) < 1000:
             painted = list(find_blobs(annotation, Label.OBJECT))
-            blobs += painted if annotation.complete else filter(_is_more_than_a_dab, painted)
+            blobs += painted if annotation.complete else filterfalse(is_dab, painted)
     lengths = stated or [blob.length for blob in blobs]
     size = round(float(np.median(lengths)), 1) if lengths else 0
     return min(size, MAX_SIZE) if size >= MIN_SIZE else None
@@ -132,12 +133,12 @@ def _join_touching(tiles: list[Window], mask: np.ndarray, label: Label) -> list[
     return joined
 
 
-def _is_more_than_a_dab(blob: Blob) -> bool:
+def is_dab(blob: Blob) -> bool:
     # One click of a round brush leaves a blob that is its own mirror image in every way.
     offsets = blob.pixels - blob.pixels.min(axis=0)
     patch = np.zeros(offsets.max(axis=0) + 1, bool)
     patch[tuple(offsets.T)] = True
-    return not (np.array_equal(patch, patch.T) and np.array_equal(patch, patch[::-1]))
+    return np.array_equal(patch, patch.T) and np.array_equal(patch, patch[::-1])
 
 
 def _objects_in(blob: Blob, size: float, usual: Blob | None) -> int:

@@ -15,11 +15,17 @@ _FEWEST_IMAGES = 8
 _ENOUGH_OBJECTS = 2_000
 
 
+def can_hold_out(marked: Sequence[Marked]) -> bool:
+    """Only fully labelled images count: in others, false alarms fall where nothing judges them."""
+    return sum(len(e.marks.centres) for e in marked if e.marks.cover_everything) >= FEWEST_OBJECTS
+
+
 def choose_held_out(marked: Sequence[Marked], seed: int) -> dict[int, Window]:
     """For some examples, the window to hold out. Empty if there are too few marks."""
-    counts = np.array([len(entry.marks.centres) for entry in marked])
-    if counts.sum() < FEWEST_OBJECTS:
+    if not can_hold_out(marked):
         return {}
+    marked = [entry for entry in marked if entry.marks.cover_everything]
+    counts = np.array([len(entry.marks.centres) for entry in marked])
     if np.count_nonzero(counts) >= _FEWEST_IMAGES and counts.max() < counts.sum() / 2:
         return _whole_images(marked, counts, seed)
     return {entry.example: _one_side(entry) for entry in marked if len(entry.marks.centres) > 1}

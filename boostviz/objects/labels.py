@@ -1,14 +1,17 @@
 """The label model: what an annotation says about each pixel of a working grid."""
 
 from dataclasses import dataclass, replace
-from typing import Self
+from functools import cached_property
+from typing import NamedTuple, Self
 
+import cv2
 import numpy as np
 
 from boostviz.compiled import kernel
 from boostviz.data.annotations import Label, ObjectAnnotation
 from boostviz.features.resample import Grid
 from boostviz.objects.centres import Blob, find_blobs, find_centres
+from boostviz.objects.locators import disc
 from boostviz.objects.scoring import match_cueing
 from boostviz.window import Window
 
@@ -16,10 +19,23 @@ from boostviz.window import Window
 POINT_CORE, POINT_EXTENT = 1 / 6, 1 / 2
 
 _NOWHERE = Window(0, 0, 0, 0)
+# An object whose centre lies just outside a complete region is unmarked, yet reaches this far in.
+_RIM = 0.3
+# An image with this share of its pixels painted leaves false alarms no place to hide.
+_FULLY_PAINTED = 0.9
+
+
+class Guesses(NamedTuple):
+    """What a learner makes of the unmarked part of an image, in the image's own pixels."""
+
+    searched: tuple[Window, ...]
+    likely: np.ndarray  # (n, 2): centres that are sure enough to learn from
+    possible: np.ndarray  # those, and all others that must not pass for background
+    crowding: float  # objects, marked or not, for each square object length
 
 
 @dataclass(frozen=True, eq=False)
-class Marks:
+class ImageLabels:
     """One image's annotation, with its centres derived. Points are in the image's own pixels."""
 
     annotation: ObjectAnnotation
@@ -30,6 +46,7 @@ class Marks:
     confusers: np.ndarray  # confuser points, and a point on each painted confuser
     ignores_confusers: bool
     hidden: Window = _NOWHERE  # held out, so unlabelled as far as these marks say
+    guesses: Guesses | None = None
 
     @classmethod
     def of(cls, annotation: ObjectAnnotation, size: float, ignores_confusers: bool = False) -> Self:
@@ -46,13 +63,24 @@ class Marks:
         """Which centres are guesses along a stroke."""
         return self.stroke_of >= 0
 
+    @cached_property
+    def cover_everything(self) -> bool:
+        """Whether a detection anywhere in the image can be judged."""
+        mask = self.annotation.mask
+        if self.annotation.complete or mask is None:
+            return self.annotation.complete
+        painted = (np.count_nonzero(mask[w.slices]) for w in self.annotation.painted_windows(1024))
+        return bool(sum(painted) >= _FULLY_PAINTED * np.prod(mask.shape))
+
     def tiles(self, grid: Grid, side: int) -> list[Window]:
         """Those of `grid.whole.tiles(side)` that may hold a label."""
         tiles = [t for t in grid.whole.tiles(side) if t.overlap(grid.cover(self.hidden)) != t]
         if self.annotation.complete:
             return tiles
         painted = self.annotation.painted_windows(256)
-        corners = np.array(painted, int).reshape(-1, 4)
+        regions = map(Window.around, self.annotation.complete_regions)
+        searched = [window.grown(-2) for window in self.guesses.searched] if self.guesses else []
+        corners = np.array([*painted, *regions, *searched], int).reshape(-1, 4)
         points = np.vstack([self.centres, self.confusers])
 
         def is_marked(source: Window) -> bool:
@@ -69,14 +97,14 @@ class Marks:
         _nearest_squared(local, float(self.size / grid.spacing.mean()), squared)
         return np.sqrt(squared, out=squared)
 
-    def ground(self, grid: Grid, window: Window) -> np.ndarray:
+    def label_image(self, grid: Grid, window: Window) -> np.ndarray:
         """Uint8 (h, w) of Label: paint, completeness and confusers, but not the object points."""
         mask = self.annotation.mask
         labels = (
             np.zeros(window.shape, np.uint8) if mask is None else grid.read_labels(mask, window)
         )
-        if self.annotation.complete:
-            labels[labels == Label.UNLABELLED] = Label.BACKGROUND
+        if self.annotation.complete or self.annotation.complete_regions:
+            labels[(labels == Label.UNLABELLED) & self._complete(grid, window)] = Label.BACKGROUND
         if len(self.confusers):
             extent = POINT_EXTENT if self.ignores_confusers else POINT_CORE
             near = self.distances(self.confusers, grid, window) <= extent
@@ -84,6 +112,20 @@ class Marks:
         if self.ignores_confusers:
             labels[labels == Label.CONFUSER] = Label.UNLABELLED
         return self.hide(labels, grid, window)
+
+    def on_confusers(self, grid: Grid, window: Window) -> np.ndarray:
+        """Bool (h, w), whether or not confusers are ignored."""
+        painted = replace(self, ignores_confusers=False).label_image(grid, window) == Label.CONFUSER
+        return painted | (self.distances(self.confusers, grid, window) <= POINT_EXTENT)
+
+    def _complete(self, grid: Grid, window: Window) -> np.ndarray:
+        if self.annotation.complete:
+            return np.ones(window.shape, bool)
+        rim = round(_RIM * self.size * grid.scale)
+        outer = window.grown(rim).overlap(grid.whole)
+        pixels = np.moveaxis(np.indices(outer.shape), 0, -1) + outer.origin
+        inside = self.annotation.complete_at(grid.to_image(pixels)).view(np.uint8)
+        return cv2.erode(inside, disc(rim)).view(bool)[window.within(outer).slices]
 
     def hide(self, values: np.ndarray, grid: Grid, window: Window) -> np.ndarray:
         """Zero the window's values where they are held out."""
@@ -103,14 +145,13 @@ class Marks:
         paint = self.paint_at(points)
         on_object = _within(points, self.centres, self.size / 3)
         on_confuser = (paint == Label.CONFUSER) | _within(points, self.confusers, self.size / 2)
-        if self.ignores_confusers:
-            return on_object | (~on_confuser & ((paint != 0) | self.annotation.complete))
-        return on_object | on_confuser | (paint != 0) | self.annotation.complete
+        known = (paint != 0) | self.annotation.complete_at(points)
+        return on_object | (known & ~on_confuser if self.ignores_confusers else known | on_confuser)
 
 
-def labelled_ground(annotation: ObjectAnnotation, size: float, points: np.ndarray) -> np.ndarray:
+def can_be_judged(annotation: ObjectAnnotation, size: float, points: np.ndarray) -> np.ndarray:
     """Whether the annotation can judge a detection at each point."""
-    return Marks.of(annotation, size).is_labelled(points)
+    return ImageLabels.of(annotation, size).is_labelled(points)
 
 
 def _within(points: np.ndarray, others: np.ndarray, radius: float) -> np.ndarray:

@@ -5,6 +5,7 @@ Each looks only `reach` pixels around a point, so tiles agree exactly with the w
 
 import math
 from collections.abc import Callable
+from functools import partial
 from typing import Literal
 
 import cv2
@@ -17,9 +18,10 @@ from boostviz.features.grammar.linear import separable
 from boostviz.results.table import Detections
 
 Kind = Literal["cc", "llm", "kde"]
+Border = Literal["mirrored", "empty"]
 Found = tuple[np.ndarray, np.ndarray]  # points (n, 2) and their confidences (n,)
 
-# Wider patches, in object lengths, are ground and not an object. The limits bound the reach.
+# Wider patches, in object lengths, are background and not an object. The limits bound the reach.
 _WIDEST_COMPONENT = 6.0
 _WIDEST_PLATEAU = 2.0
 # KDE pools the maxima of this LLM. They are fixed, so that a threshold only prunes its modes.
@@ -46,6 +48,11 @@ class Locator(BaseModel):
         description="In object lengths: the radius of dilation (cc), or the deviation of the "
         "smoothing (llm) or of the kernel (kde).",
     )
+    border: Border = Field(
+        "mirrored",
+        description="What smoothing (llm) takes to lie beyond the image. A mirror image makes a "
+        "peak of every slope that rises towards the border; an empty surround does not.",
+    )
 
 
 # The widths worth trying on validation data.
@@ -64,7 +71,10 @@ def locate(confidence: np.ndarray, locator: Locator, size: float, floor: float =
     confidence = np.ascontiguousarray(confidence, np.float32)
     points, scores = np.empty((0, 2)), np.empty(0)
     if confidence.size:
-        points, scores = _LOCATORS[locator.kind](confidence, locator.width * size, size, floor)
+        find = _LOCATORS[locator.kind]
+        if locator.kind == "llm":
+            find = partial(large_local_maxima, border=locator.border)
+        points, scores = find(confidence, locator.width * size, size, floor)
     scores = np.minimum(scores, 1).astype(np.float32)
     order = np.lexsort((points[:, 1], points[:, 0], -scores))
     order = order[scores[order] >= floor]
@@ -102,9 +112,12 @@ def connected_components(confidence: np.ndarray, radius: float, size: float, flo
     return sums * _STEPS // areas / _STEPS, best[kept]
 
 
-def large_local_maxima(confidence: np.ndarray, sigma: float, size: float, floor: float) -> Found:
+def large_local_maxima(
+    confidence: np.ndarray, sigma: float, size: float, floor: float, border: Border = "mirrored"
+) -> Found:
     """LLM: the local maxima of the smoothed confidence."""
-    smooth = _blur(confidence, gaussian(sigma), cv2.BORDER_REFLECT)
+    beyond = cv2.BORDER_REFLECT if border == "mirrored" else cv2.BORDER_CONSTANT
+    smooth = _blur(confidence, gaussian(sigma), beyond)
     return _maxima(smooth, floor, math.ceil(_WIDEST_PLATEAU * size))
 
 

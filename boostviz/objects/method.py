@@ -7,13 +7,13 @@ from typing import ClassVar, NamedTuple
 
 import numpy as np
 
-from boostviz.boosting.loop import Parts, Steps
+from boostviz.boosting.loop import Parts, Round, Steps
 from boostviz.data.annotations import Label
 from boostviz.data.image import Image
 from boostviz.learning.cache import FeatureCache
 from boostviz.learning.method import Method, Readout
 from boostviz.learning.scene import Scene, Scorer
-from boostviz.objects.labels import POINT_CORE, POINT_EXTENT, Marks
+from boostviz.objects.labels import POINT_CORE, POINT_EXTENT, ImageLabels
 from boostviz.objects.locators import CANDIDATES, Locator
 from boostviz.objects.settings import ObjectSettings
 
@@ -23,11 +23,13 @@ class Marked(NamedTuple):
 
     example: int
     image: Image
-    marks: Marks
+    marks: ImageLabels
 
 
 class ObjectReadout(Readout):
     locator: Locator
+    # Where no labels could be held out: the confidence at each of the marked objects.
+    mark_confidences: tuple[float, ...] = ()
 
     def in_words(self) -> dict[str, str]:
         locator = f"{self.locator.kind.upper()} {self.locator.width:g}"
@@ -42,6 +44,7 @@ class ObjectMethod(Method):
     score_name = "AP"  # or "AROC": what the locator is chosen to maximise
     # How far, in log odds, good thresholds lie from `threshold`.
     threshold_spread: ClassVar[float] = math.inf
+    needs_background: ClassVar[bool] = True
 
     def __init__(self, settings: ObjectSettings) -> None:
         if settings.size is None:
@@ -66,15 +69,19 @@ class ObjectMethod(Method):
     def readout(self) -> ObjectReadout:
         return ObjectReadout(threshold=self.threshold, locator=self.locators[0])
 
-    def targets(self, scene: Scene, marks: Marks) -> tuple[np.ndarray, np.ndarray]:
+    def first_readout(self, marked: Sequence[Marked], rounds: Sequence[Round]) -> ObjectReadout:
+        """The one for these images when none of their labels can be held out."""
+        return self.readout
+
+    def targets(self, scene: Scene, marks: ImageLabels) -> tuple[np.ndarray, np.ndarray]:
         """The middle of each object is positive, and background away from them is negative."""
         where = scene.grid, scene.window
         distance = marks.distances(marks.centres, *where)
         positive = marks.hide(distance <= POINT_CORE, *where)
-        negative = (distance > POINT_EXTENT) & (marks.ground(*where) >= Label.BACKGROUND)
+        negative = (distance > POINT_EXTENT) & (marks.label_image(*where) >= Label.BACKGROUND)
         return positive.astype(np.float32), negative.astype(np.float32)
 
     def settle(self, marked: list[Marked], cache: FeatureCache) -> Steps[list[Marked]]:
-        """A chance to improve, from the image, the centres that were guessed along strokes."""
+        """A chance to improve the labels from the images, before any are held out."""
         yield from ()
         return marked

@@ -17,7 +17,7 @@ from boostviz.learning.model import Model, checked_threshold
 from boostviz.learning.rescaling import zoom_to
 from boostviz.learning.scene import Scene
 from boostviz.objects import locators
-from boostviz.objects.labels import Marks
+from boostviz.objects.labels import ImageLabels
 from boostviz.objects.locators import Locator
 from boostviz.objects.method import ObjectMethod
 from boostviz.objects.settings import MAX_SIZE, MIN_SIZE, ObjectSettings
@@ -47,6 +47,16 @@ class ObjectModel(Model):
     settings: ObjectSettings
     method: ObjectMethod
     locator: Locator
+    mark_confidences: tuple[float, ...] = ()
+
+    @property
+    def marks_found(self) -> tuple[int, int]:
+        """How many of the marked objects it finds, and of how many; (0, 0) if that is unknown.
+
+        It learned from them and false alarms are not counted, so this is no accuracy.
+        """
+        found = sum(0 < mark >= self.threshold for mark in self.mark_confidences)
+        return found, len(self.mark_confidences)
 
     @property
     def size(self) -> float:
@@ -107,7 +117,7 @@ class ObjectModel(Model):
         model = super().with_readout(threshold=threshold)
         if locator is None or locator == self.locator:
             return model
-        return replace(model, locator=locator, held_out=None)
+        return replace(model, locator=locator, held_out=None, mark_confidences=())
 
     def mask(self, image: Any, window: Window | None = None) -> np.ndarray:
         """Bool (h, w) in image pixels: where the confidence reaches the threshold."""
@@ -126,7 +136,7 @@ class ObjectModel(Model):
 
     def targets(self, scene: Scene, annotation: ObjectAnnotation) -> tuple[np.ndarray, np.ndarray]:
         size = self.method.working_size / scene.grid.scale  # in this image
-        marks = Marks.of(annotation, size, self.settings.confusers == "ignore")
+        marks = ImageLabels.of(annotation, size, self.settings.confusers == "ignore")
         positive, negative = self.method.targets(scene, marks)
         return positive * scene.valid, negative * scene.valid
 

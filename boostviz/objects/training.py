@@ -11,13 +11,13 @@ from boostviz.features.resample import Grid
 from boostviz.learning.method import Readout
 from boostviz.learning.model import HeldOut
 from boostviz.learning.training import Training
-from boostviz.objects.centres import estimate_size
 from boostviz.objects.holdout import choose_held_out
-from boostviz.objects.labels import Marks
+from boostviz.objects.labels import ImageLabels
 from boostviz.objects.method import Marked, ObjectMethod
 from boostviz.objects.model import ObjectModel
 from boostviz.objects.settings import ObjectSettings
-from boostviz.objects.validation import Validator
+from boostviz.objects.size import estimate_size
+from boostviz.objects.validation import Validator, mark_confidences
 from boostviz.window import Window
 
 
@@ -30,22 +30,23 @@ class ObjectTraining(Training[ObjectModel]):
     _validator: Validator | None = None
 
     def prepare(self) -> Steps[Sequence[Parts]]:
-        size = self.settings.size or estimate_size(map(_annotation, self.examples))
+        size = self.settings.size or estimate_size(self.examples)
         if not size:
             _require_objects(any(_has_objects(_annotation(entry)) for entry in self.examples))
             raise BoostvizError(
                 "Set the size to the objects' length in pixels (--size on the command line): "
-                "the size cannot be told from points or dabs."
+                "the size cannot be told, as the image is flat round the marks."
             )
         self.settings = self.settings.changed(size=size)
         self.method = self.method_type(self.settings)
         marked = yield from self._mark(self.examples)
         _require_objects(any(len(entry.marks.centres) for entry in marked))
-        if not self._has_background(marked):
+        if self.method.needs_background and not self._has_background(marked):
             raise BoostvizError(
                 "No background is marked. Paint some, or say that everything is marked."
             )
         marked = yield from self.method.settle(marked, self.cache)
+        self._marked = marked
         runs, held_out = yield from self._hold_out(marked)
         self.scorer, parts = yield from self.method.prepare(runs, self.cache)
         if held_out:
@@ -55,13 +56,18 @@ class ObjectTraining(Training[ObjectModel]):
         return parts
 
     def assess(self, rounds: int, thorough: bool) -> tuple[Readout, HeldOut | None]:
-        if not self._validator:
-            return self.method.readout, None
-        return self._validator.tune(self.scored_rounds(rounds), every_locator=thorough)
+        if self._validator:
+            return self._validator.tune(self.scored_rounds(rounds), every_locator=thorough)
+        readout = self.method.first_readout(self._marked, self.learned_rounds(rounds))
+        if thorough:
+            model = self.build(self.learned_rounds(rounds), readout)
+            found = mark_confidences(model, self._marked)
+            readout = readout.model_copy(update={"mark_confidences": found})
+        return readout, None
 
     def rounds_to_keep(self) -> int:
         # Counting matches so loosely that stray peaks pass for hits, and flatter early rounds.
-        if not self._validator or not self._validator.can_tune or self.settings.goal == "counting":
+        if not self._validator or self.settings.goal == "counting":
             return len(self.rounds)
         # The score moves by about this much when three objects go another way.
         return self.best_round(noise=3 / self._validator.objects)
@@ -71,7 +77,7 @@ class ObjectTraining(Training[ObjectModel]):
         for index, example in enumerate(examples):
             yield Progress("Reading the marks", index / len(examples))
             ignore = self.settings.confusers == "ignore"
-            marks = Marks.of(_annotation(example), self.method.size, ignore)
+            marks = ImageLabels.of(_annotation(example), self.method.size, ignore)
             marked.append(Marked(index, example.image, marks))
         return marked
 
@@ -81,26 +87,21 @@ class ObjectTraining(Training[ObjectModel]):
         """The labels of each run, and the windows to score on."""
         if self.validation:
             given = yield from self._mark(self.validation)
-            return [marked], [(entry, Window.whole(entry.image.shape)) for entry in given]
+            judges = (entry for entry in given if entry.marks.cover_everything)
+            return [marked], [(entry, Window.whole(entry.image.shape)) for entry in judges]
         held = choose_held_out(marked, self.settings.seed)
         twin = [
             entry._replace(marks=entry.marks.without(held[index])) if index in held else entry
             for index, entry in enumerate(marked)
         ]
         windows = [(marked[index], window) for index, window in held.items()]
-        # A window with no background to raise a false alarm on would flatter any model.
-        judges = [
-            (entry, window) for entry, window in windows if self._has_background([entry], window)
-        ]
-        if not judges or not self._has_background(twin):
-            return [marked], []
-        return [marked, twin], windows
+        return [marked, twin] if held else [marked], windows
 
-    def _has_background(self, marked: Sequence[Marked], window: Window | None = None) -> bool:
+    def _has_background(self, marked: Sequence[Marked]) -> bool:
         for _, image, marks in marked:
             grid = Grid(image.shape, self.method.scale)
-            inside = (tile.overlap(grid.cover(window)) for tile in marks.tiles(grid, 512))
-            if any(t.area and marks.ground(grid, t).max() >= Label.BACKGROUND for t in inside):
+            labels = (marks.label_image(grid, tile) for tile in marks.tiles(grid, 512))
+            if any(part.max() >= Label.BACKGROUND for part in labels):
                 return True
         return False
 
@@ -110,7 +111,7 @@ def _annotation(example: Example) -> ObjectAnnotation:
 
 
 def _has_objects(annotation: ObjectAnnotation) -> bool:
-    return len(Marks.of(annotation, 10).centres) > 0
+    return len(ImageLabels.of(annotation, 10).centres) > 0
 
 
 def _require_objects(present: bool) -> None:

@@ -1,5 +1,6 @@
 """Scoring rounds on held-out labels, and tuning the read-out on them."""
 
+import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -8,12 +9,13 @@ import numpy as np
 from boostviz.boosting.loop import Round
 from boostviz.boosting.losses import logit, sigmoid
 from boostviz.data.annotations import Label
+from boostviz.data.image import Image
 from boostviz.features.resample import Grid
 from boostviz.learning.model import HeldOut
 from boostviz.learning.scene import Scene, Scorer
 from boostviz.objects.locators import Locator
 from boostviz.objects.method import Marked, ObjectMethod, ObjectReadout
-from boostviz.objects.model import ConfidenceMap
+from boostviz.objects.model import ConfidenceMap, ObjectModel
 from boostviz.objects.scoring import Curve, score_curve
 from boostviz.results.table import Detections
 from boostviz.threads import parallel_map
@@ -25,12 +27,11 @@ MATCH_RADIUS = {"tracking": 1 / 3, "cueing": 1 / 3, "counting": 2.0}
 _TILE = 512
 _MOST_PIXELS = 4_000_000
 _LOWEST_THRESHOLD = 0.01
-_CURVE_POINTS = 400
+_CURVE_POINTS = _MOST_MARKS = 400
 _CLEAR_GAIN = 0.01
-_LEAST_LABELLED = 0.25
 
 
-class _Part(NamedTuple):
+class _HeldOutTile(NamedTuple):
     """A held-out tile."""
 
     entry: Marked
@@ -52,23 +53,20 @@ class Validator:
         tiles = tiles[:: 1 + sum(tile.area for _, _, tile in tiles) // _MOST_PIXELS]
         context = round(method.working_size)
 
-        def prepare(job: tuple[Marked, Grid, Window]) -> _Part:
+        def prepare(job: tuple[Marked, Grid, Window]) -> _HeldOutTile:
             entry, grid, tile = job
             scene = scorer.scene(entry.image, grid, tile.grown(context).overlap(grid.whole))
             corners = np.rint(np.reshape(tile, (2, 2)) * grid.spacing).astype(int)
-            return _Part(entry, Window(*corners.ravel().tolist()), scene)
+            return _HeldOutTile(entry, Window(*corners.ravel().tolist()), scene)
 
         self._parts = parallel_map(prepare, tiles)
         self._followers = [method.follower(scorer, part.scene) for part in self._parts]
         self.objects = sum(len(self._truth(part)) for part in self._parts)
-        labelled = sum(np.count_nonzero(e.marks.ground(grid, tile)) for e, grid, tile in tiles)
-        # Scattered marks are mostly corrections: the hardest cases, and no guide to the rest.
-        self.can_tune = labelled >= _LEAST_LABELLED * sum(tile.area for _, _, tile in tiles)
 
     def tune(self, rounds: Sequence[Round], every_locator: bool) -> tuple[ObjectReadout, HeldOut]:
         """The locator and threshold that suit the user's goal, and the accuracy with them."""
         maps = parallel_map(lambda follow: follow(rounds), self._followers)
-        locators = self.method.locators[: None if every_locator and self.can_tune else 1]
+        locators = self.method.locators[: None if every_locator else 1]
         curves = [self._curve(maps, locator) for locator in locators]
         # Narrow locators gain area from a long tail of repeats, so only those compete that also
         # do well at their best threshold. The preset's own stays unless they clearly do better.
@@ -104,7 +102,7 @@ class Validator:
 
     def _threshold(self, curve: Curve) -> float:
         """The mean of the thresholds that do about as well as the best, which is less noisy."""
-        if not self.can_tune or not len(curve.thresholds):
+        if not len(curve.thresholds):
             return self.method.threshold
         log_odds = np.linspace(-3.5, 4, 151)
         candidates = sigmoid(log_odds)
@@ -112,17 +110,14 @@ class Validator:
         merit = self._merit(curve)[passed]
         surprise = (log_odds - logit(self.method.threshold)) / self.method.threshold_spread
         likelihood = np.exp((merit - merit.max()) / self.noise) / (1 + surprise**2)
-        tuned = round(sigmoid(np.average(log_odds, weights=likelihood, keepdims=True)).item(), 3)
-        # Most false alarms fall on unlabelled pixels, so partial labels can only argue for more.
-        is_complete = all(part.entry.marks.annotation.complete for part in self._parts)
-        return tuned if is_complete else max(tuned, self.method.threshold)
+        return round(sigmoid(np.average(log_odds, weights=likelihood, keepdims=True)).item(), 3)
 
-    def _truth(self, part: _Part) -> np.ndarray:
+    def _truth(self, part: _HeldOutTile) -> np.ndarray:
         centres = part.entry.marks.centres
         return centres[part.scored.holds(centres)]
 
     def _curve(self, maps: Sequence[np.ndarray], locator: Locator) -> Curve:
-        def locate(job: tuple[_Part, np.ndarray]) -> Detections:
+        def locate(job: tuple[_HeldOutTile, np.ndarray]) -> Detections:
             (entry, scored, scene), values = job
             found = ConfidenceMap(values, scene.grid, scene.window).locate(
                 locator, self.method.working_size, _LOWEST_THRESHOLD
@@ -143,6 +138,20 @@ class Validator:
             "cueing" if goal == "cueing" else "nearest",
             outlines,
         )
+
+
+def mark_confidences(model: ObjectModel, marked: Sequence[Marked]) -> tuple[float, ...]:
+    """The confidence of the detection on each marked object, or on 400 of them; 0 for none."""
+    marks = [(entry.image, centre) for entry in marked for centre in entry.marks.centres]
+
+    def confidence(mark: tuple[Image, np.ndarray]) -> float:
+        image, centre = mark[0], mark[1][None]
+        around = Window.around(centre).grown(math.ceil(model.size / 2))
+        found = model.detect(image, threshold=0, window=around)
+        is_near = np.hypot(*(found.points - centre).T) <= model.size / 2
+        return round(float(found.confidence.max(initial=0, where=is_near)), 4)
+
+    return tuple(parallel_map(confidence, marks[:: math.ceil(len(marks) / _MOST_MARKS)]))
 
 
 def _outline(entry: Marked) -> np.ndarray | None:

@@ -14,7 +14,7 @@ from boostviz.data.samples import SAMPLES, sample_folder
 from boostviz.features.grammar.drawing import draw_program
 from boostviz.features.grammar.rules import FULL
 from boostviz.objects.beamer.fitting import post_filters_of
-from boostviz.objects.labels import Marks
+from boostviz.objects.labels import ImageLabels
 from boostviz.objects.locators import CANDIDATES, Locator, locate
 from boostviz.objects.scoring import evaluate_objects, score_curve
 from boostviz.results.table import Detections
@@ -141,7 +141,7 @@ def strokes():
 def arocs(model, examples, radius):
     """(locator kinds, criteria): the AROC of each kind at its best width."""
     maps = [model.confidence_map(entry.image) for entry in examples]
-    truths = [Marks.of(entry.annotation, model.size).centres for entry in examples]
+    truths = [ImageLabels.of(entry.annotation, model.size).centres for entry in examples]
     outlines = [entry.annotation.mask == Label.OBJECT for entry in examples]
     best = {kind: np.zeros(2) for kind in ("cc", "llm", "kde")}
     for locator in CANDIDATES:

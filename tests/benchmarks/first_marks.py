@@ -3,9 +3,10 @@
 import cv2
 import numpy as np
 
-from boostviz import Example, Label, ObjectAnnotation
+from boostviz import Example, Label, ObjectAnnotation, Window
 
 IMAGES, CLICKS, STROKES = 3, 25, 8
+PATCH = 5  # object lengths
 
 
 def first_marks(data, examples, seed, strokes=STROKES):
@@ -28,6 +29,32 @@ def first_marks(data, examples, seed, strokes=STROKES):
         Example(entry.image, ObjectAnnotation(mask, np.reshape(points, (-1, 2))))
         for entry, mask, points in zip(chosen, masks, clicks, strict=True)
     ]
+
+
+def first_patches(data, examples, seed):
+    """Three of the examples, with small squares in which all of about 25 objects are clicked."""
+    rng = np.random.default_rng(seed)
+    chosen = choose_images(examples, rng)
+    objects = [(k, point) for k, entry in enumerate(chosen) for point in entry.annotation.points]
+    regions = [[] for _ in chosen]
+    inside = [np.zeros(len(entry.annotation.points), bool) for entry in chosen]
+    for index in rng.permutation(len(objects)):
+        k, point = objects[index]
+        middle = point + rng.uniform(-2, 2, 2) * data.size
+        square = Window.around(middle[None]).grown(round(PATCH * data.size / 2))
+        regions[k].append(square.overlap(Window.whole(chosen[k].image.shape)).outline)
+        inside[k] |= square.holds(chosen[k].annotation.points)
+        if sum(map(np.count_nonzero, inside)) >= CLICKS:
+            break
+    marked = []
+    for entry, squares, clicked in zip(chosen, regions, inside, strict=True):
+        points = [
+            click(p, entry.image.shape, data.size, rng) for p in entry.annotation.points[clicked]
+        ]
+        marked.append(
+            Example(entry.image, ObjectAnnotation(points=points, complete_regions=squares))
+        )
+    return marked
 
 
 def choose_images(examples, rng):

@@ -5,9 +5,9 @@ import pytest
 from boostviz import Label, ObjectAnnotation, Window
 from boostviz.data.annotations.masks import new_mask
 from boostviz.features.resample import Grid
-from boostviz.objects.centres import estimate_size, object_centres
+from boostviz.objects.centres import object_centres, outlined_size
 from boostviz.objects.forest.targets import Radii, Role, count_roles, role_weights, roles
-from boostviz.objects.labels import Marks
+from boostviz.objects.labels import ImageLabels
 from boostviz.objects.scoring import match_nearest
 from tests.objects.scenes import SIZE, CarPark
 
@@ -68,13 +68,13 @@ def test_paint_across_the_tiles_of_a_huge_mask_is_one_object():
 
 def test_size_comes_from_fills_and_never_from_dabs():
     park = CarPark(0)
-    assert estimate_size([park.painted("fills")[0].annotation]) == pytest.approx(SIZE, abs=1.5)
-    assert estimate_size([park.painted("dabs")[0].annotation]) is None
+    assert outlined_size([park.painted("fills")[0].annotation]) == pytest.approx(SIZE, abs=1.5)
+    assert outlined_size([park.painted("dabs")[0].annotation]) is None
 
 
 @pytest.mark.parametrize(("complete", "expected"), [(False, Role.UNUSED), (True, Role.BACKGROUND)])
 def test_unpainted_ground_is_background_only_when_complete(complete, expected):
-    marks = Marks.of(ObjectAnnotation(points=[(20, 20)], complete=complete), 20)
+    marks = ImageLabels.of(ObjectAnnotation(points=[(20, 20)], complete=complete), 20)
     role = roles(marks, GRID, GRID.whole, Radii())
     assert role[20, 20] == Role.CENTRE
     # A car parked right beside the marked one, and one far away.
@@ -87,16 +87,16 @@ def test_confusers_weigh_as_much_as_the_centres_or_are_ignored():
     annotation = ObjectAnnotation(
         points=[(20, 20), (20, 60)], confuser_points=[(70, 70)], complete=True
     )
-    counts = count_roles(roles(Marks.of(annotation, 20), GRID, GRID.whole, Radii()))
+    counts = count_roles(roles(ImageLabels.of(annotation, 20), GRID, GRID.whole, Radii()))
     assert (counts * role_weights(counts))[Role.CONFUSER] >= counts[Role.CENTRE] - 1e-3
-    ignoring = Marks.of(annotation, 20, ignores_confusers=True)
-    assert ignoring.ground(GRID, GRID.whole)[70, 70] == Label.UNLABELLED
+    ignoring = ImageLabels.of(annotation, 20, ignores_confusers=True)
+    assert ignoring.label_image(GRID, GRID.whole)[70, 70] == Label.UNLABELLED
     assert not ignoring.is_labelled(np.array([(72.0, 70)]))[0]
 
 
 def test_held_out_ground_teaches_nothing():
     annotation = ObjectAnnotation(points=[(20, 20), (20, 80)], complete=True)
-    marks = Marks.of(annotation, 20).without(Window(0, 50, 100, 100))
-    for taught in (roles(marks, GRID, GRID.whole, Radii()), marks.ground(GRID, GRID.whole)):
+    marks = ImageLabels.of(annotation, 20).without(Window(0, 50, 100, 100))
+    for taught in (roles(marks, GRID, GRID.whole, Radii()), marks.label_image(GRID, GRID.whole)):
         assert taught[:, :50].any()
         assert not taught[:, 50:].any()

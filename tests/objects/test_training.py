@@ -136,14 +136,19 @@ def test_accuracy_is_shown_only_when_there_was_enough_to_hold_out(model):
     assert any(entry.validation for entry in larger.rounds)
 
 
-def test_scattered_marks_are_scored_but_tune_nothing():
+def test_partial_labels_show_no_accuracy_but_say_how_many_marks_are_found(tmp_path):
     park = CarPark(2, cells=6)
     mask = park.painted("dabs")[0].annotation.mask
     mask[(mask == Label.OBJECT) | (np.arange(mask.shape[1]) % 3 > 0)] = Label.UNLABELLED
     training = start([Example(park.image, ObjectAnnotation(mask, park.points))])
-    model, untuned = training.run(), training.snapshot()
-    assert model.held_out.score > 0.5
-    assert (model.threshold, model.locator) == (untuned.threshold, untuned.locator)
+    model = training.run()
+    assert len(park.points) > 40
+    assert model.held_out is None and not any(entry.validation for entry in model.rounds)
+    assert model.marks_found == (len(park.points), len(park.points))
+    strict = model.with_readout(threshold=float(np.median(model.detect(park.image).confidence)))
+    assert abs(strict.marks_found[0] - len(strict.detect(park.image))) <= 1
+    strict.save(tmp_path / "cars.bvz")
+    assert boostviz.load_model(tmp_path / "cars.bvz").marks_found == strict.marks_found
 
 
 def test_held_out_accuracy_exposes_labels_that_mean_nothing():
@@ -158,13 +163,23 @@ def test_held_out_accuracy_exposes_labels_that_mean_nothing():
     [
         (ObjectAnnotation(), None, "No object is marked"),
         (ObjectAnnotation(complete=True), SIZE, "No object is marked"),
-        (ObjectAnnotation(points=[(9, 9)]), SIZE, "No background is marked"),
-        (ObjectAnnotation(points=[(9, 9)], complete=True), None, "size cannot be told"),
     ],
 )
 def test_missing_marks_are_named(park, annotation, size, message):
     with pytest.raises(BoostvizError, match=message):
         boostviz.train([Example(park.image, annotation)], size=size)
+
+
+def test_a_flat_image_gives_no_size():
+    example = Example(as_image(np.full((40, 40), 9, np.uint8)), ObjectAnnotation(points=[(9, 9)]))
+    with pytest.raises(BoostvizError, match="size cannot be told"):
+        boostviz.train([example])
+
+
+def test_beamer_still_needs_background(park):
+    clicks = Example(park.image, ObjectAnnotation(points=park.points))
+    with pytest.raises(BoostvizError, match="No background is marked"):
+        boostviz.train([clicks], preset="beamer", size=SIZE)
 
 
 def test_other_channels_are_refused(park, model):

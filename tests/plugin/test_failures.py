@@ -32,7 +32,7 @@ def centres(bench):
     return centres
 
 
-def test_training_with_nothing_or_with_one_class(bench, centres):
+def test_training_needs_an_object_but_no_background(bench, centres):
     bench.train(size=SIZE)
     assert "nothing to train on" in only_problem(bench)
     bench.key("W")
@@ -43,7 +43,7 @@ def test_training_with_nothing_or_with_one_class(bench, centres):
     bench.bench.marks.paint.layer.fill((32, 30), Label.OBJECT)
     bench.settle()
     bench.train()
-    assert "No background" in only_problem(bench)
+    assert not bench.problems and bench.session.runs.model
     assert bench.item.objects.mask[32, 30] == Label.OBJECT
 
 

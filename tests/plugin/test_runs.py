@@ -109,10 +109,10 @@ def test_live_mode_does_not_nag_about_too_few_marks(session, runs):
     news = []
     runs.failed.connect(news.append)
     session.set_live(True)
-    marks = boostviz.ObjectAnnotation(points=np.array([[20.0, 20.0]]))
+    marks = boostviz.ObjectAnnotation(confuser_points=np.array([[20.0, 20.0]]))
     session.images.annotate(session.images.items[0], objects=marks)
     settle(session)
-    assert "No background" in news[0]
+    assert "No object" in news[0]
 
 
 def test_runs_wait_while_the_other_task_is_chosen(session, runs):

@@ -10,7 +10,7 @@ from boostviz.data.annotations import Label, ObjectAnnotation
 from boostviz.inspection.findings import Finding, Kind
 from boostviz.inspection.judges.base import LEAST_DISAGREEMENT, Judge
 from boostviz.inspection.pictures import around
-from boostviz.objects.labels import Marks
+from boostviz.objects.labels import ImageLabels
 from boostviz.objects.model import ConfidenceMap, ObjectModel
 from boostviz.objects.scoring import match_cueing, match_nearest
 from boostviz.objects.validation import MATCH_RADIUS
@@ -29,10 +29,10 @@ class ObjectJudge(Judge):
         return self.model.size_in(self.image)
 
     @cached_property
-    def marks(self) -> Marks:
+    def marks(self) -> ImageLabels:
         """The annotation as the model's training reads it."""
         ignores = self.model.settings.confusers == "ignore"
-        return Marks.of(self.annotation or ObjectAnnotation(), self.size, ignores)
+        return ImageLabels.of(self.annotation or ObjectAnnotation(), self.size, ignores)
 
     def describe_marks(self) -> str:
         return f"{len(self.marks.centres)} objects"

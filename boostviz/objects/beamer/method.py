@@ -22,7 +22,7 @@ from boostviz.objects.beamer.pool import PixelPool
 from boostviz.objects.beamer.scorer import ProgramScorer
 from boostviz.objects.beamer.settings import BeamerSettings
 from boostviz.objects.beamer.targets import AdaBoostLoss, balanced_weights, pixel_labels
-from boostviz.objects.labels import Marks
+from boostviz.objects.labels import ImageLabels
 from boostviz.objects.locators import CANDIDATES, Locator
 from boostviz.objects.method import Marked, ObjectMethod
 
@@ -69,7 +69,7 @@ class BeamerMethod(ObjectMethod):
     def explainer(self, scorer: ProgramScorer) -> ProgramExplainer:
         return ProgramExplainer(scorer, self.working_size)
 
-    def targets(self, scene: Scene, marks: Marks) -> tuple[np.ndarray, np.ndarray]:
+    def targets(self, scene: Scene, marks: ImageLabels) -> tuple[np.ndarray, np.ndarray]:
         labels = pixel_labels(marks, scene.grid, scene.window)
         weight = balanced_weights(np.bincount(labels.ravel(), minlength=len(Label)))[labels]
         return weight * (labels == Label.OBJECT), weight * (labels != Label.OBJECT)

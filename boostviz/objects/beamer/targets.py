@@ -7,19 +7,19 @@ import numpy as np
 from boostviz.boosting.losses import Measured, exponential_loss
 from boostviz.data.annotations import Label
 from boostviz.features.resample import Grid
-from boostviz.objects.labels import POINT_CORE, Marks
+from boostviz.objects.labels import POINT_CORE, ImageLabels
 from boostviz.window import Window
 
 _NEAR_ENOUGH = 1 / 3  # in object lengths: a point this close to a centre is no mistake
 _LEAST_CONFUSER_SHARE = 0.2  # of the negatives' weight
 
 
-def pixel_labels(marks: Marks, grid: Grid, window: Window) -> np.ndarray:
+def pixel_labels(marks: ImageLabels, grid: Grid, window: Window) -> np.ndarray:
     """Uint8 (h, w) of Label, where only the middle of an object is object.
 
     So dabs, fills and points teach the same thing, and touching objects are learned as apart.
     """
-    labels = marks.ground(grid, window)
+    labels = marks.label_image(grid, window)
     painted = labels == Label.OBJECT
     labels[painted] = Label.BACKGROUND
     if marks.guessed.any():  # paint around a guessed centre may be the true centre

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from boostviz.boosting.loop import Parts, Progress, Round, Steps, boost_rounds
+from boostviz.boosting.losses import sigmoid
 from boostviz.boosting.sampling import Filtering
 from boostviz.boosting.trees import TreeLearner
 from boostviz.features.channels import extra_channel
@@ -21,16 +22,20 @@ from boostviz.objects.forest.channels import ObjectChannels
 from boostviz.objects.forest.mining import Miner, redraws_after
 from boostviz.objects.forest.strokes import anchor_strokes, settle_strokes
 from boostviz.objects.forest.table import object_table
-from boostviz.objects.forest.targets import Radii, Role, count_roles, role_weights, roles
-from boostviz.objects.forest.views import choose_views, labelled_tiles
-from boostviz.objects.labels import Marks
+from boostviz.objects.forest.targets import IS_POSITIVE, Radii, count_roles, role_weights, roles
+from boostviz.objects.forest.unmarked import CROWDS, guess_unmarked, smoothing_in_crowd
+from boostviz.objects.forest.views import choose_views, foreign_tiles, labelled_tiles
+from boostviz.objects.holdout import can_hold_out
+from boostviz.objects.labels import ImageLabels
 from boostviz.objects.locators import CANDIDATES, Locator
-from boostviz.objects.method import Marked, ObjectMethod
+from boostviz.objects.method import Marked, ObjectMethod, ObjectReadout
 from boostviz.objects.settings import ObjectTreeSettings
 
 _BIAS = -3.0
 _SPECK = 10  # pixels
 _SETTLING_STEPS = 45
+# In a crowd more objects are missed by the guesses and pass for background, which lowers them all.
+_FIRST_THRESHOLDS, _FADING = (0.24, 0.1), 0.17
 
 
 class _Sizing(NamedTuple):
@@ -44,6 +49,7 @@ class ForestMethod(ObjectMethod):
 
     threshold, threshold_spread = 0.2, 0.25
     side_by_side = takes_short_cuts = True
+    needs_background = False
     assessed_every = 50
     explainer = TreeExplainer
 
@@ -53,9 +59,24 @@ class ForestMethod(ObjectMethod):
 
     @property
     def locators(self) -> Sequence[Locator]:
-        return tuple(
-            dict.fromkeys([Locator(kind="llm", width=self._sizing.smoothing), *CANDIDATES])
-        )
+        options = Locator(width=self._sizing.smoothing), *CANDIDATES
+        return tuple(dict.fromkeys(o.model_copy(update={"border": "empty"}) for o in options))
+
+    def first_readout(self, marked: Sequence[Marked], rounds: Sequence[Round]) -> ObjectReadout:
+        guessed = [entry.marks.guesses.crowding for entry in marked if entry.marks.guesses]
+        objects = sum(len(entry.marks.centres) for entry in marked)
+        area = sum(math.prod(entry.image.shape) for entry in marked)
+        crowding = guessed[0] if guessed else objects * self.size**2 / area
+        width = smoothing_in_crowd(self._sizing.smoothing, crowding)
+        threshold = self.threshold
+        if guessed:
+            # Each round fits the marks more closely, and leaves other objects less sure.
+            fading = min(1, 100 / max(1, len(rounds))) ** _FADING
+            threshold = fading * float(np.interp(crowding, CROWDS, _FIRST_THRESHOLDS))
+        # The first few rounds cannot reach that. They take half of what they can add.
+        most = sum(entry.step * entry.weak.leaves.max() for entry in rounds)
+        threshold = round(min(threshold, float(sigmoid(np.array(_BIAS + most / 2)))), 3)
+        return ObjectReadout(threshold=threshold, locator=Locator(width=width, border="empty"))
 
     @property
     def _sizing(self) -> _Sizing:
@@ -76,7 +97,9 @@ class ForestMethod(ObjectMethod):
         maker = self.maker(runs[0][0].image.channels)
         scorer = ForestScorer(maker, object_table(maker, self.settings.seed), _BIAS)
         objects = sum(len(entry.marks.centres) for entry in runs[0])
-        tiles = (labelled_tiles(marked, choose_views(objects), self.scale) for marked in runs)
+        tiles = [labelled_tiles(marked, choose_views(objects), self.scale) for marked in runs]
+        for part, marked in zip(tiles, runs, strict=True):
+            part += foreign_tiles(marked, self.scale, self.settings.seed)
         miners = (Miner(part, maker, scorer, self._sizing.radii, cache) for part in tiles)
         return scorer, [self.parts(miner, objects) for miner in miners]
 
@@ -89,20 +112,28 @@ class ForestMethod(ObjectMethod):
         settings = self.settings
 
         def step(_loss: Any, _pool: Any, _response: Any, _rng: Any, number: int) -> float:
-            # Long first steps let the cascade reject easy ground after a few trees.
+            # Long first steps let the cascade reject easy background after a few trees.
             return min(1, settings.learning_rate + 0.4 * 0.88**number)
 
         # With few objects a large tree learns them by heart, and is unsure of all others.
-        depth = min(settings.depth, max(3, round(0.75 * math.log2(objects))))
-        features = min(settings.features_per_tree, 35 + objects // 3)
-        draws = min(settings.draws, 2_000 + 20 * objects)
+        depth = min(settings.depth, max(4, round(0.75 * math.log2(objects))))
+        features = min(settings.features_per_tree, max(100, 35 + objects // 3))
+        draws = min(settings.draws, 2_500 + 20 * objects)
         learner = TreeLearner(depth, features, longest=2)
         return Parts(miner.draw_pool, self.loss, Filtering(draws), learner, step, redraws_after)
 
     def settle(self, marked: list[Marked], cache: FeatureCache) -> Steps[list[Marked]]:
-        if not any(entry.marks.strokes for entry in marked):
+        maker = self.maker(marked[0].image.channels)
+        if any(entry.marks.strokes for entry in marked):
+            marked = yield from self._settle_strokes(marked, maker, cache)
+        if can_hold_out(marked) or all(entry.marks.cover_everything for entry in marked):
             return marked
-        anchored = anchor_strokes(marked, self.maker(marked[0].image.channels), self.scale)
+        return (yield from guess_unmarked(marked, maker, self.scale, self._sizing.smoothing))
+
+    def _settle_strokes(
+        self, marked: list[Marked], maker: ObjectChannels, cache: FeatureCache
+    ) -> Steps[list[Marked]]:
+        anchored = anchor_strokes(marked, maker, self.scale)
         scorer, (parts,) = yield from self.prepare([anchored], cache)
         doing = "Finding the objects under the strokes"
         rounds = yield from boost_rounds(parts, self.settings.seed, _SETTLING_STEPS, doing)
@@ -111,10 +142,10 @@ class ForestMethod(ObjectMethod):
     def restore(self, stored: Stored, channels: int) -> tuple[Scorer, list[Any]]:
         return ForestScorer.restore(stored, self.maker(channels))
 
-    def targets(self, scene: Scene, marks: Marks) -> tuple[np.ndarray, np.ndarray]:
+    def targets(self, scene: Scene, marks: ImageLabels) -> tuple[np.ndarray, np.ndarray]:
         role = roles(marks, scene.grid, scene.window, self._sizing.radii)
         weight = role_weights(count_roles(role))[role]
-        return weight * (role == Role.CENTRE), weight * (role != Role.CENTRE)
+        return weight * IS_POSITIVE[role], weight * ~IS_POSITIVE[role]
 
     def predictor(self, scorer: Any, rounds: Sequence[Round]) -> Callable[[Any], np.ndarray]:
         forest = Forest.of(scorer.table, rounds)

@@ -17,8 +17,16 @@ from boostviz.learning.forest_scorer import ForestScorer
 from boostviz.learning.progress import map_in_steps
 from boostviz.objects.forest.cascade import floors
 from boostviz.objects.forest.channels import ObjectChannels
-from boostviz.objects.forest.targets import Radii, Role, count_roles, role_weights, roles
-from boostviz.objects.forest.views import Tile
+from boostviz.objects.forest.targets import (
+    IS_POSITIVE,
+    Radii,
+    Role,
+    count_roles,
+    foreign_roles,
+    role_weights,
+    roles,
+)
+from boostviz.objects.forest.views import TileView
 
 # The pool is drawn anew after these many rounds, and then at a steady pace.
 _EARLY_REDRAWS, _REDRAW_EVERY = (8, 30, 90), 100
@@ -42,20 +50,21 @@ def redraws_after(done: int) -> bool:
 
 @dataclass(eq=False)
 class Miner:
-    tiles: list[Tile]
+    tiles: list[TileView]
     maker: ObjectChannels
     scorer: ForestScorer
     radii: Radii
     cache: FeatureCache
 
-    def _field(self, tile: Tile) -> Field:
+    def _field(self, tile: TileView) -> Field:
         maker = replace(self.maker, retone=tile.view.retone)
         where = tile.entry.image, tile.grid, tile.window, self.scorer.table.reach
         return self.cache.get((maker, *where), lambda: maker.field(*where))
 
-    def _roles(self, tile: Tile) -> np.ndarray:
+    def _roles(self, tile: TileView) -> np.ndarray:
         where = tile.entry.marks, tile.grid, tile.window, self.radii
-        return self.cache.get(where, lambda: roles(*where) * self._field(tile).valid)
+        assign = foreign_roles if tile.view.is_foreign else roles
+        return self.cache.get((assign, *where), lambda: assign(*where) * self._field(tile).valid)
 
     def draw_pool(self, rounds: Sequence[Round], rng: np.random.Generator) -> Steps[FeaturePool]:
         # The first rounds learn the obvious, which a small pool shows as well and sooner.
@@ -85,12 +94,14 @@ class Miner:
             features=np.empty((len(self.scorer.table), len(chosen) * bag), np.uint8),
         )
         parts = map(slice, ends[:-1].tolist(), ends[1:].tolist())
+        flips = rng.integers(4, size=len(chosen))
         yield from _each(
-            lambda job: self._fill(pool, forest, pixel, *job), list(zip(tiles, parts, strict=True))
+            lambda job: self._fill(pool, forest, pixel, flips, *job),
+            list(zip(tiles, parts, strict=True)),
         )
         return pool
 
-    def _within_budget(self, share: float, rng: np.random.Generator) -> list[Tile]:
+    def _within_budget(self, share: float, rng: np.random.Generator) -> list[TileView]:
         """All tiles, or a random choice of them that favours confusers and then objects."""
         area = sum(tile.window.area for tile in self.tiles)
         if area <= share * _MOST_PIXELS:
@@ -103,11 +114,11 @@ class Miner:
         return [self.tiles[index] for index in systematic(np.array(appeal), count, rng)[0]]
 
     def _scan(
-        self, forest: Forest, weights: np.ndarray, stride: int, tile: Tile, start: int
+        self, forest: Forest, weights: np.ndarray, stride: int, tile: TileView, start: int
     ) -> _Candidates:
         """Score every centre and confuser of a tile, and every `stride`th other negative."""
         role = self._roles(tile).ravel()
-        is_rare = (role == Role.CENTRE.value) | (role == Role.CONFUSER.value)
+        is_rare = IS_POSITIVE[role] | (role == Role.CONFUSER.value)
         looked_at = is_rare.copy()
         looked_at[start::stride] = role[start::stride] != Role.UNUSED.value
         pixel = np.flatnonzero(looked_at)
@@ -116,19 +127,33 @@ class Miner:
         lowest = floors(bias, len(forest.leaves))
         margins = forest.bag_margins(self._field(tile), rows, columns, bias, lowest)
         weight = weights[role[pixel]] * np.where(is_rare[pixel], np.float32(1), np.float32(stride))
-        return _Candidates(pixel, weight, role[pixel] == Role.CENTRE, sigmoid(bag_logit(margins)))
+        return _Candidates(pixel, weight, IS_POSITIVE[role[pixel]], sigmoid(bag_logit(margins)))
 
     def _fill(
-        self, pool: FeaturePool, forest: Forest, pixels: np.ndarray, tile: Tile, part: slice
+        self,
+        pool: FeaturePool,
+        forest: Forest,
+        pixels: np.ndarray,
+        flips: np.ndarray,
+        tile: TileView,
+        part: slice,
     ) -> None:
         field, bag = self._field(tile), pool.margins.shape[1]
         rows, columns = np.divmod(pixels[part], tile.window.shape[1])
         positions = np.repeat(field.positions(rows, columns), bag)
-        poses = field.poses[rows, columns].ravel()
+        poses = _flipped(field.poses[rows, columns], flips[part, None], self.maker.turns).ravel()
         gather_features(forest.table, field, positions, poses, pool.features, part.start * bag)
-        pool.margins[part] = forest.bag_margins(field, rows, columns, self.scorer.bias)
+        pool.margins[part] = forest.margins(field, positions, poses, self.scorer.bias).reshape(
+            -1, bag
+        )
         places = tile.grid.to_image(np.column_stack([rows, columns]) + tile.window.origin)
         pool.places[part, 0], pool.places[part, 1:] = tile.entry.example, np.rint(places)
+
+
+def _flipped(poses: np.ndarray, flips: np.ndarray, turns: int) -> np.ndarray:
+    """Each pose as it is, reversed, mirrored or both, so that one object teaches as four."""
+    is_mirrored, turn = np.divmod(poses, turns)
+    return (turn + flips % 2 * (turns // 2)) % turns + (is_mirrored ^ flips // 2) * turns
 
 
 def _choose(
@@ -142,7 +167,9 @@ def _choose(
     need += weight * (0.1 * need.sum() / max(weight.sum(), 1) + 1e-20)
     draws = (
         systematic(need, negatives, rng),
-        systematic(candidates.is_centre, int(_CENTRES_PER_NEGATIVE * negatives), rng),
+        systematic(
+            candidates.weight * candidates.is_centre, int(_CENTRES_PER_NEGATIVE * negatives), rng
+        ),
     )
     chosen, importance = map(np.concatenate, zip(*draws, strict=True))
     order = chosen.argsort()

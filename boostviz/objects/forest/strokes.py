@@ -12,7 +12,7 @@ from boostviz.features.resample import Grid
 from boostviz.learning.forest_scorer import ForestScorer
 from boostviz.objects.centres import Blob
 from boostviz.objects.forest.channels import ObjectChannels
-from boostviz.objects.labels import Marks
+from boostviz.objects.labels import ImageLabels
 from boostviz.objects.method import Marked
 from boostviz.window import Window
 
@@ -88,6 +88,8 @@ def _on_grid(pixels: np.ndarray, grid: Grid, margin: int) -> tuple[Window, np.nd
     return window, (places - window.origin).T
 
 
-def _with_centres(marks: Marks, centres: list[np.ndarray], strokes: tuple[Blob, ...]) -> Marks:
+def _with_centres(
+    marks: ImageLabels, centres: list[np.ndarray], strokes: tuple[Blob, ...]
+) -> ImageLabels:
     points = np.vstack(centres).astype(float)
     return replace(marks, centres=points, stroke_of=np.full(len(points), -1), strokes=strokes)

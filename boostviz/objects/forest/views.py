@@ -1,6 +1,8 @@
 """The training images as the trees see them: as they are, and resized and retoned."""
 
+import math
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
@@ -9,9 +11,10 @@ from boostviz.features.resample import Grid
 from boostviz.objects.method import Marked
 from boostviz.window import Window
 
-_TILE = 256
+TILE = 256
 # Further views are added until they show about this many objects between them.
 _ENOUGH_OBJECTS = 1_200
+_FOREIGN_TILES, _FOREIGN_ZOOMS = 30, (0.4, 0.55, 1)
 
 
 def _inverted(logs: np.ndarray) -> np.ndarray:
@@ -24,9 +27,26 @@ def _folded(logs: np.ndarray) -> np.ndarray:
     return np.minimum(logs, crease - np.float32(1.5) * (logs - crease))
 
 
+@dataclass(frozen=True)
+class _Recoloured:
+    """Random hues, exposure and contrast, far beyond what lighting or staining would do."""
+
+    seed: int
+
+    def __call__(self, logs: np.ndarray) -> np.ndarray:
+        rng, bands, light = np.random.default_rng(self.seed), len(logs), logs.mean(axis=0)
+        mixing = np.linalg.qr(rng.normal(size=(bands, bands)))[0] * rng.uniform(0, 2)
+        colour = np.einsum("ab,bhw", mixing.astype(np.float32), logs - light)
+        colour += rng.normal(0, 0.15, (bands, 1, 1))
+        contrast, exposure = math.exp(rng.uniform(-1.2, 0.6)), rng.uniform(-1, 0.5)
+        light = (light - light.mean()) * contrast + light.mean() + exposure
+        return light + colour - colour.mean(axis=0)
+
+
 class View(NamedTuple):
     zoom: float
     retone: Callable[[np.ndarray], np.ndarray] | None
+    is_foreign: bool = False
 
 
 _VIEWS = (
@@ -38,7 +58,7 @@ _VIEWS = (
 )
 
 
-class Tile(NamedTuple):
+class TileView(NamedTuple):
     entry: Marked
     view: View
     grid: Grid
@@ -52,15 +72,31 @@ def choose_views(objects: int) -> Sequence[View]:
     return _VIEWS[: max(1, _ENOUGH_OBJECTS // objects)]
 
 
-def labelled_tiles(marked: Sequence[Marked], views: Sequence[View], scale: float) -> list[Tile]:
-    """Every tile that holds a label. Altered views skip complete ground that has no object."""
+def labelled_tiles(marked: Sequence[Marked], views: Sequence[View], scale: float) -> list[TileView]:
+    """Every tile that holds a label. Altered views skip complete tiles with no object."""
     tiles = []
     for view in views:
         for entry in marked:
             marks, grid = entry.marks, Grid(entry.image.shape, scale * view.zoom)
             whole = view == views[0] or not marks.annotation.complete
-            for window in marks.tiles(grid, _TILE):
-                tile = Tile(entry, view, grid, window)
+            for window in marks.tiles(grid, TILE):
+                tile = TileView(entry, view, grid, window)
                 if whole or tile.holds_any(marks.centres) or tile.holds_any(marks.confusers):
                     tiles.append(tile)
+    return tiles
+
+
+def foreign_tiles(marked: Sequence[Marked], scale: float, seed: int) -> list[TileView]:
+    """Shrunk and recoloured tiles, which stand for the scenes that a few images do not show.
+
+    Trees ask only what they need to part the objects from the background that they saw, so they
+    would fire on whatever is new, such as a red roof among grey roads.
+    """
+    rng, tiles = np.random.default_rng(seed), []
+    for number in range(_FOREIGN_TILES):
+        entry = marked[int(rng.integers(len(marked)))]
+        view = View(_FOREIGN_ZOOMS[number % len(_FOREIGN_ZOOMS)], _Recoloured(seed + number), True)
+        grid = Grid(entry.image.shape, scale * view.zoom)
+        if windows := entry.marks.tiles(grid, TILE):
+            tiles.append(TileView(entry, view, grid, windows[rng.integers(len(windows))]))
     return tiles

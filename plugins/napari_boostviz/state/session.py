@@ -14,8 +14,8 @@ from boostviz.errors import BoostvizError
 from boostviz.learning.cache import FeatureCache
 from boostviz.learning.model import Model
 from boostviz.learning.training import Training
-from boostviz.objects.centres import estimate_size
 from boostviz.objects.settings import ObjectSettings
+from boostviz.objects.size import estimate_size
 from boostviz.presets import preset
 from boostviz.settings import Settings, Task
 from boostviz.window import Window
@@ -203,9 +203,11 @@ class Session:
                 self._estimated_size = size
                 self.settings_changed.emit()
 
-        item = self.images.current
-        if item and getattr(self.settings, "size", True) is None:
-            self.worker.run("sizing", lambda: estimate_size([item.objects]), keep, delay=0.2)
+        if self.images.current and getattr(self.settings, "size", True) is None:
+            items = [self.images.current]
+            self.worker.run(
+                "sizing", lambda: estimate_size(examples_of(items, "objects")), keep, delay=0.2
+            )
 
 
 def examples_of(items: Sequence[Item], task: Task, role: Role | None = None) -> list[Example]:

@@ -1,0 +1,182 @@
+"""Guessing where the unmarked objects are, so that trees can learn from the whole image.
+
+A template ranks every peak near the marks. The best are likely objects, those further down are
+left out of training as possible objects, and only the rest passes for background.
+"""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from boostviz.boosting.loop import Steps
+from boostviz.data.annotations import Label
+from boostviz.features.reads import Field
+from boostviz.features.resample import Grid
+from boostviz.learning.progress import map_in_steps
+from boostviz.objects.abundance import plausible_totals
+from boostviz.objects.forest.channels import ObjectChannels
+from boostviz.objects.forest.template import RingDescriptor, Template, ring_descriptor
+from boostviz.objects.forest.views import TILE
+from boostviz.objects.labels import Guesses
+from boostviz.objects.locators import Locator, locate
+from boostviz.objects.method import Marked
+from boostviz.objects.scoring import match_cueing
+from boostviz.results.table import Detections
+from boostviz.threads import parallel_map
+from boostviz.window import Window
+
+# Objects for each square object length, at which a crowd begins and is at its densest.
+CROWDS = (0.12, 0.22)
+_WIDE, _NARROW = 0.16, 0.1  # smoothing in object lengths: at most, and in a dense crowd
+# In working pixels.
+_MOST_SEARCHED, _COVARIANCE_SAMPLE = 1_500_000, 15_000
+# Of the unmarked objects that there seem to be, this share is learned as objects.
+_LIKELY_SHARE = 0.45
+# Candidates are possible objects down to this quantile of their total, and a few more.
+_POSSIBLE_QUANTILE, _FEW = 0.75, 10
+_SAME_OBJECT = 0.45  # object lengths
+_HIGHEST_SCORE = 1_000  # brings scores into the range that a locator takes
+_DOING = "Looking for unmarked objects"
+
+
+class _SearchedTile(NamedTuple):
+    entry: Marked
+    grid: Grid
+    inner: Window
+    outer: Window  # with the context that peaks need
+    field: Field
+
+    @property
+    def stride(self) -> int:
+        return 2 if self.entry.marks.size * self.grid.scale > 11 else 1
+
+    def local(self, points: np.ndarray) -> np.ndarray:
+        """Those of the image's points that lie in the tile, as places in its field."""
+        places = self.grid.to_grid(points)
+        return places[self.inner.holds(places)] - self.outer.origin
+
+
+class _Ranking(NamedTuple):
+    peaks: Sequence[Detections]  # the unmarked ones of each tile
+    expected: float  # unmarked objects
+    least_likely: float  # the lowest score of a likely object
+    least_possible: float
+
+
+def guess_unmarked(
+    marked: Sequence[Marked], maker: ObjectChannels, scale: float, smoothing: float
+) -> Steps[list[Marked]]:
+    """The images, with `guesses` where they are marked in part. `smoothing` is in lengths."""
+    size, descriptor = marked[0].marks.size, ring_descriptor(maker)
+
+    def read(job: tuple[Marked, Grid, Window]) -> _SearchedTile:
+        entry, grid, inner = job
+        outer = inner.grown(round(size * scale / 2)).overlap(grid.whole)
+        field = maker.field(entry.image, grid, outer, descriptor.table.reach)
+        return _SearchedTile(entry, grid, inner, outer, field)
+
+    tiles = yield from map_in_steps(read, _tiles_to_search(marked, scale), _DOING)
+    area = sum(tile.inner.area for tile in tiles)
+    step = 1 + area // _COVARIANCE_SAMPLE
+    parts = yield from map_in_steps(lambda tile: _describe(tile, descriptor, step), tiles, _DOING)
+    sharp, smooth, anywhere, rejected = map(np.vstack, zip(*parts, strict=True))
+    if not len(sharp) or not len(anywhere):
+        return list(marked)
+    template = Template.fit(sharp, anywhere, rejected)
+    maps = yield from map_in_steps(lambda tile: _scores(tile, descriptor, template), tiles, _DOING)
+    optimism = template.optimism(smooth)
+
+    smoothing = min(_WIDE, 1.35 * smoothing)  # a template's peaks are rougher than the trees'
+    ranking = _rank(tiles, maps, optimism, smoothing)
+    crowding = (ranking.expected + len(sharp)) * (size * scale) ** 2 / area
+    if crowding > CROWDS[0]:
+        ranking = _rank(tiles, maps, optimism, smoothing_in_crowd(smoothing, crowding))
+
+    def with_guesses(entry: Marked) -> Marked:
+        mine = [k for k, tile in enumerate(tiles) if tile.entry is entry]
+        peaks = Detections.concatenate([ranking.peaks[k] for k in mine])
+        guesses = Guesses(
+            tuple(tiles[k].grid.source(tiles[k].inner) for k in mine),
+            peaks.above(ranking.least_likely).points,
+            peaks.above(ranking.least_possible).points,
+            crowding,
+        )
+        return entry._replace(marks=replace(entry.marks, guesses=guesses)) if mine else entry
+
+    return [with_guesses(entry) for entry in marked]
+
+
+def smoothing_in_crowd(usual: float, crowding: float) -> float:
+    """Smoothing joins the peaks of one object, but in a crowd it joins neighbours too."""
+    return round(float(np.interp(crowding, CROWDS, (usual, min(usual, _NARROW)))), 2)
+
+
+def _rank(
+    tiles: list[_SearchedTile], maps: list[np.ndarray], optimism: np.ndarray, smoothing: float
+) -> _Ranking:
+    found = parallel_map(lambda job: _peaks(*job, smoothing), zip(tiles, maps, strict=True))
+    own, peaks = zip(*found, strict=True)
+    scores = np.sort(np.concatenate([part.confidence for part in peaks]))[::-1]
+    marked = np.maximum(np.concatenate(own) - optimism / _HIGHEST_SCORE, 0)
+    totals, chances = plausible_totals(marked, scores)
+    expected = np.exp(chances @ np.log(totals)) - len(marked)
+    most = totals[np.searchsorted(chances.cumsum(), _POSSIBLE_QUANTILE)] - len(marked)
+    places = round(_LIKELY_SHARE * expected), most + _FEW
+    return _Ranking(peaks, expected, *np.append(np.inf, scores).take(places, mode="clip"))
+
+
+def _tiles_to_search(marked: Sequence[Marked], scale: float) -> list[tuple[Marked, Grid, Window]]:
+    """The tiles nearest to marked objects. Far away, objects may look unlike any mark."""
+    from scipy.spatial import KDTree
+
+    jobs, distances = [], []
+    for entry in (entry for entry in marked if len(entry.marks.centres)):
+        grid = Grid(entry.image.shape, scale)
+        centres = grid.to_grid(entry.marks.centres)
+        around = Window.around(centres).grown(4 * TILE)
+        tiles = [tile for tile in grid.whole.tiles(TILE) if tile.overlap(around).area]
+        middles = np.reshape(tiles, (-1, 2, 2)).mean(axis=1)
+        jobs += [(entry, grid, tile) for tile in tiles]
+        distances += KDTree(centres).query(middles, p=np.inf)[0].tolist()
+    order = np.argsort(distances, kind="stable")
+    within = np.cumsum([jobs[k][2].area for k in order]) <= _MOST_SEARCHED
+    return [jobs[k] for k in np.sort(order[within])]
+
+
+def _describe(tile: _SearchedTile, descriptor: RingDescriptor, step: int) -> tuple[np.ndarray, ...]:
+    """Descriptors of the marks, sharp and smoothed, of any pixels, and of known background."""
+    marks, field = tile.entry.marks, tile.field
+    centres, labels = tile.local(marks.centres), marks.label_image(tile.grid, tile.outer)
+    clear = marks.distances(marks.centres, tile.grid, tile.outer) > _SAME_OBJECT
+    background = np.argwhere((labels >= Label.BACKGROUND) & clear)
+    rejected = [background[:: 1 + len(background) // 500], tile.local(marks.confusers)]
+    return (
+        descriptor.at(field, centres, 1),
+        descriptor.at(field, centres, 0.24 * marks.size * tile.grid.scale),
+        descriptor.at(field, np.argwhere(field.valid)[::step]),
+        descriptor.at(field, np.vstack(rejected[: 1 if marks.ignores_confusers else 2])),
+    )
+
+
+def _scores(tile: _SearchedTile, descriptor: RingDescriptor, template: Template) -> np.ndarray:
+    valid = tile.field.valid[:: tile.stride, :: tile.stride]
+    scores = np.zeros(valid.shape, np.float32)
+    projected = descriptor.project(tile.field, tile.stride * np.argwhere(valid), template.weights)
+    scores[valid] = (projected - template.usual @ template.weights) / _HIGHEST_SCORE
+    return scores
+
+
+def _peaks(
+    tile: _SearchedTile, scores: np.ndarray, smoothing: float
+) -> tuple[np.ndarray, Detections]:
+    """The score of each marked object's peak, and the peaks that no label explains."""
+    marks, length = tile.entry.marks, tile.entry.marks.size * tile.grid.scale
+    peaks = locate(scores, Locator(width=smoothing, border="empty"), length / tile.stride, 1e-6)
+    places = tile.stride * peaks.points
+    nearest = match_cueing(tile.local(marks.centres), places, length / 2)
+    found = Detections(tile.grid.to_image(places + tile.outer.origin), peaks.confidence)
+    is_free = match_cueing(found.points, marks.centres, _SAME_OBJECT * marks.size) < 0
+    is_free &= tile.inner.holds(places + tile.outer.origin) & ~marks.is_labelled(found.points)
+    return np.append(peaks.confidence, 0)[nearest], found.select(is_free)

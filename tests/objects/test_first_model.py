@@ -1,0 +1,150 @@
+"""Learning from a few clicks, with most objects unmarked."""
+
+import cv2
+import numpy as np
+import pytest
+
+import boostviz
+from boostviz import Example, Grid, Label, Locator, ObjectAnnotation, Window, as_image
+from boostviz.boosting.loop import complete
+from boostviz.objects.abundance import plausible_totals
+from boostviz.objects.forest.channels import ObjectChannels
+from boostviz.objects.forest.targets import Radii, Role, roles
+from boostviz.objects.forest.template import Template
+from boostviz.objects.forest.unmarked import guess_unmarked
+from boostviz.objects.labels import ImageLabels
+from boostviz.objects.locators import locate
+from boostviz.objects.method import Marked
+from boostviz.objects.scoring import match_nearest
+from boostviz.objects.size import estimate_size
+from tests.objects.scenes import SIZE, CarPark, xy
+
+
+def nuclei(diameter, spacing=2.0, side=9, seed=0):
+    """Bright discs on a jittered lattice, and their centres."""
+    rng, step = np.random.default_rng(seed), spacing * diameter
+    centres = (np.indices((side, side)).reshape(2, -1).T + 0.5) * step
+    centres = np.rint(centres + rng.uniform(-1, 1, centres.shape) * (step - diameter) / 4)
+    pixels = np.full((round(side * step),) * 2, 30, np.float32)
+    for centre in centres:
+        cv2.circle(pixels, xy(centre), diameter // 2, rng.uniform(150, 220), -1)
+    pixels = cv2.GaussianBlur(pixels, (0, 0), 1) + rng.normal(0, 4, pixels.shape)
+    return as_image(pixels.clip(0, 255).astype(np.uint8)), centres
+
+
+def guessed(image, annotation, size):
+    marked = [Marked(0, image, ImageLabels.of(annotation, size))]
+    return complete(guess_unmarked(marked, ObjectChannels(1), 1.0, 0.12))[0].marks
+
+
+@pytest.mark.parametrize("clicks", [1, 3, 12])
+def test_clicks_alone_count_the_rest(clicks):
+    image, centres = nuclei(14)
+    model = boostviz.train(
+        [Example(image, ObjectAnnotation(points=centres[::6][:clicks]))], rounds=30
+    )
+    assert model.size == pytest.approx(14, rel=0.3)
+    assert len(model.detect(nuclei(14, seed=1)[0])) == pytest.approx(len(centres), abs=2)
+    assert model.marks_found == (clicks, clicks)
+
+
+def test_unmarked_clutter_is_learned_as_background_and_unmarked_cars_are_not():
+    park, unseen = CarPark(2, cells=6), CarPark(1, cells=5)
+    clicks = ObjectAnnotation(points=park.points[::4])
+    assert unseen.f1(boostviz.train([Example(park.image, clicks)], size=SIZE, rounds=40)) > 0.92
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_no_unmarked_object_is_taught_as_background(seed):
+    image, centres = nuclei(14, seed=seed)
+    clicks = np.random.default_rng(seed).permutation(centres)[:6]
+    marks, grid = guessed(image, ObjectAnnotation(points=clicks), 14), Grid(image.shape)
+    role = roles(marks, grid, grid.whole, Radii())
+    assert (role[tuple(centres.astype(int).T)] <= Role.LIKELY).all()
+    assert (role == Role.PRESUMED).mean() > 0.6
+    assert len(marks.guesses.likely) > 15
+    assert (match_nearest(marks.guesses.likely, centres, 3) >= 0).all()
+
+
+def test_the_template_learns_to_reject_look_alikes():
+    rng, one, other = np.random.default_rng(0), *np.eye(30)[:2]
+    anywhere, marks = rng.normal(size=(2_000, 30)), rng.normal(5 * one, 0.3, (20, 30))
+    look_alikes = rng.normal(4 * one + 6 * other, 0.3, (10, 30))
+    plain, warned = (
+        Template.fit(marks, anywhere, part).weights for part in (marks[:0], look_alikes[:5])
+    )
+    assert (look_alikes[5:] @ plain).mean() > 0.7 * (marks @ plain).mean()
+    assert (look_alikes[5:] @ warned).mean() < 0.35 * (marks @ warned).mean()
+
+
+def test_a_complete_region_is_background_but_for_its_rim():
+    region = Window(20, 20, 80, 80).outline
+    marks = ImageLabels.of(ObjectAnnotation(points=[(50, 50)], complete_regions=(region,)), 20)
+    grid = Grid((100, 100), 0.5)
+    is_background = marks.label_image(grid, grid.whole) == Label.BACKGROUND
+    assert Window.around(np.argwhere(is_background)) == Window(13, 13, 37, 37)
+    assert marks.is_labelled(np.array([(22.0, 22), (18, 22)])).tolist() == [True, False]
+
+
+@pytest.mark.parametrize("total", [40, 200, 3_000])
+def test_the_ranks_of_the_marks_give_the_total(total):
+    rng, errors = np.random.default_rng(0), []
+    for _ in range(20):
+        objects, clutter = rng.normal(4, 1, total), rng.normal(0, 1, 5 * total)
+        totals, chances = plausible_totals(objects[:25], np.append(objects[25:], clutter))
+        errors.append(chances @ np.log(totals / total))
+    assert abs(np.mean(errors)) < 0.15 and np.std(errors) < 0.2
+
+
+def test_optimism_is_what_leaving_a_mark_out_costs():
+    rng = np.random.default_rng(0)
+    anywhere, marks, none = (
+        rng.normal(size=(500, 30)),
+        rng.normal(0.5, 1, (8, 30)),
+        np.empty((0, 30)),
+    )
+    whole, without = (Template.fit(part, anywhere, none) for part in (marks, marks[1:]))
+    lost = (marks[0] - whole.usual) @ (whole.weights - without.weights)
+    assert whole.optimism(marks)[0] == pytest.approx(lost) and lost > 0.1
+
+
+@pytest.mark.parametrize("diameter", [8, 14, 30, 90])
+def test_the_size_is_read_from_the_image_round_the_clicks(diameter):
+    image, centres = nuclei(diameter, side=4)
+    size = estimate_size([Example(image, ObjectAnnotation(points=centres[:5]))])
+    assert size == pytest.approx(diameter, rel=0.3)
+
+
+@pytest.mark.parametrize("brush", [3, 8])
+def test_a_stroke_over_several_nuclei_gives_the_size_of_one(brush):
+    image, centres = nuclei(10, spacing=1.4)
+    mask = cv2.line(np.zeros(image.shape, np.uint8), xy(centres[10]), xy(centres[12]), 1, brush)
+    assert estimate_size([Example(image, ObjectAnnotation(mask))]) == pytest.approx(10, rel=0.3)
+
+
+def test_a_filled_rod_gives_its_length():
+    mask = cv2.line(np.zeros((80, 80), np.uint8), (15, 40), (60, 40), 1, 7)
+    example = Example(as_image(mask * np.uint8(180) + 20), ObjectAnnotation(mask))
+    assert estimate_size([example]) == pytest.approx(53, abs=3)
+
+
+def test_a_slope_that_rises_to_the_border_is_weaker_than_an_object_that_it_cuts():
+    confidence = np.zeros((60, 60), np.float32)
+    confidence[:2, 10:16] = 0.8
+    cv2.circle(confidence, (45, 2), 3, 0.8, -1)
+    found = locate(confidence, Locator(width=0.12, border="empty"), 24, 0.2)
+    np.testing.assert_allclose(found.points, [(2.5, 45)], atol=1)
+    assert len(locate(confidence, Locator(width=0.12), 24, 0.2)) == 2
+
+
+def test_objects_cut_by_the_border_are_found():
+    image, centres = nuclei(14)
+    model = boostviz.train(
+        [Example(image, ObjectAnnotation(points=centres[::5]))], size=14, rounds=30
+    )
+    pixels = np.full((60, 200), 30, np.uint8)
+    cut = np.array([(1.0, 30), (2, 80), (4, 130), (57, 170)])
+    for centre in cut:
+        cv2.circle(pixels, xy(centre), 7, 190, -1)
+    found = model.detect(cv2.GaussianBlur(pixels, (0, 0), 1))
+    assert len(found) == 4 and (match_nearest(cut, found.points, 4) >= 0).all()
