@@ -23,8 +23,13 @@ def summary(model: "Model") -> str:
 
 
 def _accuracy(model: "Model") -> str:
-    held_out = model.held_out
-    return f"held-out {held_out.name} {held_out.score:.3f}" if held_out else "accuracy not measured"
+    from boostviz.inspection.comparison import marks_found_in_words
+
+    if held_out := model.held_out:
+        return f"held-out {held_out.name} {held_out.score:.3f}"
+    if found := marks_found_in_words(model):
+        return f"{found} (see 'boostviz audit')"
+    return "accuracy not measured"
 
 
 def info(

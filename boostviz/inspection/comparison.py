@@ -36,6 +36,17 @@ class Disagreement(NamedTuple):
         return pictures
 
 
+def marks_found_in_words(model: Model, checked: bool = False) -> str:
+    """What can be said of a model in place of an accuracy, if anything.
+
+    Where only some objects are marked, false alarms are unknown until the count is `checked`.
+    """
+    found, marked = getattr(model, "marks_found", (0, 0))
+    if not marked:
+        return ""
+    return f"finds {found:,} of your {marked:,}" + "; false alarms not checked yet" * (not checked)
+
+
 def summarise(model: Model) -> dict[str, str]:
     """A model's main facts, as text. The only scores are from held-out labels."""
     facts = {"preset": model.settings.preset, "rounds kept": str(len(model.rounds))}
@@ -44,6 +55,8 @@ def summarise(model: Model) -> dict[str, str]:
         facts[f"held-out {held_out.name}"] = f"{held_out.score:.3f}"
         facts["held-out precision"] = f"{point.precision:.3f}"
         facts["held-out recall"] = f"{point.recall:.3f}"
+    elif found := marks_found_in_words(model):
+        facts["accuracy"] = found
     return facts | model.readout.in_words()
 
 

@@ -10,6 +10,7 @@ from napari_boostviz.state.run import Run
 from napari_boostviz.state.session import examples_of
 from tests.learning.test_any_round import finished_run
 from tests.plugin.driver import wait_until
+from tests.plugin.inspector.visitor import Visitor
 from tests.plugin.scenes import SIZE, spots
 
 
@@ -154,3 +155,26 @@ def test_the_brightness_setting_changes_the_model_on_show(session, runs):
     session.change_settings(brightness="own")
     settle(session)
     assert runs.current.model_at().matched(dim).value_range == dim.value_range
+
+
+def test_clicks_alone_train_at_the_size_shown_and_claim_no_accuracy(bench, folder):
+    bench.open(folder)
+    bench.press(bench.dock.annotate.clicking)
+    for seed in range(2):
+        for centre in spots(seed=seed)[1][:4]:
+            bench.stroke(centre)
+        bench.key("PageDown")
+        bench.settle()
+    shown, status = bench.session.size, bench.dock.train.status
+    assert bench.dock.annotate.size_title.text() == "size?" and 8 <= shown <= 15
+    model = bench.train(rounds=40, draws=500)
+    assert model.size == shown and bench.dock.inspect.count.text() == "12 found"
+    assert status.full_text == (
+        "Finds 8 of your 8; false alarms not checked yet. Press Check the count."
+    )
+    assert status.text() == status.full_text and not len(bench.dock.inspect.curve.score.xData)
+    bench.dock.inspect.threshold.setValue(100)
+    assert status.full_text.startswith("Finds 0 of your 8")
+    assert "finds 0 of your 8" in Visitor(bench).open("accuracy").figures.text()
+    bench.dock.annotate.length.setValue(16)
+    assert bench.train(rounds=5).size == 16

@@ -8,6 +8,7 @@ from qtpy.QtCore import Qt, Signal
 from qtpy.QtWidgets import QLabel, QWidget
 
 from boostviz.inspection.colours import NEUTRAL, OUTCOME_COLOURS, OUTCOME_SYMBOLS, SERIES
+from boostviz.inspection.comparison import marks_found_in_words
 from boostviz.inspection.curves import ISO_F_LEVELS, iso_f, operating_point
 from boostviz.inspection.placed import rasterised
 from boostviz.learning.model import HeldOut, Model
@@ -33,10 +34,7 @@ class OperatingCurve(QWidget):
 
     def __init__(self, bottom: str, left: str) -> None:
         super().__init__()
-        self.setToolTip(
-            "Measured on held-out marks; false alarms where nothing is marked are not counted. "
-            "Drag the dot to set the threshold."
-        )
+        self.setToolTip("Measured on held-out marks. Drag the dot to set the threshold.")
         self.setCursor(Qt.CursorShape.PointingHandCursor)
         self.plot = plot(bottom, left, "")
         self.plot.setAttribute(Qt.WidgetAttribute.WA_TransparentForMouseEvents)
@@ -101,6 +99,13 @@ class AccuracyTab(Tab):
         self.roc.setVisible(held_out is not None and held_out.false_per_image is not None)
         if kept is None:
             self.figures.setText("The curves come when training ends, or when you keep a round.")
+        elif held_out is None and (
+            found := marks_found_in_words(kept.with_readout(threshold=model.threshold))
+        ):
+            self.figures.setText(
+                f"The model {found}. Too little is completely marked to give an accuracy. "
+                "Press Check the count in the other dock to measure precision and recall."
+            )
         elif held_out is None:
             self.figures.setText(
                 "No accuracy: there were too few marks to hold some out. Mark more, or give an "

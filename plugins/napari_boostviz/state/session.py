@@ -58,7 +58,7 @@ class Session:
         self.worker.failed.connect(self.failed.emit)
         self.images.progressed.connect(self.progressed.emit)
         self.images.annotated.connect(self._follow_marks)
-        self.images.current_changed.connect(self._estimate_size)
+        self.images.changed.connect(self._estimate_size)
         self._taught: dict[Item, tuple[object, ...]] = {}
 
     @property
@@ -198,16 +198,20 @@ class Session:
             self.worker.later("live", _LIVE_PAUSE, lambda: self.train(live=True))
 
     def _estimate_size(self) -> None:
+        """Find the size that training would use, so that the user can correct it first."""
+
         def keep(size: float | None) -> None:
             if size and size != self._estimated_size:
                 self._estimated_size = size
                 self.settings_changed.emit()
 
-        if self.images.current and getattr(self.settings, "size", True) is None:
-            items = [self.images.current]
-            self.worker.run(
-                "sizing", lambda: estimate_size(examples_of(items, "objects")), keep, delay=0.2
-            )
+        def estimate() -> float | None:
+            return estimate_size(examples_of(items, "objects", "train"))
+
+        items = list(self.images.items)
+        if items and getattr(self.settings, "size", True) is None:
+            # A file that cannot be read is reported by training, not at every stroke.
+            self.worker.run("sizing", estimate, keep, delay=0.2, notify=False)
 
 
 def examples_of(items: Sequence[Item], task: Task, role: Role | None = None) -> list[Example]:

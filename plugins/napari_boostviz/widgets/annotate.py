@@ -80,7 +80,9 @@ class AnnotateSection(QWidget):
         self.length.setKeyboardTracking(False)
         self.length.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
         self.length.setToolTip(
-            as_tip("The object's length. Make the white circle on the image just hold one.")
+            as_tip(
+                "The object's length; size? is an estimate. The white circle should just hold one."
+            )
         )
         self.length.valueChanged.connect(self._set_size)
         self.length.editingFinished.connect(self._finish_size)

@@ -89,8 +89,7 @@ class InspectSection(QWidget):
             column(
                 row(self.locator, self.locator_width, self.width_text, grow=self.locator_width),
                 row(self.add, self.select, self.region),
-                self.corrections,
-                self.region_counts,
+                row(self.corrections, self.region_counts),
             )
         )
         threshold = label("threshold"), self.threshold, self.threshold_text, self.reset

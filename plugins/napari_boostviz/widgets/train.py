@@ -1,8 +1,12 @@
 """Step 3: starting and steering training, and the one line that says what is going on."""
 
+from typing import cast
+
 from qtpy.QtWidgets import QProgressBar, QWidget
 
 from boostviz.boosting.loop import Progress
+from boostviz.inspection.comparison import marks_found_in_words
+from boostviz.learning.model import Model
 from boostviz.presets import PRESETS
 from napari_boostviz.state.run import Run
 from napari_boostviz.state.session import Session
@@ -47,7 +51,7 @@ class TrainSection(QWidget):
         self.stop = button("Stop", "End training, and keep the rounds so far.", runs.stop)
         self.more = button("More", "Train half as many rounds again.", self._train_more)
         self.live = switch("live", "Train again just after each stroke.", session.set_live)
-        self.status, self.bar = Lines(1), in_role(QProgressBar(), "thin")
+        self.status, self.bar = Lines(2), in_role(QProgressBar(), "thin")
         self.bar.setRange(0, _STEPS)
         self.bar.setTextVisible(False)
         self.bar.setFixedHeight(4)
@@ -68,7 +72,8 @@ class TrainSection(QWidget):
             signal.connect(self._rest)
         runs.rounds_changed.connect(self._show_round)
         runs.progressed.connect(self._show_step)
-        runs.finished.connect(self._rest)
+        for signal in (runs.finished, runs.tuned, session.checking.changed):
+            signal.connect(self._rest)
         runs.failed.connect(self._say)
         session.progressed.connect(self._show_progress)
         session.said.connect(self._say)
@@ -132,21 +137,25 @@ class TrainSection(QWidget):
         if session.preparing:
             news = _PREPARING
         elif run and run.final:
-            news = _verdict(run)
+            news = _verdict(run, any(check.answers for check in session.checking.checks))
         elif session.images.current is None:
             news = "Open an image or a sample to begin."
         elif session.images.current.sample:
             news = "The sample is marked already: press Train."
-        else:
+        elif session.task == "boundaries":
             news = "Mark a little of each kind, then press Train."
+        else:
+            news = "Click or dab a few objects, then press Train."
         self._show_progress(Progress(news))
 
 
-def _verdict(run: Run) -> str:
+def _verdict(run: Run, checked: bool) -> str:
     assert run.final is not None
     held_out, kept = run.final.held_out, f"Kept {len(run.final.rounds)} rounds."
     if run.training is None:  # its score is of other marks than those now open
         return f"{run.name}: {len(run.final.rounds)} rounds."
+    if held_out is None and (found := marks_found_in_words(cast(Model, run.model_at()), checked)):
+        return f"{found.capitalize()}.{'' if checked else ' Press Check the count.'}"
     if held_out is None:
         return f"{kept} Too few marks for a score."
     return f"{kept} {held_out.name} {held_out.score:.2f} on held-out marks."
