@@ -17,7 +17,7 @@ from boostviz.features.filters import gaussian, gaussian_radius
 from boostviz.features.grammar.linear import separable
 from boostviz.results.table import Detections
 
-Kind = Literal["cc", "llm", "kde"]
+Kind = Literal["cc", "llm", "kde", "mass"]
 Border = Literal["mirrored", "empty"]
 Found = tuple[np.ndarray, np.ndarray]  # points (n, 2) and their confidences (n,)
 
@@ -27,6 +27,8 @@ _WIDEST_PLATEAU = 2.0
 # KDE pools the maxima of this LLM. They are fixed, so that a threshold only prunes its modes.
 _SEED_WIDTH, _SEED_FLOOR = 0.05, 0.05
 _WIDEST_MODE = 3
+# In a density image each object is a Gaussian of this height, and deviation in object lengths.
+_DENSITY_PEAK, _DENSITY_SPREAD, _MOST_STACKED = 0.35, 0.2, 6
 # Positions are multiples of 1/256 pixel, to which a tile's origin adds without rounding.
 _STEPS = 256
 
@@ -38,15 +40,16 @@ class Locator(BaseModel):
 
     kind: Kind = Field(
         "llm",
-        description="Centres of connected components (cc), large local maxima (llm), or modes "
-        "of a kernel density estimate over those maxima (kde).",
+        description="Centres of connected components (cc), large local maxima (llm), modes "
+        "of a kernel density estimate over those maxima (kde), or as many points at each maximum "
+        "as it holds objects (mass, for a model that learned a density).",
     )
     width: float = Field(
         0.12,
         ge=0,
         le=1,
         description="In object lengths: the radius of dilation (cc), or the deviation of the "
-        "smoothing (llm) or of the kernel (kde).",
+        "smoothing (llm, mass) or of the kernel (kde).",
     )
     border: Border = Field(
         "mirrored",
@@ -89,6 +92,8 @@ def reach(locator: Locator, size: float) -> int:
     maxima = gaussian_radius(width) + math.ceil(_WIDEST_PLATEAU * size) + 2
     if locator.kind == "llm":
         return maxima
+    if locator.kind == "mass":
+        return maxima + 2 * math.ceil(size) + 2
     return maxima + gaussian_radius(_SEED_WIDTH * size) + _WIDEST_MODE + 3
 
 
@@ -137,10 +142,42 @@ def kernel_density_modes(confidence: np.ndarray, sigma: float, size: float, floo
     return modes, -np.expm1(-heights)
 
 
+def density(places: np.ndarray, centres: np.ndarray, size: float) -> np.ndarray:
+    """The confidence at each place from which `maxima_by_mass` would count the centres."""
+    from scipy.spatial import KDTree
+
+    distances = KDTree(centres).query(places, _MOST_STACKED, distance_upper_bound=size)[0]
+    bells = np.exp(-0.5 * (distances / (_DENSITY_SPREAD * size)) ** 2)
+    return np.minimum(_DENSITY_PEAK * bells.sum(axis=1), 0.97)
+
+
+def maxima_by_mass(confidence: np.ndarray, sigma: float, size: float, floor: float) -> Found:
+    """The maxima of a density image, with a point for each object's worth of mass round them.
+
+    A mass of 2.3 objects gives three points, of confidence 1, 1 and 0.3.
+    """
+    peaks, _ = large_local_maxima(confidence, sigma, size, _SEED_FLOOR / 2, "empty")
+    if not len(peaks):
+        return peaks, np.empty(0)
+    pixels = tuple(np.floor(peaks + 0.5).astype(np.intp).T)
+    elsewhere = np.ones(confidence.shape, np.uint8)
+    elsewhere[pixels] = 0
+    distance, nearest = cv2.distanceTransformWithLabels(
+        elsewhere, cv2.DIST_L2, 5, labelType=cv2.DIST_LABEL_PIXEL
+    )
+    masses = np.bincount(nearest.ravel(), (confidence * (distance < size)).ravel())[nearest[pixels]]
+    objects = masses / (_DENSITY_PEAK * 2 * np.pi * (_DENSITY_SPREAD * size) ** 2)
+    peak, copy = np.nonzero(objects[:, None] > np.arange(_MOST_STACKED))
+    # Copies are set a little apart, so that each can be picked.
+    points = np.clip(peaks[peak] + copy[:, None] / 4, 0, np.subtract(confidence.shape, 1))
+    return points, objects[peak] - copy
+
+
 _LOCATORS: dict[Kind, Callable[[np.ndarray, float, float, float], Found]] = {
     "cc": connected_components,
     "llm": large_local_maxima,
     "kde": kernel_density_modes,
+    "mass": maxima_by_mass,
 }
 
 

@@ -103,12 +103,12 @@ class Validator:
     def _threshold(self, curve: Curve) -> float:
         """The mean of the thresholds that do about as well as the best, which is less noisy."""
         if not len(curve.thresholds):
-            return self.method.threshold
+            return self.method.readout.threshold
         log_odds = np.linspace(-3.5, 4, 151)
         candidates = sigmoid(log_odds)
         passed = np.searchsorted(-curve.thresholds, -candidates, side="right")
         merit = self._merit(curve)[passed]
-        surprise = (log_odds - logit(self.method.threshold)) / self.method.threshold_spread
+        surprise = (log_odds - logit(self.method.readout.threshold)) / self.method.threshold_spread
         likelihood = np.exp((merit - merit.max()) / self.noise) / (1 + surprise**2)
         return round(sigmoid(np.average(log_odds, weights=likelihood, keepdims=True)).item(), 3)
 

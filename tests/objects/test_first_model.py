@@ -9,11 +9,12 @@ from boostviz import Example, Grid, Label, Locator, ObjectAnnotation, Window, as
 from boostviz.boosting.loop import complete
 from boostviz.objects.abundance import plausible_totals
 from boostviz.objects.forest.channels import ObjectChannels
+from boostviz.objects.forest.sizing import choose_sizing
 from boostviz.objects.forest.targets import Radii, Role, roles
 from boostviz.objects.forest.template import Template
 from boostviz.objects.forest.unmarked import guess_unmarked
 from boostviz.objects.labels import ImageLabels
-from boostviz.objects.locators import locate
+from boostviz.objects.locators import density, locate
 from boostviz.objects.method import Marked
 from boostviz.objects.scoring import match_nearest
 from boostviz.objects.size import estimate_size
@@ -34,7 +35,9 @@ def nuclei(diameter, spacing=2.0, side=9, seed=0):
 
 def guessed(image, annotation, size):
     marked = [Marked(0, image, ImageLabels.of(annotation, size))]
-    return complete(guess_unmarked(marked, ObjectChannels(1), 1.0, 0.12))[0].marks
+    return complete(guess_unmarked(marked, ObjectChannels(1), choose_sizing(size, 24, False)))[
+        0
+    ].marks
 
 
 @pytest.mark.parametrize("clicks", [1, 3, 12])
@@ -148,3 +151,28 @@ def test_objects_cut_by_the_border_are_found():
         cv2.circle(pixels, xy(centre), 7, 190, -1)
     found = model.detect(cv2.GaussianBlur(pixels, (0, 0), 1))
     assert len(found) == 4 and (match_nearest(cut, found.points, 4) >= 0).all()
+
+
+def test_mass_counts_objects_that_lie_on_top_of_one_another():
+    centres = np.array([(10.0, 10), (30, 30), (30.5, 31), (50, 20), (50, 20), (51, 21)])
+    pixels = np.indices((64, 48)).reshape(2, -1).T
+    confidence = density(pixels, centres, 8).reshape(64, 48)
+    found = locate(confidence, Locator(kind="mass"), 8, 0.4)
+    assert len(found) == 6 and (match_nearest(centres, found.points, 1.5) >= 0).all()
+    assert len(locate(confidence, Locator(), 8, 0.1)) == 3
+
+
+def test_counting_specks_that_overlap_gives_their_number():
+    def specks(seed):
+        centres = np.random.default_rng(seed).uniform(4, 156, (160, 2))
+        down, across = (np.exp(-(((np.arange(160) - c[:, None]) / 2.5) ** 2)) for c in centres.T)
+        pixels = np.clip(10 + 80 * down.T @ across, 0, 255).astype(np.uint8)
+        return Example(as_image(pixels), ObjectAnnotation(points=centres, complete=True))
+
+    model = boostviz.train([specks(0), specks(1)], size=7, goal="counting", rounds=60)
+    image = specks(2).image
+    whole = model.detect(image)
+    assert len(whole) == pytest.approx(160, abs=8)
+    assert len(model.with_readout(Locator(), 0.1).detect(image)) < 148
+    parts = [model.detect(image, window=tile) for tile in Window.whole(image.shape).tiles(55)]
+    np.testing.assert_array_equal(whole.concatenate(parts).confidence, whole.confidence)

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
@@ -20,10 +20,11 @@ from boostviz.learning.tree_explainer import TreeExplainer
 from boostviz.objects.forest.cascade import cascade_confidence
 from boostviz.objects.forest.channels import ObjectChannels
 from boostviz.objects.forest.mining import Miner, redraws_after
+from boostviz.objects.forest.sizing import CROWDS, SPECK, choose_sizing
 from boostviz.objects.forest.strokes import anchor_strokes, settle_strokes
 from boostviz.objects.forest.table import object_table
-from boostviz.objects.forest.targets import IS_POSITIVE, Radii, count_roles, role_weights, roles
-from boostviz.objects.forest.unmarked import CROWDS, guess_unmarked, smoothing_in_crowd
+from boostviz.objects.forest.targets import IS_POSITIVE, count_roles, role_weights, roles
+from boostviz.objects.forest.unmarked import guess_unmarked
 from boostviz.objects.forest.views import choose_views, foreign_tiles, labelled_tiles
 from boostviz.objects.holdout import can_hold_out
 from boostviz.objects.labels import ImageLabels
@@ -32,16 +33,10 @@ from boostviz.objects.method import Marked, ObjectMethod, ObjectReadout
 from boostviz.objects.settings import ObjectTreeSettings
 
 _BIAS = -3.0
-_SPECK = 10  # pixels
 _SETTLING_STEPS = 45
-# In a crowd more objects are missed by the guesses and pass for background, which lowers them all.
+# For sparse objects and for a dense crowd, in which more are missed and pass for background.
 _FIRST_THRESHOLDS, _FADING = (0.24, 0.1), 0.17
-
-
-class _Sizing(NamedTuple):
-    length: float  # of an object, in working pixels
-    radii: Radii
-    smoothing: float  # of the locator, in object lengths
+_DENSITY_THRESHOLD = 0.33  # of one object's mass
 
 
 class ForestMethod(ObjectMethod):
@@ -53,42 +48,38 @@ class ForestMethod(ObjectMethod):
     assessed_every = 50
     explainer = TreeExplainer
 
+    def __init__(self, settings: ObjectTreeSettings) -> None:
+        super().__init__(settings)
+        self._is_counting = settings.goal == "counting"
+        # `settle` suits this to the training images. The working scale stays as it is.
+        self._sizing = choose_sizing(self.size, settings.working_size, self._is_counting)
+
     @property
     def scale(self) -> float:
         return self._sizing.length / self.size
 
     @property
     def locators(self) -> Sequence[Locator]:
+        if self._sizing.is_density:
+            return [Locator(kind="mass", width=self._sizing.smoothing, border="empty")]
         options = Locator(width=self._sizing.smoothing), *CANDIDATES
         return tuple(dict.fromkeys(o.model_copy(update={"border": "empty"}) for o in options))
 
+    @property
+    def readout(self) -> ObjectReadout:
+        threshold = _DENSITY_THRESHOLD if self._sizing.is_density else self.threshold
+        return ObjectReadout(threshold=threshold, locator=self.locators[0])
+
     def first_readout(self, marked: Sequence[Marked], rounds: Sequence[Round]) -> ObjectReadout:
-        guessed = [entry.marks.guesses.crowding for entry in marked if entry.marks.guesses]
-        objects = sum(len(entry.marks.centres) for entry in marked)
-        area = sum(math.prod(entry.image.shape) for entry in marked)
-        crowding = guessed[0] if guessed else objects * self.size**2 / area
-        width = smoothing_in_crowd(self._sizing.smoothing, crowding)
-        threshold = self.threshold
-        if guessed:
+        threshold = self.readout.threshold
+        if any(entry.marks.guesses for entry in marked):
             # Each round fits the marks more closely, and leaves other objects less sure.
-            fading = min(1, 100 / max(1, len(rounds))) ** _FADING
-            threshold = fading * float(np.interp(crowding, CROWDS, _FIRST_THRESHOLDS))
+            fading = (100 / max(100, len(rounds))) ** _FADING
+            threshold = fading * float(np.interp(_crowding(marked), CROWDS, _FIRST_THRESHOLDS))
         # The first few rounds cannot reach that. They take half of what they can add.
         most = sum(entry.step * entry.weak.leaves.max() for entry in rounds)
         threshold = round(min(threshold, float(sigmoid(np.array(_BIAS + most / 2)))), 3)
-        return ObjectReadout(threshold=threshold, locator=Locator(width=width, border="empty"))
-
-    @property
-    def _sizing(self) -> _Sizing:
-        # Specks have no room for slack: it would merge those that overlap.
-        if self.size < _SPECK and self.settings.goal == "counting":
-            return _Sizing(8, Radii(0.15, 0.15), 0.04)
-        if self.size < _SPECK:
-            return _Sizing(_SPECK, Radii(0.15, 0.23), 0.08)
-        # A click is off by a pixel or two whatever the size, so small objects get more slack.
-        length = min(max(self.size, 12), self.settings.working_size)
-        radii = Radii(*np.maximum(Radii(), np.divide((2.4, 4.8), length)).tolist())
-        return _Sizing(length, radii, round(min(max(2.4 / length, 0.12), 0.2), 2))
+        return ObjectReadout(threshold=threshold, locator=self.locators[0])
 
     def prepare(
         self, runs: Sequence[Sequence[Marked]], cache: FeatureCache
@@ -98,9 +89,9 @@ class ForestMethod(ObjectMethod):
         scorer = ForestScorer(maker, object_table(maker, self.settings.seed), _BIAS)
         objects = sum(len(entry.marks.centres) for entry in runs[0])
         tiles = [labelled_tiles(marked, choose_views(objects), self.scale) for marked in runs]
-        for part, marked in zip(tiles, runs, strict=True):
+        for part, marked in () if self._sizing.is_density else zip(tiles, runs, strict=True):
             part += foreign_tiles(marked, self.scale, self.settings.seed)
-        miners = (Miner(part, maker, scorer, self._sizing.radii, cache) for part in tiles)
+        miners = (Miner(part, maker, scorer, self._sizing, cache) for part in tiles)
         return scorer, [self.parts(miner, objects) for miner in miners]
 
     def maker(self, bands: int) -> ObjectChannels:
@@ -126,9 +117,14 @@ class ForestMethod(ObjectMethod):
         maker = self.maker(marked[0].image.channels)
         if any(entry.marks.strokes for entry in marked):
             marked = yield from self._settle_strokes(marked, maker, cache)
-        if can_hold_out(marked) or all(entry.marks.cover_everything for entry in marked):
-            return marked
-        return (yield from guess_unmarked(marked, maker, self.scale, self._sizing.smoothing))
+        is_complete = all(entry.marks.cover_everything for entry in marked)
+        if not is_complete and not can_hold_out(marked):
+            marked = yield from guess_unmarked(marked, maker, self._sizing)
+        # Guesses are placed too roughly for tight targets.
+        self._sizing = self._sizing.in_crowd(_crowding(marked), tighten=is_complete)
+        if is_complete and self._is_counting and self.size < SPECK:
+            self._sizing = self._sizing.as_density()
+        return marked
 
     def _settle_strokes(
         self, marked: list[Marked], maker: ObjectChannels, cache: FeatureCache
@@ -150,3 +146,11 @@ class ForestMethod(ObjectMethod):
     def predictor(self, scorer: Any, rounds: Sequence[Round]) -> Callable[[Any], np.ndarray]:
         forest = Forest.of(scorer.table, rounds)
         return lambda scene: cascade_confidence(forest, scorer.bias, scene)
+
+
+def _crowding(marked: Sequence[Marked]) -> float:
+    """Objects for each square object length, as guessed or else as marked."""
+    if guessed := [entry.marks.guesses.crowding for entry in marked if entry.marks.guesses]:
+        return guessed[0]
+    objects = sum(len(entry.marks.centres) for entry in marked)
+    return objects * marked[0].marks.size ** 2 / sum(math.prod(e.image.shape) for e in marked)

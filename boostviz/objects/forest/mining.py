@@ -17,9 +17,9 @@ from boostviz.learning.forest_scorer import ForestScorer
 from boostviz.learning.progress import map_in_steps
 from boostviz.objects.forest.cascade import floors
 from boostviz.objects.forest.channels import ObjectChannels
+from boostviz.objects.forest.sizing import Sizing
 from boostviz.objects.forest.targets import (
     IS_POSITIVE,
-    Radii,
     Role,
     count_roles,
     foreign_roles,
@@ -27,6 +27,7 @@ from boostviz.objects.forest.targets import (
     roles,
 )
 from boostviz.objects.forest.views import TileView
+from boostviz.objects.locators import density
 
 # The pool is drawn anew after these many rounds, and then at a steady pace.
 _EARLY_REDRAWS, _REDRAW_EVERY = (8, 30, 90), 100
@@ -53,7 +54,7 @@ class Miner:
     tiles: list[TileView]
     maker: ObjectChannels
     scorer: ForestScorer
-    radii: Radii
+    sizing: Sizing
     cache: FeatureCache
 
     def _field(self, tile: TileView) -> Field:
@@ -62,7 +63,7 @@ class Miner:
         return self.cache.get((maker, *where), lambda: maker.field(*where))
 
     def _roles(self, tile: TileView) -> np.ndarray:
-        where = tile.entry.marks, tile.grid, tile.window, self.radii
+        where = tile.entry.marks, tile.grid, tile.window, self.sizing.radii
         assign = foreign_roles if tile.view.is_foreign else roles
         return self.cache.get((assign, *where), lambda: assign(*where) * self._field(tile).valid)
 
@@ -72,7 +73,7 @@ class Miner:
         tiles = self._within_budget(share, rng)
         counted = yield from _each(lambda tile: count_roles(self._roles(tile)), tiles)
         counts = np.sum(counted, axis=0)
-        weights = role_weights(counts)
+        weights = np.ones(len(Role), np.float32) if self.sizing.is_density else role_weights(counts)
         wanted = max(_NEGATIVES_PER_CENTRE * counts[Role.CENTRE], counts[Role.BACKGROUND] / 150)
         room = int(share * np.clip(wanted, _FEWEST_NEGATIVES, _MOST_NEGATIVES))
         stride = int(counts[Role.FLANK :].sum() // (room * _SCANNED_PER_NEGATIVE)) + 1
@@ -147,6 +148,10 @@ class Miner:
             -1, bag
         )
         places = tile.grid.to_image(np.column_stack([rows, columns]) + tile.window.origin)
+        if self.sizing.is_density:
+            weight, marks = pool.positive[part] + pool.negative[part], tile.entry.marks
+            share = density(places, marks.centres, marks.size)
+            pool.positive[part], pool.negative[part] = weight * share, weight * (1 - share)
         pool.places[part, 0], pool.places[part, 1:] = tile.entry.example, np.rint(places)
 
 

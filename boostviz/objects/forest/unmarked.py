@@ -17,6 +17,7 @@ from boostviz.features.resample import Grid
 from boostviz.learning.progress import map_in_steps
 from boostviz.objects.abundance import plausible_totals
 from boostviz.objects.forest.channels import ObjectChannels
+from boostviz.objects.forest.sizing import CROWDS, Sizing
 from boostviz.objects.forest.template import RingDescriptor, Template, ring_descriptor
 from boostviz.objects.forest.views import TILE
 from boostviz.objects.labels import Guesses
@@ -27,9 +28,7 @@ from boostviz.results.table import Detections
 from boostviz.threads import parallel_map
 from boostviz.window import Window
 
-# Objects for each square object length, at which a crowd begins and is at its densest.
-CROWDS = (0.12, 0.22)
-_WIDE, _NARROW = 0.16, 0.1  # smoothing in object lengths: at most, and in a dense crowd
+_WIDEST = 0.16  # smoothing, in object lengths
 # In working pixels.
 _MOST_SEARCHED, _COVARIANCE_SAMPLE = 1_500_000, 15_000
 # Of the unmarked objects that there seem to be, this share is learned as objects.
@@ -66,10 +65,11 @@ class _Ranking(NamedTuple):
 
 
 def guess_unmarked(
-    marked: Sequence[Marked], maker: ObjectChannels, scale: float, smoothing: float
+    marked: Sequence[Marked], maker: ObjectChannels, sizing: Sizing
 ) -> Steps[list[Marked]]:
-    """The images, with `guesses` where they are marked in part. `smoothing` is in lengths."""
+    """The images, with `guesses` where they are marked in part."""
     size, descriptor = marked[0].marks.size, ring_descriptor(maker)
+    scale = sizing.length / size
 
     def read(job: tuple[Marked, Grid, Window]) -> _SearchedTile:
         entry, grid, inner = job
@@ -88,11 +88,12 @@ def guess_unmarked(
     maps = yield from map_in_steps(lambda tile: _scores(tile, descriptor, template), tiles, _DOING)
     optimism = template.optimism(smooth)
 
-    smoothing = min(_WIDE, 1.35 * smoothing)  # a template's peaks are rougher than the trees'
-    ranking = _rank(tiles, maps, optimism, smoothing)
+    # A template's peaks are rougher than the trees'.
+    sizing = sizing._replace(smoothing=min(_WIDEST, 1.35 * sizing.smoothing))
+    ranking = _rank(tiles, maps, optimism, sizing.smoothing)
     crowding = (ranking.expected + len(sharp)) * (size * scale) ** 2 / area
     if crowding > CROWDS[0]:
-        ranking = _rank(tiles, maps, optimism, smoothing_in_crowd(smoothing, crowding))
+        ranking = _rank(tiles, maps, optimism, sizing.in_crowd(crowding).smoothing)
 
     def with_guesses(entry: Marked) -> Marked:
         mine = [k for k, tile in enumerate(tiles) if tile.entry is entry]
@@ -106,11 +107,6 @@ def guess_unmarked(
         return entry._replace(marks=replace(entry.marks, guesses=guesses)) if mine else entry
 
     return [with_guesses(entry) for entry in marked]
-
-
-def smoothing_in_crowd(usual: float, crowding: float) -> float:
-    """Smoothing joins the peaks of one object, but in a crowd it joins neighbours too."""
-    return round(float(np.interp(crowding, CROWDS, (usual, min(usual, _NARROW)))), 2)
 
 
 def _rank(
