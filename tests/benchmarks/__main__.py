@@ -3,6 +3,6 @@
 import subprocess
 import sys
 
-for name in ("objects", "boundaries", "interactive"):
+for name in ("objects", "first_model", "boundaries", "interactive"):
     # A process each, so that one's caches and peak memory do not count against the next.
     subprocess.run([sys.executable, "-m", f"tests.benchmarks.{name}"], check=True)

@@ -15,6 +15,7 @@ from boostviz import Example, Label, ObjectAnnotation, Window
 from boostviz.learning.cache import FeatureCache
 from tests.benchmarks import object_peer as peer
 from tests.benchmarks.common import print_table
+from tests.benchmarks.first_marks import click, stroke, xy
 from tests.benchmarks.object_sets import SETS, F1Curve, match_by_confidence
 
 FIRST_OBJECTS = FIRST_STROKES = 10
@@ -39,25 +40,21 @@ class User:
         objects = [(k, p) for k, t in enumerate(self.truths) for p in t[self.worked[k].holds(t)]]
         for index in self.rng.permutation(len(objects))[:FIRST_OBJECTS]:
             self.click(*objects[index])
-        for stroke in range(FIRST_STROKES):
-            k = stroke % len(self.images)
+        for number in range(FIRST_STROKES):
+            k = number % len(self.images)
             start = self.rng.random(2) * self.worked[k].shape
             self.paint(k, start, start + self.rng.normal(0, 3 * data.size, 2), Label.BACKGROUND)
 
     def click(self, k, point):
-        self.points[k].append(point + self.rng.normal(0, self.data.size / 25, 2).clip(-2, 2))
+        self.points[k].append(click(point, self.images[k].shape, self.data.size, self.rng))
         self.marks += 1
 
     def paint(self, k, start, end, label):
         """A stroke that keeps off the objects and the untouched half, as a careful user's would."""
-        stroke, size = np.zeros_like(self.masks[k]), self.data.size
-        cv2.line(stroke, _xy(start), _xy(end), 1, round(size / 2))
-        for point in self.truths[k]:
-            cv2.circle(
-                stroke, _xy(point), round(size / (2 if label == Label.BACKGROUND else 4)), 0, -1
-            )
-        stroke[:, self.worked[k].right :] = 0
-        self.masks[k][stroke > 0] = label
+        clearance = 0.5 if label == Label.BACKGROUND else 0.25
+        painted = stroke(self.masks[k].shape, start, end, self.data.size, self.truths[k], clearance)
+        painted[:, self.worked[k].right :] = False
+        self.masks[k][painted] = label
         self.marks += 1
 
     def examples(self):
@@ -90,10 +87,6 @@ class User:
             self.click(k, point) if missed else self.paint(k, point, point, Label.CONFUSER)
 
 
-def _xy(point):
-    return round(point[1]), round(point[0])
-
-
 def boostviz_learner(user):
     cache = FeatureCache()
 
@@ -113,7 +106,7 @@ def peer_learner(user):
         for image, mask, points in zip(user.images, user.masks, user.points, strict=True):
             cores = np.zeros(image.shape, np.uint8)
             for point in points:
-                cv2.circle(cores, _xy(point), round(size / 6), 1, -1)
+                cv2.circle(cores, xy(point), round(size / 6), 1, -1)
             pixels.append((np.flatnonzero(cores), np.flatnonzero(mask)))
         classifier = peer.fit(stacks, pixels)
         pairs = zip(stacks, user.images, strict=True)

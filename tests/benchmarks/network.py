@@ -1,0 +1,46 @@
+"""The default preset beside a U-Net: accuracy, and the time to reach the network's.
+
+Usage: network.py [SET ...] [--steps N]. It needs the `network` extra.
+"""
+
+import argparse
+
+import boostviz
+from tests.benchmarks import network_peer as peer
+from tests.benchmarks.common import print_table, timed
+from tests.benchmarks.object_sets import SETS
+from tests.benchmarks.objects import detect_all, megapixels, score, seconds_to_pass, train_timed
+
+
+def run_network(data, train, test, steps):
+    """Its best F1 over several smoothings, its seconds of training, and its megapixels a second."""
+    network, seconds = timed(peer.fit, train, data.size, steps)
+    maps, mapping = timed(lambda: [peer.heat_map(network, e.image, data.size) for e in test])
+    options = ([peer.maxima(m, data.size, width) for m in maps] for width in peer.SMOOTHINGS)
+    return max(score(data, test, o).best for o in options), seconds, megapixels(test) / mapping
+
+
+def main(argv=None):
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("sets", nargs="*", default=list(SETS))
+    parser.add_argument("--steps", type=int, default=600)
+    options = parser.parse_args(argv)
+    boostviz.warm_up("objects")
+    rows = []
+    for data in map(SETS.get, options.sets):
+        train, test = data.load(data.train), data.load(data.test)
+        rival, rival_seconds, rival_speed = run_network(data, train, test, options.steps)
+        settings = boostviz.preset("objects", size=data.size)
+        model, snapshot, ended, seconds = train_timed(train, settings)
+        best = score(data, test, detect_all(model, test, threshold=0.003)[0]).best
+        speed = megapixels(test) / detect_all(model, test)[1] / rival_speed
+        passed = seconds_to_pass(rival, data, test, snapshot, ended)
+        times = (f"{value:.1f}" for value in (rival_seconds, seconds, passed, speed))
+        rows.append((data.name, rival, best, *times))
+        print(rows[-1], flush=True)
+    header = ("Set", "Network's F1", "Best F1", "Network's training, s", "Training, s")
+    print_table((*header, "To the network's F1, s", "× network's speed"), rows)
+
+
+if __name__ == "__main__":
+    main()
