@@ -57,10 +57,11 @@ class InspectSection(QWidget):
         self.threshold_text = label()
         fields = Locator.model_fields
         self.locator = choice(
-            {"llm": "LLM", "kde": "KDE", "cc": "CC"},
+            {"llm": "LLM", "kde": "KDE", "cc": "CC", "mass": "Mass"},
             f"How confidence becomes points. {fields['kind'].description}",
             lambda kind: self._change_locator(kind=kind),
         )
+        self.locator.model().item(3).setEnabled(False)  # it suits only the models that bring it
         self.locator_width = slider(
             f"The locator's width. {fields['width'].description}",
             lambda value: self._change_locator(width=value / _PERCENT),
@@ -159,6 +160,8 @@ class InspectSection(QWidget):
         self.threshold_text.setText(f"{model.threshold:.2f}{own}")
         if locator := self._locator:
             choose(self.locator, locator.kind)
+            for control in self.locator, self.locator_width:
+                control.setEnabled(locator.kind != "mass")
             set_quietly(self.locator_width, round(_PERCENT * locator.width))
             self.width_text.setText(f"width {locator.width:.2f}")
 
