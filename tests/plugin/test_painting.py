@@ -137,7 +137,7 @@ def test_detections_can_be_added_moved_and_deleted(bench, centres):
     expected = {"count": len(centres), "added": 1, "moved": 1, "deleted": 1}
     assert expected.items() <= bench.frame.points.tally().items()
     assert section.count.text() == f"{len(centres)} found"
-    assert section.corrections.full_text == "Your corrections: 1 added, 1 moved, 1 deleted"
+    assert section.corrections.full_text == "You: 1 added, 1 moved, 1 deleted"
     bench.train(rounds=24)
     assert expected.items() <= bench.frame.points.tally().items()
 

@@ -180,5 +180,5 @@ class InspectSection(QWidget):
             count = f"{tally['count']:,} {'found' if frame.counts_all else 'in frame'}"
             corrections = ", ".join(f"{tally[kind]:,} {kind}" for kind in _EDITS if tally[kind])
         self.count.setText(count)
-        self.corrections.show_text(corrections and f"Your corrections: {corrections}")
+        self.corrections.show_text(corrections and f"You: {corrections}")
         self.corrections.setVisible(bool(corrections))
