@@ -10,7 +10,7 @@ import numpy as np
 from boostviz.data.files.reading import MAX_BANDS, MAX_SIDE, check_fits, reading
 from boostviz.data.image import survey
 from boostviz.data.image.calibration import Calibration
-from boostviz.data.image.exposure import Exposure, find_step, in_steps, measure_exposure
+from boostviz.data.image.exposure import Exposure, in_steps, measure_exposure
 from boostviz.data.image.georeference import Georeference, read_georeference
 from boostviz.data.image.pixels import (
     ArrayPixels,
@@ -77,11 +77,8 @@ class Image:
         """Copies that read alike are equal, and so share their cached features."""
         if not isinstance(other, Image) or self.pixels is not other.pixels:
             return False
-        return (self.shape, self.channels, self.levels) == (
-            other.shape,
-            other.channels,
-            other.levels,
-        )
+        names = "shape", "channels", "levels"
+        return all(getattr(self, name) == getattr(other, name) for name in names)
 
     def __hash__(self) -> int:
         return id(self.pixels)
@@ -226,7 +223,8 @@ class Image:
 
     def _missing(self, bands: np.ndarray, alpha: bool) -> Any:
         """Which pixels have no data, or None if such an image cannot have any."""
-        planes = np.moveaxis(bands, -1, 0)  # band by band is many times faster than along axis -1
+        # Band by band is many times faster than along the last axis.
+        planes = [bands[..., band] for band in range(bands.shape[-1])]
         data = self.pixels.shape[2] - alpha
         reasons = [plane == 0 for plane in planes[data:]]
         if bands.dtype.kind == "f":
@@ -254,14 +252,8 @@ class Image:
         pixels = (sample.pixels if missing is None else sample.pixels[~missing])[:, : bands - alpha]
         channels = 1 if bands - alpha == 3 and self._is_grey(pixels, alpha) else bands - alpha
         pixels, cells = pixels[:, :channels], sample.cells[..., :channels]
-        known = cells if gaps is None else np.where(gaps[..., None], 0, cells)
-        # The cells' peaks hold the values of objects too sparse for the even sample to meet.
-        step = find_step(np.append(pixels[:: 1 + len(pixels) // 512], known.max(axis=(1, 2, 3))))
-        cells = in_steps(cells, step)
-        if gaps is not None:
-            cells[gaps] = np.nan
-        found = measure_exposure(in_steps(pixels, step), cells, sample.places, float(step > 0))
-        return _Survey(channels, alpha, step, found[0]), found[1]
+        exposure, step, detailed_cells = measure_exposure(pixels, cells, gaps, sample.places)
+        return _Survey(channels, alpha, step, exposure), detailed_cells
 
     def _is_grey(self, sample: np.ndarray, alpha: bool) -> bool:
         if not survey.is_grey(sample).all():

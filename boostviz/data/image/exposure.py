@@ -31,10 +31,13 @@ class Exposure(NamedTuple):
     step: float  # 1, or 0 for values that are not quantised
 
 
-def find_step(values: np.ndarray) -> float:
+def _step_of(pixels: np.ndarray, cells: np.ndarray, gaps: np.ndarray | None) -> float:
     """The stored value of one step, or 0 if the values are not quantised."""
-    if values.itemsize == 1 or not values.size:
+    if pixels.itemsize == 1:
         return 1.0
+    known = cells if gaps is None else np.where(gaps[..., None], 0, cells)
+    # The cells' peaks hold the values of objects too sparse for the even sample to meet.
+    values = np.append(pixels[:: 1 + len(pixels) // 512], known.max(axis=(1, 2, 3)))
     fractions = values.dtype.kind == "f" and np.abs(values).max() <= 1
     values = np.unique(values).astype(float)
     for denominator in (255, 4095, 65535) if fractions else (1,):
@@ -56,36 +59,43 @@ def in_steps(stored: np.ndarray, step: float) -> np.ndarray:
 
 
 def measure_exposure(
-    pixels: np.ndarray, cells: np.ndarray, places: np.ndarray, step: float
-) -> tuple[Exposure, int]:
-    """From a `PixelSample` in steps, with NaN for no data. Also gives how many cells show detail.
+    pixels: np.ndarray, cells: np.ndarray, gaps: np.ndarray | None, places: np.ndarray
+) -> tuple[Exposure, float, int]:
+    """The exposure, the stored value of one step, and how many cells show detail.
 
+    It takes the parts of a `PixelSample`, as stored. `gaps` marks where the cells have no data.
     Black and white come from plain percentiles, unless specks, fill or empty field distort those.
     """
-    low, high = _ends(pixels, len(pixels))
+    unit = _step_of(pixels, cells, gaps)
+    step = float(unit > 0)
+    low, high = _ends(in_steps(pixels, unit), len(pixels))
     levels = _levels(low, high, step)
-    light = reduce(np.maximum, np.moveaxis(cells, -1, 0))
+    light = in_steps(reduce(np.maximum, cells.transpose(3, 0, 1, 2)), unit)
+    if gaps is not None:
+        light[gaps] = np.nan
     least, floor, lower, peak, most = _cell_quantiles(light, (0, 0.03, 0.19, 0.995, 1))
     varied = most > least
     if not varied.any():
-        return Exposure(*levels, low, 0, high, step), 0
+        return Exposure(*levels, low, 0, high, step), unit, 0
     noise = _quantile(_noise(light, lower - floor)[varied], 0.3)
     background = _quantile(floor[varied], 0.3) + 2 * noise
     detail = varied & (peak - floor > 8 * noise + _FAINTEST_DETAIL * (step or (high - low) / 500))
-    field = _Cells(cells, places, least, most, detail)
+    field = _Cells(cells, gaps, unit, places, least, most, detail)
     kept = field.without_fill(field.without_glare(varied, background))
     if field.occupied(kept) < len(cells):
         careful = _levels(*field.ends(kept), step)
         allowed = _AGREEMENT * (careful[1] - careful[0]) * (4 * kept.sum() > len(cells))
         levels = careful if np.abs(np.subtract(careful, levels)).max() > allowed else levels
     typical = _quantile(peak[detail & kept], 0.7) if (detail & kept).any() else background
-    return Exposure(*levels, background, noise, typical, step), int(detail.sum())
+    return Exposure(*levels, background, noise, typical, step), unit, int(detail.sum())
 
 
 class _Cells(NamedTuple):
     """The sampled cells. Its methods take and give masks of the cells that count."""
 
-    cells: np.ndarray
+    cells: np.ndarray  # as stored
+    gaps: np.ndarray | None
+    unit: float  # the stored value of one step
     places: np.ndarray
     least: np.ndarray
     most: np.ndarray
@@ -103,7 +113,10 @@ class _Cells(NamedTuple):
 
     def ends(self, kept: np.ndarray) -> tuple[float, float]:
         area, channels = math.prod(self.cells.shape[1:3]), self.cells.shape[3]
-        return _ends(self.cells[kept].reshape(-1, channels), self.occupied(kept) * area)
+        pixels = self.cells[kept].reshape(-1, channels)
+        if self.gaps is not None:
+            pixels = pixels.compress(~self.gaps[kept].ravel(), axis=0)
+        return _ends(in_steps(pixels, self.unit), self.occupied(kept) * area)
 
     def without_glare(self, kept: np.ndarray, background: float) -> np.ndarray:
         """Leaves out a flat white border and then specks, if a dimmer scene remains."""
@@ -138,9 +151,10 @@ class _Cells(NamedTuple):
 def _cell_quantiles(light: np.ndarray, shares: tuple[float, ...]) -> np.ndarray:
     """(shares, cells) of each cell's valid values; NaN for a cell that has few."""
     ordered = np.sort(light.reshape(len(light), -1), axis=1)
-    valid = np.count_nonzero(~np.isnan(ordered), axis=1)
-    values = np.take_along_axis(ordered, np.outer(valid - 1, shares).astype(int), axis=1)
-    return np.where(2 * valid >= ordered.shape[1], values.T.astype(float), np.nan)
+    valid, has_gaps = np.full(len(light), ordered.shape[1]), np.isnan(ordered[:, -1])
+    valid[has_gaps] -= np.isnan(ordered[has_gaps]).sum(axis=1)
+    values = ordered[np.arange(len(light)), np.outer(shares, valid - 1).astype(int)]
+    return np.where(2 * valid >= ordered.shape[1], values.astype(float), np.nan)
 
 
 def _noise(light: np.ndarray, spread: np.ndarray) -> np.ndarray:
@@ -154,7 +168,7 @@ def _noise(light: np.ndarray, spread: np.ndarray) -> np.ndarray:
     if not chequers.size:
         return spread
     grain = 0.74 * np.sort(chequers, axis=1)[:, chequers.shape[1] // 2]
-    return np.where(spread > 0, np.fmin(spread, grain), np.nan_to_num(grain))
+    return np.where(spread > 0, np.fmin(spread, grain), np.fmax(grain, 0))
 
 
 def _count_places(places: np.ndarray) -> int:
@@ -170,13 +184,18 @@ def _quantile(values: np.ndarray, share: float) -> float:
 
 def _ends(pixels: np.ndarray, area: int) -> tuple[float, float]:
     """The least and greatest value of (n, channels), but for the tails of a scene of that area."""
-    values = np.sort(pixels, axis=None)
-    values = values[: np.searchsorted(values, np.nan)]
-    if not len(values):
+    if not pixels.size:
         return 0.0, 0.0
-    tail = min(int(_TAIL * area) * pixels.shape[1], len(values) // 2)
-    low, high = values[[tail, -1 - tail]].tolist()
-    return low, high if high > low else float(values[-1])  # a few marks on a flat field
+    values, tail = pixels.ravel(), min(int(_TAIL * area) * pixels.shape[1], pixels.size // 2)
+    low, high = _nth_least(values, tail), -_nth_least(-values, tail)
+    return low, high if high > low else float(values.max())  # a few marks on a flat field
+
+
+def _nth_least(values: np.ndarray, rank: int) -> float:
+    """Counted from 0. A sample bounds it, so that only the few values below that are sorted."""
+    sample = np.sort(values[:: 1 + len(values) // (16 * rank + 16)])
+    below = np.sort(values[values < sample[rank]])
+    return float(below[rank] if rank < len(below) else sample[rank])
 
 
 def _levels(low: float, high: float, step: float) -> tuple[float, float]:

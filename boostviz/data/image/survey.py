@@ -4,9 +4,11 @@ A sample is the same set of pixels when the image is mirrored or given a quarter
 """
 
 from collections.abc import Callable, Iterator
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
 from boostviz.window import Window
 
@@ -80,18 +82,20 @@ def _spread(length: int, count: int) -> np.ndarray:
 
 def _cells(image: np.ndarray, most: int) -> tuple[np.ndarray, np.ndarray]:
     """Squares from edge to edge, at most so many each way, and their places."""
-    rows, columns = (_runs(side, most) for side in image.shape[:2])
-    cells = image[rows.ravel()].take(columns.ravel(), axis=1).reshape(*rows.shape, len(columns), -1)
-    cells = cells.swapaxes(1, 2).reshape(-1, rows.shape[1], columns.shape[1], image.shape[2])
-    return cells, np.indices((len(rows), len(columns))).reshape(2, -1).T
+    side = min(_CELL, image.shape[0]), min(_CELL, image.shape[1])
+    tops, lefts = (_cell_starts(length, most) for length in image.shape[:2])
+    cells = sliding_window_view(image, (*side, image.shape[2]))[tops[:, None], lefts, 0]
+    places = np.indices(cells.shape[:2]).reshape(2, -1).T
+    return cells.reshape(-1, *cells.shape[2:]), places
 
 
-def _runs(length: int, most: int) -> np.ndarray:
-    """(cells, side) indices along one axis, the same from either end."""
+@lru_cache(maxsize=64)
+def _cell_starts(length: int, most: int) -> np.ndarray:
+    """Where the cells begin along one axis, the same from either end."""
     side = min(_CELL, length)
     count = min(most, -(-length // side))
     starts = np.arange((count + 1) // 2) * (length - side) // max(1, count - 1)
-    return np.union1d(starts, length - side - starts)[:, None] + np.arange(side)
+    return np.union1d(starts, length - side - starts)
 
 
 def ends_in_alpha(pixels: np.ndarray, stated: bool | None) -> bool:
