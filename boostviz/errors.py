@@ -1,5 +1,12 @@
-"""The one error that boostviz raises on purpose."""
+"""The one error that boostviz raises on purpose, and how its messages list names."""
+
+from collections.abc import Sequence
 
 
 class BoostvizError(Exception):
     """A mistake that the user can mend. The message is one line: file, cause and remedy."""
+
+
+def some_of(names: Sequence[str], most: int = 5) -> str:
+    """The first few names, and how many more there are."""
+    return ", ".join(names[:most]) + f" and {len(names) - most:,} more" * (len(names) > most)

@@ -9,10 +9,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 from boostviz.data.annotations.corrections import Corrections
-from boostviz.data.dataset import some_of
 from boostviz.data.dataset.layouts import dataset_images
 from boostviz.data.image_files import IMAGE_FORMATS, list_images, unread_note
-from boostviz.errors import BoostvizError
+from boostviz.errors import BoostvizError, some_of
 
 if TYPE_CHECKING:
     from boostviz.data.project import Project

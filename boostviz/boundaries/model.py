@@ -102,9 +102,8 @@ def in_image_pixels(found: BoundaryMap, scene: Scene, window: Window) -> Boundar
     if grid.scale < 1:  # enlarged lines are thick
         thinned *= thin(thinned > 0, math.ceil(1 / grid.scale) + 1)
     else:  # shrunken ones have gaps
-        places = np.rint(grid.to_image(np.argwhere(found.thinned) + scene.window.origin)).astype(
-            int
-        )
+        crests = np.argwhere(found.thinned) + scene.window.origin
+        places = np.rint(grid.to_image(crests)).astype(int)
         np.maximum.at(thinned, tuple((places - source.origin).T), found.thinned[found.thinned > 0])
     parts = np.maximum(strength, thinned), orientation, thinned
     return BoundaryMap(*(part[window.within(source).slices] for part in parts))

@@ -9,6 +9,7 @@ import typer
 from boostviz.cli import inputs
 from boostviz.cli.terminal import print_facts, printable, say
 from boostviz.data.files.outputs import protected_output
+from boostviz.errors import some_of
 
 
 def check(
@@ -23,7 +24,6 @@ def check(
     pages_as_channels: inputs.PagesAsChannels = False,
 ) -> None:
     """Say what is understood of a data set, before training on it."""
-    from boostviz.data.dataset import some_of
     from boostviz.inspection.dataset_summary import describe_dataset
 
     with protected_output(output, "check", data):

@@ -14,11 +14,11 @@ from boostviz.cli.terminal import say
 from boostviz.data.annotation_files import load_boundaries
 from boostviz.data.annotation_files.points_csv import is_predicted
 from boostviz.data.annotations import Label, ObjectAnnotation
-from boostviz.data.dataset import PREDICTED, in_splits, read_dataset, some_of, usable_files
+from boostviz.data.dataset import PREDICTED, in_splits, read_dataset, usable_files
 from boostviz.data.dataset.layouts import Layout, Pairing, boundary_files, read_layout
 from boostviz.data.image_files import list_files
 from boostviz.data.project.index import is_project
-from boostviz.errors import BoostvizError
+from boostviz.errors import BoostvizError, some_of
 from boostviz.results.readers import load_frames
 from boostviz.results.table import Detections
 

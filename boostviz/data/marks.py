@@ -4,6 +4,7 @@ import unicodedata
 from collections.abc import Collection, Sequence
 from typing import Any, NamedTuple
 
+import cv2
 import numpy as np
 import shapely
 
@@ -87,7 +88,6 @@ def box_mark(label: str, left: float, top: float, right: float, bottom: float) -
 
 def _longest_side(places: np.ndarray) -> float:
     """Of the smallest rectangle, at any angle, that holds the (n, 2) places."""
-    import cv2
 
     centred = places - places.mean(axis=0)  # float32 is precise only near the origin
     return max(cv2.minAreaRect(centred.astype(np.float32))[1])

@@ -14,6 +14,7 @@ from boostviz.data.dataset import Dataset, Example
 from boostviz.inspection.colours import FOUND, SERIES, rgb
 from boostviz.inspection.dataset_summary import marked_objects, object_size
 from boostviz.inspection.figures import new_figure, plain
+from boostviz.inspection.pictures import around
 from boostviz.window import Window
 
 _COLUMNS, _MOST_CROPS = 4, 12
@@ -42,7 +43,7 @@ def dataset_figure(dataset: Dataset) -> Figure:
         length = getattr(example.annotation, "size", None) or size
         side = np.clip(_OBJECTS_ACROSS * length, _LEAST_SIDE, _MOST_SIDE) if length else _USUAL_SIDE
         axes = figure.add_subplot(rows, columns, number)
-        window = _crop(example.image.shape, centre, int(side))
+        window = around(centre, side, example.image.shape)
         _draw(axes, example, window)
         for (row, column), name in objects[example]:
             if window.holds(np.array([[row, column]]))[0]:
@@ -62,11 +63,6 @@ def dataset_figure(dataset: Dataset) -> Figure:
             keys, titles, loc="outside lower center", ncols=2 * max(columns, 2), frameon=False
         )
     return figure
-
-
-def _crop(shape: tuple[int, int], centre: np.ndarray, side: int) -> Window:
-    top, left = np.clip(centre - side / 2, 0, np.maximum(np.subtract(shape, side), 0)).astype(int)
-    return Window(top, left, top + side, left + side).overlap(Window.whole(shape))
 
 
 def _draw(axes: Axes, example: Example, window: Window) -> None:

@@ -7,7 +7,8 @@ import numpy as np
 
 from boostviz.data.annotation_files.names import split_role
 from boostviz.data.annotations import ObjectAnnotation
-from boostviz.data.dataset import Dataset, Example, some_of
+from boostviz.data.dataset import Dataset, Example
+from boostviz.errors import some_of
 from boostviz.objects.centres import object_centres, outlined_size
 
 _USUAL_SIZE = 20  # pixels; enough to tell dabs apart where nothing gives the size

@@ -60,13 +60,8 @@ def boundary_pr_figure(curves: Curves) -> Figure:
         scores = f_measure(recall, precision)
         labels.append(f"{plain(label)} (F {scores.max(initial=0):.3f})")
         if len(scores):
-            axes.plot(
-                recall[scores.argmax()],
-                precision[scores.argmax()],
-                "o",
-                color=colour,
-                clip_on=False,
-            )
+            best = scores.argmax()
+            axes.plot(recall[best], precision[best], "o", color=colour, clip_on=False)
     axes.set(xlim=(0, 1), ylim=(0, 1.005), xlabel="Recall", ylabel="Precision", aspect="equal")
     axes.legend(lines, labels, loc="lower left", fontsize=9)
     return figure

@@ -327,8 +327,6 @@ def fit_window(
     area = window.area / excess
     height = int(min(window.shape[0], max(area**0.5, area / window.shape[1])))
     width = int(min(window.shape[1], area / height))
-    top, left = (
-        (window.top + window.bottom - height) // 2,
-        (window.left + window.right - width) // 2,
-    )
+    top = (window.top + window.bottom - height) // 2
+    left = (window.left + window.right - width) // 2
     return Window(top, left, top + height, left + width)

@@ -59,16 +59,8 @@ class Brightness(BaseModel):
         exposures = [example.image.exposure for example in examples]
         usual = Exposure(*map(median_high, zip(*exposures, strict=True)))
         black, span = usual.black, median_high(e.white - e.black for e in exposures)
-        scale = cls(
-            black=black,
-            white=black + span,
-            glare=black + span,
-            background=usual.background,
-            noise=usual.noise,
-            peak=usual.peak,
-            step=usual.step,
-            shared=False,
-        )
+        levels = dict.fromkeys(("white", "glare"), black + span)
+        scale = cls(**usual._asdict() | levels, shared=False)
         steady = [_within(scale._gains(exposure, 1), _ALIKE) for exposure in exposures]
         alike = [_within([(exposure.white - black) / span], 1.25) for exposure in exposures]
         # Objects that are few, or absent from most images, outshine the usual white. It rises in

@@ -42,8 +42,7 @@ class MarginWalker:
     def walk(self, rounds: Sequence[Round], number: int) -> Steps[None]:
         """Go to just after round `number`. The walk may be abandoned at any yield."""
         start = self._nearest(rounds, number)
-        if start != self._number:
-            self._restore(start)
+        self._restore(start)
         while self._number != number:
             if self._number < number:
                 self._margins += self.response(self._rounds[self._number])
@@ -57,8 +56,7 @@ class MarginWalker:
     def jump(self, rounds: Sequence[Round]) -> np.ndarray:
         """The margins after all of `rounds`, in one stride: quicker, but it lays no checkpoints."""
         start, end = self._nearest(rounds, len(rounds)), len(rounds)
-        if start != self._number:
-            self._restore(start)
+        self._restore(start)
         if start < end:
             self._margins += self._scene.respond(self._rounds[start:end])
         elif start > end:
@@ -94,8 +92,9 @@ class MarginWalker:
             self._restore(max(self._checkpoints, default=0))
 
     def _restore(self, number: int) -> None:
-        self._margins[...] = self._checkpoints.get(number, self._bias)
-        self._number = number
+        if number != self._number:
+            self._margins[...] = self._checkpoints.get(number, self._bias)
+            self._number = number
 
     def _remember(self) -> None:
         if self._number == 0 or self._number % self._spacing or self._number in self._checkpoints:

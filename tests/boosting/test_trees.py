@@ -47,11 +47,11 @@ def test_the_grower_agrees_with_exhaustive_search():
 
 
 def boosted(pool, rounds, draws):
-    def supply(done, rng):
+    def draw_pool(done, rng):
         yield from ()
         return pool
 
-    parts = Parts(supply, logistic_loss, Filtering(draws), TreeLearner(4, 40), FixedStep(0.5))
+    parts = Parts(draw_pool, logistic_loss, Filtering(draws), TreeLearner(4, 40), FixedStep(0.5))
     return list(islice(boost(parts, seed=0), rounds))
 
 

@@ -184,7 +184,7 @@ def test_learns_from_any_number_of_bands(bands):
     assert f_of(model, *mosaic(99, bands=bands)) > 0.7
 
 
-def test_learns_from_a_few_rough_strokes_and_never_from_unpainted_ground():
+def test_learns_from_a_few_rough_strokes_and_never_from_unpainted_pixels():
     pixels, annotation = mosaic(3, (193, 257))
     distance = distance_transform_edt(~annotation.boundaries[0])
     paint = np.zeros(distance.shape, np.uint8)
@@ -222,7 +222,7 @@ def test_unusable_marks_are_explained(label, complete, message):
 
 
 @pytest.mark.parametrize("count", [1, 6])
-def test_hold_out_shares_the_ground_without_overlap(examples, count):
+def test_hold_out_shares_the_pixels_without_overlap(examples, count):
     patches = hold_out(cut_patches(examples[:count]), 24)
     covered = np.zeros((count, 129, 161), int)
     for patch in patches:

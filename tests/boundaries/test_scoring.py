@@ -60,7 +60,7 @@ def test_recall_sums_over_annotators_and_any_annotator_makes_a_pixel_right():
     assert curve.precision.tolist() == [0.5, 1, 1]
 
 
-def test_unlabelled_ground_holds_no_false_pixels():
+def test_an_unlabelled_area_holds_no_false_pixels():
     labelled = np.zeros((40, 60), bool)
     labelled[:, 10] = labelled[:, 35:45] = True
     annotation = BoundaryAnnotation(np.stack([line(10) | line(20)]), labelled)

@@ -63,7 +63,7 @@ def test_points_without_a_file_count_as_missed(boostviz):
     assert json.loads(result.out)["recall"] == 0.5 and "such as 8" in result.err
 
 
-def test_unlabelled_ground_is_not_scored(boostviz):
+def test_an_unlabelled_area_is_not_scored(boostviz):
     Path("test/points/7.csv").rename("7.csv")
     shutil.rmtree("test/masks")
     first = Path("7.csv").read_text().splitlines()[1]

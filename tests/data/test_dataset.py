@@ -58,7 +58,7 @@ def test_layouts(tmp_path, image, file, content):
 def test_masks_and_points_are_both_used_unless_one_is_picked(tmp_path):
     make(
         tmp_path,
-        {"images/a.png": PHOTO, "masks/a.png": squares(1, ground=2), "points/a.csv": POINT},
+        {"images/a.png": PHOTO, "masks/a.png": squares(1, background=2), "points/a.csv": POINT},
     )
     for labels, expected in {None: (True, 1), "masks": (True, 0), "points": (False, 1)}.items():
         annotation = load_dataset(tmp_path, labels=labels)[0].annotation

@@ -220,6 +220,15 @@ def test_listing_passes_over_other_files(tmp_path):
     assert [path.name for path in list_images(tmp_path, recursive=True)][3:] == ["c.tif"]
 
 
+def test_a_link_to_the_working_folder_is_no_loop(tmp_path, monkeypatch):
+    for name in ("raw", "set"):
+        (tmp_path / name).mkdir()
+    (tmp_path / "raw/a.png").touch()
+    (tmp_path / "set/images").symlink_to(tmp_path / "raw")
+    monkeypatch.chdir(tmp_path / "raw")
+    assert [path.name for path in list_images("../set", recursive=True)] == ["a.png"]
+
+
 def test_real_geotiffs(shared_data):
     trees = load_image(shared_data / "formats/geojson/santa_monica_2020_14.tif")
     assert (trees.channels, trees.pixel_size, trees.may_lack_data) == (4, 0.6, False)

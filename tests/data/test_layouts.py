@@ -96,7 +96,7 @@ SETS = {
         "train/a_seg.npy": "?",
     },
     "ilastik": split_files("{}/a.png", "{}/a_Object Identities.tif", instances)
-    | {"val/a_Probabilities.tif": PHOTO, "val/a_Simple Segmentation.tif": squares(2, ground=1)},
+    | {"val/a_Probabilities.tif": PHOTO, "val/a_Simple Segmentation.tif": squares(2, background=1)},
     "QuPath": split_files(
         "{}/a.tif", "{}/a.tif-points.tsv", lambda n: table(n, "x\ty", "{}.5\t13.5")
     ),

@@ -48,8 +48,8 @@ def test_touching_objects_with_their_edges(tmp_path):
 
 
 def test_the_value_that_covers_the_image_is_its_background(tmp_path):
-    make(tmp_path, {"b.png": PHOTO, "b_mask.png": squares(1, ground=1)})
-    annotation = read(tmp_path, squares(2, 2, ground=1), squares(1, 1))
+    make(tmp_path, {"b.png": PHOTO, "b_mask.png": squares(1, background=1)})
+    annotation = read(tmp_path, squares(2, 2, background=1), squares(1, 1))
     assert (annotation.mask == squares(1, 1)).all() and annotation.complete
     assert not load_dataset(tmp_path)[1].annotation.mask.any()
     with pytest.raises(BoostvizError, match="cannot tell"):
@@ -63,12 +63,12 @@ def test_no_data_is_neither_object_nor_background(tmp_path, void, dtype, value):
     mask[40:] = void
     path = write_geotiff(tmp_path / "a.tif", mask[..., None], nodata=void)
     annotation = load_annotation(path, as_image(PHOTO))
-    np.testing.assert_array_equal(annotation.mask[:40], squares(value or 2, ground=2)[:40])
+    np.testing.assert_array_equal(annotation.mask[:40], squares(value or 2, background=2)[:40])
     assert not annotation.mask[40:].any() and not annotation.complete
 
 
 def test_no_data_is_the_background_of_a_mask_without_0(tmp_path):
-    path = write_geotiff(tmp_path / "a.tif", squares(1, ground=255)[..., None], nodata=255)
+    path = write_geotiff(tmp_path / "a.tif", squares(1, background=255)[..., None], nodata=255)
     annotation = load_annotation(path, as_image(PHOTO))
     assert (annotation.mask == squares(1)).all() and annotation.complete
 

@@ -21,9 +21,9 @@ from boostviz.window import Window
 IMAGE = as_image(np.zeros((60, 80), np.uint8), name="photo")
 
 
-def squares(*values, ground=0, dtype=np.uint8):
+def squares(*values, background=0, dtype=np.uint8):
     """A 7-pixel square of each value, centred on row 13 and columns 8, 20, 32 and so on."""
-    mask = np.full((60, 80, *np.shape(values[0])), ground, dtype)
+    mask = np.full((60, 80, *np.shape(values[0])), background, dtype)
     for index, value in enumerate(values):
         mask[10:17, 5 + 12 * index : 12 + 12 * index] = value
     return mask
@@ -92,7 +92,7 @@ def test_two_valued_masks_are_complete(load, mask, name):
 
 
 def test_label_masks_are_complete_only_without_unlabelled_pixels(load):
-    assert load(squares(1, 3, ground=2)).complete
+    assert load(squares(1, 3, background=2)).complete
     strokes = load(with_stroke(squares(1, 2, 1, 2, 3, dtype=np.int32)), "a.tif")
     np.testing.assert_array_equal(strokes.mask, with_stroke(squares(1, 2, 1, 2, 3)))
     assert not strokes.complete
@@ -127,8 +127,8 @@ def test_instances_give_centres_and_size_even_when_they_touch(load, values, dtyp
         squares(1, 2, 1, 2),
         squares(2, 2),
         squares(5, 9, 5, 9),
-        squares(0, ground=255),
-        squares(9, ground=50),
+        squares(0, background=255),
+        squares(9, background=50),
     ],
 )
 def test_unclear_values_are_not_guessed(load, mask):
@@ -139,7 +139,7 @@ def test_unclear_values_are_not_guessed(load, mask):
 def test_the_user_settles_unclear_values(load, tmp_path):
     np.testing.assert_array_equal(load(squares(5, 9, 5, 9), classes=[9]).mask, squares(0, 1, 0, 1))
     assert list_classes(tmp_path / "a.png", IMAGE) == ["0", "5", "9"]
-    np.testing.assert_array_equal(load(squares(0, ground=255), classes=0).mask, squares(1))
+    np.testing.assert_array_equal(load(squares(0, background=255), classes=0).mask, squares(1))
     colours = squares((255, 0, 0), (0, 255, 0))
     np.testing.assert_array_equal(load(colours, classes="#00FF00").mask, squares(0, 1))
     assert len(load(squares(1, 2, 3), mask_kind="instances").points) == 3

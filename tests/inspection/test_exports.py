@@ -74,7 +74,7 @@ def test_the_report_is_self_contained_and_keeps_text_as_text(trees, tmp_path):
     assert f"{model.held_out.score:.3f}" in page.texts
 
 
-def test_a_report_without_held_out_ground_claims_no_accuracy(f3, tmp_path):
+def test_a_report_without_held_out_labels_claims_no_accuracy(f3, tmp_path):
     write_report(tmp_path / "report.html", replace(f3.model, held_out=None), [f3.example])
     texts = Page(tmp_path / "report.html").texts
     assert any(text.startswith("Not measured") for text in texts)

@@ -117,7 +117,7 @@ def test_sound_labels_raise_no_suspicion(trees):
     assert likely_mistakes(trees.model, [trees.example]) == []
 
 
-def test_a_line_through_flat_ground_is_a_suspect(f3):
+def test_a_line_through_a_flat_area_is_a_suspect(f3):
     lines = f3.example.annotation.boundaries.copy()
     lines[0, 20, 10:110] = True
     suspects = likely_mistakes(f3.model, [Example(f3.image, BoundaryAnnotation(lines))])

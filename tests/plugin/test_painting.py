@@ -32,9 +32,9 @@ def test_cars_painted_on_one_image_are_found_on_another(bench):
     for car in object_centres(avenue.annotation, 34)[::2]:
         bench.stroke(car)
     bench.key("W")
-    ground = np.asarray(avenue.annotation.mask) == Label.BACKGROUND
-    for row in range(15, ground.shape[0], 40):
-        ends = np.flatnonzero(np.diff(ground[row], prepend=False, append=False)).reshape(-1, 2)
+    background = np.asarray(avenue.annotation.mask) == Label.BACKGROUND
+    for row in range(15, background.shape[0], 40):
+        ends = np.flatnonzero(np.diff(background[row], prepend=False, append=False)).reshape(-1, 2)
         for left, right in ends[np.ptp(ends, axis=1) > 50]:
             bench.stroke((row, left + 8), (row, right - 8))
     assert set(np.unique(bench.item.objects.mask)) == {0, Label.OBJECT, Label.BACKGROUND}

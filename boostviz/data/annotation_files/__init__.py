@@ -18,7 +18,7 @@ from boostviz.data.annotation_files.object_files import (
 )
 from boostviz.data.annotations import Annotation, BoundaryAnnotation, ObjectAnnotation
 from boostviz.data.annotations.masks import Label
-from boostviz.data.files.reading import check_exists, check_shape, reading
+from boostviz.data.files.reading import check_exists, check_shape, read_bytes, reading
 from boostviz.data.image import Image
 from boostviz.data.image_files import IMAGE_FORMATS
 from boostviz.errors import BoostvizError
@@ -106,7 +106,7 @@ def _read_boundaries(path: Path, image: Image | None) -> BoundaryAnnotation:
         if suffix == ".mat":
             return mat.read_boundaries(path)
         if suffix == ".seg":
-            regions = seg.read_regions(path)
+            regions = seg.parse_regions(read_bytes(path))
             if image:
                 check_shape(path, regions.shape, image.shape, str(image))
             return BoundaryAnnotation.from_regions(regions)

@@ -1,5 +1,6 @@
 """Boundaries from an image of lines or of regions."""
 
+import cv2
 import numpy as np
 
 from boostviz.data.annotation_files.mask_files import StoredMask
@@ -38,7 +39,6 @@ def boundary_annotation(stored: StoredMask) -> BoundaryAnnotation:
 
 def are_lines(marked: np.ndarray) -> bool:
     """Whether hardly any of the marked area is wider than a drawn line."""
-    import cv2
 
     square = np.ones((_WIDEST_LINE + 1,) * 2, np.uint8)
     wide = cv2.morphologyEx(marked.astype(np.uint8), cv2.MORPH_OPEN, square)

@@ -12,7 +12,7 @@ import numpy as np
 import shapely
 
 from boostviz.data.annotation_files.names import NameIndex
-from boostviz.data.files.decoded import file_version
+from boostviz.data.files.decoded import Version, file_version
 from boostviz.data.files.reading import check_fits, check_shape, read_json
 from boostviz.data.image import Image
 from boostviz.data.marks import Mark, MarkList, box_mark, from_corner, outline_mark, pixel_mark
@@ -32,7 +32,7 @@ def _id(value: object) -> str:
 
 
 @lru_cache(maxsize=8)
-def _parse(version: tuple[str, int, int]) -> _Index:
+def _parse(version: Version) -> _Index:
     data = read_json(version)
     images, annotations = defaultdict(list), defaultdict(list)
     for entry in data["images"]:
@@ -89,14 +89,9 @@ def _covered(
     """Runs go down the columns and alternate, starting with background."""
     height, width = shape
     runs = np.array(_unpack(counts) if isinstance(counts, str) else counts, np.int64)
-    if (
-        not len(runs)
-        or runs.min() < 0
-        or runs.max() > height * width
-        or runs.sum() != height * width
-    ):
+    if not ((runs >= 0) & (runs <= height * width)).all() or runs.sum() != height * width:
         raise ValueError("a run-length mask does not cover its image")
-    if len(runs) < 2 or not runs[1::2].any():
+    if not runs[1::2].any():
         return Window(0, 0, 0, 0), np.zeros((0, 0), bool)
     # Only the columns that the object touches are unpacked.
     ends = runs.cumsum()

@@ -11,7 +11,7 @@ import numpy as np
 import shapely
 
 from boostviz.data.annotation_files.planes import FRAME, rows_by_frame
-from boostviz.data.files.decoded import file_version
+from boostviz.data.files.decoded import Version, file_version
 from boostviz.data.files.reading import read_json
 from boostviz.data.files.text_tables import column_key
 from boostviz.data.image import Image
@@ -90,7 +90,7 @@ def _parent_regions(shapes: shapely.STRtree, properties: list[Properties]) -> se
 
 
 @lru_cache(maxsize=8)
-def _parse(version: tuple[str, int, int]) -> _Layer:
+def _parse(version: Version) -> _Layer:
     data = read_json(version)
     features = list(_features(data, {}))
     shapes, properties = shapely.STRtree([f[0] for f in features]), [f[1] for f in features]

@@ -6,7 +6,7 @@ from pathlib import Path
 from types import ModuleType
 
 from boostviz.data.annotation_files import coco, dota, geojson, points_csv, voc, yolo
-from boostviz.data.files.decoded import file_version
+from boostviz.data.files.decoded import Version, file_version
 from boostviz.data.files.reading import (
     UnknownFormatError,
     check_exists,
@@ -52,7 +52,7 @@ def mark_format(path: Path) -> ModuleType:
 
 
 @lru_cache(maxsize=64)
-def _json_format(version: tuple[str, int, int]) -> ModuleType:
+def _json_format(version: Version) -> ModuleType:
     data = read_json(version)
     first = data[0] if isinstance(data, list) and data else data
     keys = set(first) if isinstance(first, dict) else set()

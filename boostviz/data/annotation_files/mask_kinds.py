@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from itertools import islice
 from typing import Literal, NamedTuple
 
+import cv2
 import numpy as np
 
 from boostviz.data.annotation_files.mask_files import StoredMask
@@ -97,7 +98,6 @@ def suits(kind: MaskKind, stored: StoredMask) -> bool:
 
 def _kind_of_few_values(stored: StoredMask) -> MaskKind | None:
     """Values from 0 to 3 may be paint, objects with their edges, a few instances, or classes."""
-    import cv2
 
     whole = Window.whole(stored.values.shape)
     blocks = (window for window, block in painted_blocks(stored.values) if (block == 2).any())
@@ -139,7 +139,6 @@ def _contrasts(stored: StoredMask, window: Window, values: np.ndarray) -> list[f
 
 def _has_strokes(values: np.ndarray) -> bool:
     """Whether some piece of value 2 is drawn out, and far longer than those of value 1."""
-    import cv2
 
     ones, twos = (
         cv2.connectedComponentsWithStats((values == v).view(np.uint8))[2][1:] for v in (1, 2)
@@ -151,7 +150,6 @@ def _has_strokes(values: np.ndarray) -> bool:
 
 def _are_dots(stored: StoredMask) -> bool:
     """Whether most marked pixels touch no other."""
-    import cv2
 
     alone = total = 0
     for _, block in painted_blocks(stored.values):

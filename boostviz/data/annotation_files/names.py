@@ -9,7 +9,7 @@ from typing import Literal, TypeVar
 
 from boostviz.data.image import Image
 from boostviz.data.image_files import IMAGE_FORMATS
-from boostviz.errors import BoostvizError
+from boostviz.errors import BoostvizError, some_of
 
 Role = Literal["train", "validate", "test"]
 Name = TypeVar("Name", str, Path)
@@ -65,9 +65,9 @@ class NameIndex:
         if not names and len(self._names) == 1 and name_key(source.stem) == name_key(path.name):
             names = next(iter(self._names.values()))  # both files were renamed together
         if len(names) != 1:
-            known = ", ".join(names[0] for names in list(self._names.values())[:3]) or "no image"
+            known = some_of([names[0] for names in self._names.values()], 3) or "no image"
             raise BoostvizError(
-                f"{source}: has no single entry for image {path.name}; it names {known}"
-                f"{' and more' * (len(self._names) > 3)}. Use the file made for this image."
+                f"{source}: has no single entry for image {path.name}; it names {known}. "
+                "Use the file made for this image."
             )
         return names[0]

@@ -4,6 +4,7 @@ from collections.abc import Callable, Collection, Iterable, Iterator
 from dataclasses import replace
 from typing import get_args
 
+import cv2
 import numpy as np
 
 from boostviz.data.annotation_files.boundary_masks import are_lines
@@ -22,7 +23,7 @@ from boostviz.data.annotation_files.mask_kinds import (
 from boostviz.data.annotations import ObjectAnnotation
 from boostviz.data.annotations.masks import Label, Mask, new_mask, painted_blocks
 from boostviz.data.marks import pixel_mark
-from boostviz.errors import BoostvizError
+from boostviz.errors import BoostvizError, some_of
 from boostviz.window import Window
 
 _MOST_SPREAD = 3  # an object spans at most this many times its largest piece
@@ -91,8 +92,7 @@ def _read_as(stored: StoredMask, kind: MaskKind | None) -> ObjectAnnotation:
         return _instances(replace(stored, values=grown))
     if kind in ("instances", "outlined"):
         return _instances(stored)
-    shown = ", ".join(map(stored.name, list(stored.counts)[:8]))
-    shown += ", ..." if len(stored.counts) > 8 else ""
+    shown = some_of([stored.name(value) for value in stored.counts], 8)
     raise BoostvizError(
         f"{stored.path}: cannot tell what its values {shown} mean. Give the objects' values "
         f"with --class, or the kind with --mask-kind ({', '.join(get_args(MaskKind))})."
@@ -130,7 +130,6 @@ def _regions(stored: StoredMask) -> Iterator[tuple[Window, np.ndarray]]:
 
 def _objects(window: Window, pixels: np.ndarray) -> Iterator[tuple[Window, np.ndarray]]:
     """One value's pixels: an object, perhaps cut in two, or several far apart that share it."""
-    import cv2
 
     _, pieces, boxes, _ = cv2.connectedComponentsWithStats(pixels.view(np.uint8))
     if max(window.shape) <= _MOST_SPREAD * boxes[1:, 2:4].max():

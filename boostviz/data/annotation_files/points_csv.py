@@ -13,7 +13,7 @@ from boostviz.data.annotation_files.names import NameIndex
 from boostviz.data.annotation_files.planes import rows_by_frame
 from boostviz.data.annotation_files.table_columns import MarkTable
 from boostviz.data.annotations import ObjectAnnotation
-from boostviz.data.files.decoded import file_version
+from boostviz.data.files.decoded import Version, file_version
 from boostviz.data.files.reading import check_exists, reading
 from boostviz.data.files.tables import write_table
 from boostviz.data.image import Image
@@ -74,17 +74,10 @@ class _Rows:
         else:
             points = (values[rows] * scale - table.corner_offsets[rows, None]).tolist()
             sizes = table.numbers("size") if table.is_own else None
+            lengths = [None] * len(rows) if sizes is None else sizes[rows]
             return [
-                (
-                    k,
-                    Mark(
-                        classes[k][0],
-                        (y, x),
-                        None if sizes is None else sizes[k],
-                        aliases=classes[k][1],
-                    ),
-                )
-                for k, (x, y) in zip(rows, points, strict=True)
+                (k, Mark(classes[k][0], (y, x), length, aliases=classes[k][1]))
+                for k, (x, y), length in zip(rows, points, lengths, strict=True)
             ]
         return [(k, mark._replace(label=classes[k][0], aliases=classes[k][1])) for k, mark in found]
 
@@ -97,7 +90,7 @@ class _Rows:
 
 
 @lru_cache(maxsize=8)
-def _parse(version: tuple[str, int, int]) -> _Rows:
+def _parse(version: Version) -> _Rows:
     return _Rows(Path(version[0]))
 
 

@@ -1,10 +1,6 @@
 """BSDS300 `.seg` files: a header, then runs of `segment row first_column last_column`."""
 
-from pathlib import Path
-
 import numpy as np
-
-from boostviz.data.files.reading import read_bytes
 
 MAX_PIXELS = 2**26
 
@@ -40,7 +36,3 @@ def parse_regions(data: bytes) -> np.ndarray:
     if not np.array_equal(np.append(starts, height * width), np.append(0, starts + lengths)):
         raise ValueError("its runs do not cover each pixel once")
     return np.repeat(segment[order].astype(np.int32), lengths).reshape(height, width)
-
-
-def read_regions(path: Path) -> np.ndarray:
-    return parse_regions(read_bytes(path))

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import shapely
 
-from boostviz.data.files.decoded import file_version
+from boostviz.data.files.decoded import Version, file_version
 from boostviz.data.files.reading import UnknownFormatError, read_text, reading
 from boostviz.data.image import Image
 from boostviz.data.marks import Mark, MarkList, box_mark, from_corner, outline_mark
@@ -18,13 +18,13 @@ _KEYPOINT_SLACK = 0.05  # of the image; a keypoint may lie a little outside its 
 
 
 @lru_cache(maxsize=16)
-def _settings_files(folder_version: tuple[str, int, int]) -> list[Path]:
+def _settings_files(folder_version: Version) -> list[Path]:
     folder = Path(folder_version[0])
     return [path for pattern in _SETTINGS_PATTERNS for path in sorted(folder.glob(pattern))]
 
 
 @lru_cache(maxsize=16)
-def _read_settings(version: tuple[str, int, int]) -> dict[str, Any]:
+def _read_settings(version: Version) -> dict[str, Any]:
     import yaml
 
     path = Path(version[0])

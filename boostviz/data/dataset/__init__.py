@@ -25,12 +25,12 @@ from boostviz.data.annotation_files.object_files import (
 )
 from boostviz.data.annotations import Annotation
 from boostviz.data.annotations.masks import copy_mask
-from boostviz.data.dataset.folders import is_folder
 from boostviz.data.dataset.layouts import EXTRA, Layout, Pairing, read_layout, reason_of
+from boostviz.data.files.listing import is_folder
 from boostviz.data.files.reading import UnknownFormatError
 from boostviz.data.image import Image
 from boostviz.data.image_files import IMAGE_FORMATS, load_planes
-from boostviz.errors import BoostvizError
+from boostviz.errors import BoostvizError, some_of
 from boostviz.settings import Task
 from boostviz.threads import parallel_map
 
@@ -83,10 +83,6 @@ class Dataset:
             "Every class counts as the object ({}); name those you want.": self.merged_classes,
         }
         return [text.format(some_of(names)) for text, names in notes.items() if names]
-
-
-def some_of(names: Sequence[str], most: int = 5) -> str:
-    return ", ".join(names[:most]) + f" and {len(names) - most:,} more" * (len(names) > most)
 
 
 def load_dataset(
@@ -223,11 +219,9 @@ def _add_objects(
             unread[pairing] = errors
             continue
         objects = image_objects(parts, image, classes, style)
-        present, found, annotation = (
-            present | objects.present,
-            found | objects.found,
-            objects.annotation,
-        )
+        present |= objects.present
+        found |= objects.found
+        annotation = objects.annotation
         if annotation.mask is not None:
             dense += image.shape[0] * image.shape[1]
             if dense > DENSE_MASK_BYTES:

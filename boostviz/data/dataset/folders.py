@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 from boostviz.data.annotation_files import BOUNDARY_FOLDERS
 from boostviz.data.annotation_files.names import split_word
-from boostviz.data.files.reading import reading
-from boostviz.data.image_files import list_images, natural_order
+from boostviz.data.files.listing import entries, is_folder, leads_back
+from boostviz.data.image_files import list_images
 
 _CONTENTS = {
     "images": re.compile(r"(jpeg|png)?images|image|imgs?"),
@@ -21,7 +21,7 @@ _CONTENTS = {
 _WRAPPERS = ("bsr", "bsds500", "bsds300", "data")  # what the Berkeley archives unpack to
 _BATCH_RECORD, _PROJECT_INDEX = ".batch", "project.json"
 _BATCH_FOLDERS = ("boundaries", "geotiff", "coco", "geojson")
-_DEEPEST = 8  # folders; it also ends a loop of links
+_DEEPEST = 8  # folders
 
 
 class FoundFile(NamedTuple):
@@ -34,18 +34,6 @@ class FoundFile(NamedTuple):
     path: Path
     place: tuple[str, ...]
     content: str  # "images" or "annotations" if one of its folders says so, or else ""
-
-
-def is_folder(path: Path) -> bool:
-    """A zarr store is an image, and no folder."""
-    return os.path.isdir(path) and path.suffix.lower() != ".zarr"
-
-
-def entries(folder: Path) -> list[Path]:
-    """What a folder holds, in natural order, without what is hidden."""
-    with reading(folder, "a folder"):
-        names = [name for name in os.listdir(folder) if not name.startswith((".", "__MACOSX"))]
-    return [folder / name for name in sorted(names, key=natural_order)]
 
 
 def subfolders(folder: Path) -> dict[str, Path]:
@@ -107,8 +95,7 @@ def walk(
         own = own if content in ("", own) else ""  # a folder of images may have any name
         is_known = bool(content or own or split)
         is_open = os.access(path, os.R_OK | os.X_OK) and len(place) < _DEEPEST
-        loops = path.is_symlink() and folder.resolve().is_relative_to(path.resolve())
-        if (is_known or depth) and is_open and not loops and not is_output(path):
+        if (is_known or depth) and is_open and not leads_back(path) and not is_output(path):
             name = split if own else path.name
             yield from walk(
                 path, depth - (not is_known), place + (name,) * bool(name), content or own

@@ -10,16 +10,10 @@ from typing import NamedTuple
 from boostviz.data.annotation_files import BOUNDARY_SUFFIXES
 from boostviz.data.annotation_files.mark_formats import unsupported
 from boostviz.data.annotation_files.names import name_key, split_role, split_word
-from boostviz.data.dataset.folders import (
-    is_folder,
-    is_output,
-    root_above,
-    root_below,
-    subfolders,
-    walk,
-)
+from boostviz.data.dataset.folders import is_output, root_above, root_below, subfolders, walk
 from boostviz.data.dataset.matching import Matching, image_keys
 from boostviz.data.dataset.splits import is_split_list
+from boostviz.data.files.listing import is_folder
 from boostviz.data.files.reading import UnknownFormatError
 from boostviz.data.image_files import IMAGE_FORMATS, UNREAD_FORMATS, list_files, list_images
 from boostviz.errors import BoostvizError

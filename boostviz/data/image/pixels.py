@@ -106,14 +106,10 @@ class BlockedPixels:
             block = Window(top, left, top + tall, left + wide).overlap(whole)
             decoded = remembered((self.key, block), partial(self.source.read, block))
             if values is None:
-                values = np.empty((*met.shape, self.shape[2]), decoded.dtype)
-            part = met.overlap(block)
-            values[part.within(met).slices] = decoded[part.within(block).slices]
-        return (
-            np.asarray(values)
-            if window.area
-            else np.empty((*window.shape, self.shape[2]), decoded.dtype)
-        )
+                values = np.empty((*window.shape, self.shape[2]), decoded.dtype)
+            if (part := window.overlap(block)).area:
+                values[part.within(window).slices] = decoded[part.within(block).slices]
+        return np.asarray(values)
 
 
 def name_axes(shape: tuple[int, ...]) -> str:

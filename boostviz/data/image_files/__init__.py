@@ -2,17 +2,16 @@
 
 import copy
 import math
-import os
-import re
 from collections.abc import Collection
 from functools import lru_cache
 from importlib import import_module
 from pathlib import Path
 
 from boostviz.data.files.decoded import file_version
+from boostviz.data.files.listing import entries, is_folder, leads_back
 from boostviz.data.files.reading import check_exists, reading
 from boostviz.data.image import Image
-from boostviz.errors import BoostvizError
+from boostviz.errors import BoostvizError, some_of
 
 # Suffix to the module whose `open_planes` reads it; each is imported on first use.
 IMAGE_FORMATS = {
@@ -23,35 +22,11 @@ IMAGE_FORMATS = {
 # Pictures that boostviz cannot read. They are named when a folder that holds them is used.
 UNREAD_FORMATS = {
     *(".gif", ".webp", ".jp2", ".j2k", ".jxl", ".heic", ".heif", ".avif", ".pgm", ".ppm", ".psd"),
-    *(".svs", ".ndpi", ".scn", ".mrxs", ".vsi", ".qptiff", ".bif", ".dcm", ".nii", ".fits"),
-    *(
-        ".czi",
-        ".lsm",
-        ".nd2",
-        ".lif",
-        ".oib",
-        ".oif",
-        ".oir",
-        ".ims",
-        ".stk",
-        ".mrc",
-        ".dm3",
-        ".dm4",
-    ),
-    *(
-        ".ecw",
-        ".sid",
-        ".img",
-        ".vrt",
-        ".dng",
-        ".cr2",
-        ".cr3",
-        ".nef",
-        ".arw",
-        ".avi",
-        ".mp4",
-        ".mov",
-    ),
+    *(".svs", ".ndpi", ".scn", ".mrxs", ".vsi", ".qptiff", ".bif"),  # slides
+    *(".czi", ".lsm", ".nd2", ".lif", ".oib", ".oif", ".oir", ".ims", ".stk"),  # light microscopes
+    *(".mrc", ".dm3", ".dm4", ".dcm", ".nii", ".fits"),  # other instruments
+    *(".ecw", ".sid", ".img", ".vrt"),  # maps
+    *(".dng", ".cr2", ".cr3", ".nef", ".arw", ".avi", ".mp4", ".mov"),  # cameras
 }
 
 
@@ -129,34 +104,19 @@ def list_images(folder: str | Path, recursive: bool = False) -> list[Path]:
 def unread_note(folder: str | Path, recursive: bool = False) -> str | None:
     """A line that names the folder's pictures in formats that cannot be read, if it has any."""
     names = [path.name for path in list_files(folder, UNREAD_FORMATS, recursive)]
-    listed = ", ".join(names[:5]) + (f" and {len(names) - 5:,} more" if names[5:] else "")
-    note = f"{folder}: passed over {listed}, in formats that are not read. Convert them to TIFF."
-    return note if names else None
+    remedy = "in formats that are not read. Convert them to TIFF."
+    return f"{folder}: passed over {some_of(names)}, {remedy}" if names else None
 
 
 def list_files(
     folder: str | Path, suffixes: Collection[str], recursive: bool = False
 ) -> list[Path]:
-    found = []
     if not Path(folder).is_dir():
         raise BoostvizError(f"{folder}: no such folder. Check the path.")
-    with reading(folder, "a folder"), os.scandir(folder) as scan:
-        entries = [entry for entry in scan if not entry.name.startswith((".", "__MACOSX"))]
-    for entry in sorted(entries, key=lambda entry: natural_order(entry.name)):
-        path = Path(entry.path)
-        suffix = path.suffix.lower()
-        if entry.is_dir() and suffix != ".zarr":
-            if recursive and not (entry.is_symlink() and _leads_back(path)):
-                found += list_files(path, suffixes, recursive)
-        elif suffix in suffixes:
-            found.append(path)
+    found = []
+    for path in entries(Path(folder)):
+        if not is_folder(path):
+            found += [path] if path.suffix.lower() in suffixes else []
+        elif recursive and not leads_back(path):
+            found += list_files(path, suffixes, recursive)
     return found
-
-
-def _leads_back(link: Path) -> bool:
-    return any(parent.resolve().is_relative_to(link.resolve()) for parent in link.parents)
-
-
-def natural_order(name: str) -> tuple[list[int | str], str]:
-    parts = re.split("([0-9]+)", name.casefold())
-    return [int(part) if index % 2 else part for index, part in enumerate(parts)], name

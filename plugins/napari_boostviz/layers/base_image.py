@@ -19,10 +19,8 @@ _OBJECTS_ACROSS = 12  # on screen, at most, after going to a place
 def picture_arguments(levels: Sequence[Any], image: Image) -> tuple[Any, dict[str, Any]]:
     """The data and the arguments of an image layer."""
     arguments = {"rgb": image.channels > 1, "contrast_limits": image.value_range}
-    return levels[0] if len(levels) == 1 else list(levels), {
-        **arguments,
-        "multiscale": len(levels) > 1,
-    }
+    arguments["multiscale"] = len(levels) > 1
+    return levels[0] if len(levels) == 1 else list(levels), arguments
 
 
 class BaseImage:

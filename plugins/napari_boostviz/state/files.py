@@ -10,7 +10,7 @@ from psygnal import Signal
 from boostviz.audit.check import project_checks
 from boostviz.boosting.loop import Progress
 from boostviz.data.bsds500 import download_bsds500
-from boostviz.data.dataset.folders import is_folder
+from boostviz.data.files.listing import is_folder
 from boostviz.data.project import Project
 from boostviz.data.project_folder import is_project
 from boostviz.data.project_folder.autosave import ProjectSaver, Recovery, recoverable

@@ -203,8 +203,8 @@ def test_pools_reach_every_point_and_estimate_the_exact_sums(examples, model):
             losses.append(measure(model.loss, margins.reshape(-1, 8), *weights).value)
     assert visits.min() > 0
     distances = ndimage.distance_transform_edt(positive == 0)
-    for ground in distances == 0, distances == 1, distances > 8:
-        assert visits[ground].mean() == pytest.approx(1, abs=0.02)
+    for zone in distances == 0, distances == 1, distances > 8:
+        assert visits[zone].mean() == pytest.approx(1, abs=0.02)
     assert np.mean(losses) == pytest.approx(exact.value, abs=0.005)
 
 

@@ -26,7 +26,7 @@ def laplace(image, sigma):
     def response(values):
         return sigma**2 * ndimage.gaussian_laplace(values, sigma, radius=int(np.ceil(3 * sigma)))
 
-    # SciPy's truncated kernel responds to flat ground; take that away.
+    # SciPy's truncated kernel responds to a flat image; take that away.
     smooth = ndimage.gaussian_filter(image, sigma, radius=int(np.ceil(3 * sigma)))
     return response(image) - response(np.ones((1, 1))) * smooth
 

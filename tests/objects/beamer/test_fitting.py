@@ -19,7 +19,7 @@ def terrain(seed, shape=(90, 101)):
     return (ndimage.gaussian_filter(noise, 1.8) * 6).astype(np.float32)
 
 
-def sheet_of(image, is_object):
+def mosaic_of(image, is_object):
     """Class-balanced weights on all but the rim, and the same as whole images."""
     inside = np.zeros(image.shape, bool)
     inside[6:-6, 6:-6] = True
@@ -56,7 +56,7 @@ def test_region_growing_abstains_on_wide_or_long_regions_and_is_four_connected()
 def test_the_gain_is_real_and_no_threshold_does_better(post_filter, sign):
     image = terrain(1).round(1)
     image[:3] = image[-3:] = image[:, :3] = image[:, -3:] = -9  # no region meets the edge
-    mosaic, positive, negative = sheet_of(sign * image, image + terrain(2) / 2 > 1)
+    mosaic, positive, negative = mosaic_of(sign * image, image + terrain(2) / 2 > 1)
 
     def gain(stump):
         votes = reference.votes(stump.choose(sign * image), post_filter)
@@ -77,7 +77,7 @@ def test_the_gain_is_real_and_no_threshold_does_better(post_filter, sign):
 )
 def test_a_planted_post_filter_is_recovered(planted):
     image = terrain(3)
-    mosaic, _, _ = sheet_of(image, planted.apply(image > 0.4) == Vote.OBJECT)
+    mosaic, _, _ = mosaic_of(image, planted.apply(image > 0.4) == Vote.OBJECT)
     stump = fit_stump(IMAGE, mosaic, FILTERS).stump
     assert (stump.post_filter, stump.above) == (planted, True)
     assert stump.threshold == pytest.approx(0.4, abs=0.02)
@@ -89,13 +89,13 @@ def test_region_growing_is_chosen_where_a_swath_looks_like_the_objects():
     image = is_object.astype(np.float32)
     image[40:80, 10:90] = 1
     assert (
-        fit_stump(IMAGE, sheet_of(image, is_object)[0], FILTERS).stump.post_filter.kind == "region"
+        fit_stump(IMAGE, mosaic_of(image, is_object)[0], FILTERS).stump.post_filter.kind == "region"
     )
 
 
 def test_the_search_does_at_least_as_well_as_the_reference_round():
     image = terrain(4)
-    mosaic, positive, negative = sheet_of(image, terrain(4) + terrain(5) > 1.5)
+    mosaic, positive, negative = mosaic_of(image, terrain(4) + terrain(5) > 1.5)
     programs = [Program("ggm", (IMAGE,), (1,)), Program("erode", (IMAGE,), (0, 3, 2))]
     local = [each for each in FILTERS if each.amount < 3]
     gain, stump = reference.best_stump(
@@ -108,7 +108,7 @@ def test_the_search_does_at_least_as_well_as_the_reference_round():
 
 def test_a_mosaic_keeps_each_point_in_its_surroundings_and_the_total_weight():
     image = np.arange(300 * 280, dtype=np.float32).reshape(300, 280)
-    whole, _, _ = sheet_of(image, terrain(6, image.shape) > 1.5)
+    whole, _, _ = mosaic_of(image, terrain(6, image.shape) > 1.5)
     mosaic = whole.cropped(70, 8, 10, np.random.default_rng(0))
     plane, width = mosaic.planes["I"].ravel(), mosaic.shape[1]
     assert plane.size < image.size
