@@ -68,8 +68,8 @@ def add_trees(
     tests = np.empty(_BLOCK, np.int32)
     alive = np.empty(_BLOCK, np.uint32)
     position = np.empty(_BLOCK, np.int64)
-    pose = np.empty(_BLOCK, np.int64)
-    node = np.empty(_BLOCK, np.int64)
+    pose = np.empty(_BLOCK, np.int32)
+    node = np.empty(_BLOCK, np.uint32)
     margin = np.empty(_BLOCK, np.float32)
     for block in range(0, len(positions), _BLOCK):
         count = min(_BLOCK, len(positions) - block)
@@ -90,8 +90,10 @@ def add_trees(
                 for index in range(count):
                     a, b, test = np.int32(first[index]), np.int32(second[index]), tests[index]
                     of_a, of_b, of_gap = (test & 7) - 2, (test >> 3 & 7) - 2, (test >> 6 & 7) - 2
-                    twice = np.int32(of_a * a + of_b * b + of_gap * abs(a - b))
-                    node[index] = 2 * node[index] + 1 + (twice > test >> 9)
+                    # Numba widens sums to 64 bits. The casts fit twice as many in each vector.
+                    gap, limit = np.int32(max(a, b) - min(a, b)), np.int32(test >> 9)
+                    twice = np.int32(of_a * a + of_b * b + of_gap * gap)
+                    node[index] = np.uint32(2 * node[index] + 1 + (twice > limit))
                 reached *= 2
             kept = uint64(0)
             for index in range(count):
