@@ -82,7 +82,11 @@ def save_mask(
     predicted: bool = False,
 ) -> None:
     """Write a palette PNG that says what it holds, and whether it or which regions are complete."""
-    note = {"version": FORMAT_VERSION, "content": content, "complete": bool(complete)}
+    note: dict[str, Any] = {
+        "version": FORMAT_VERSION,
+        "content": content,
+        "complete": bool(complete),
+    }
     if predicted:
         note["predicted"] = True
     if regions:
