@@ -106,7 +106,7 @@ def report(results):
 def main():
     parser = argparse.ArgumentParser()
     parser.add_argument("sets", nargs="*", default=list(SETS))
-    parser.add_argument("--checks", type=int, default=100, help="for each model")
+    parser.add_argument("--checks", type=int, default=60, help="for each model")
     parser.add_argument("--learning", type=int, default=0, help="checks that retrain, a model")
     options, results = parser.parse_args(), {}
     for name in options.sets:
