@@ -1,8 +1,13 @@
-"""How many objects the images hold, from where the marked ones rank among all candidates.
+"""How many objects the images hold, from the scores of the marked ones and of all candidates.
 
-If the marks are a fair sample, and the tenth best of twenty has 100 candidates above it, there
-are about 200 objects. No candidate has to be judged for that.
+There are two witnesses, and neither needs any candidate to be judged. One is where the marks rank:
+if the tenth best of twenty has 100 candidates above it, there are about 200 objects. That needs
+the marks to be a fair sample, and people favour clear objects. The other is how many candidates
+stand above the clutter. That needs no fair sample, but misses objects that lie within the clutter.
 """
+
+import math
+from typing import NamedTuple
 
 import numpy as np
 
@@ -11,6 +16,43 @@ _STEEPNESS = np.array([2.5, 4, 7, 15])[:, None, None]
 # The share of marks that may rank anywhere, as a slip or a correction of a miss does.
 _STRAY = 0.04
 _THRESHOLDS = 120
+# The scores of clutter fall off as exp(-(score / spread) ** tail).
+_TAIL, _FITTING_STEPS = 1.4, 40
+
+
+class Abundance(NamedTuple):
+    expected: float  # objects, the marked ones included
+    most: float  # a generous total
+    clutter: float  # the spread of its scores, as a share of a usual mark's score
+
+
+def estimate_abundance(marked: np.ndarray, unmarked: np.ndarray) -> Abundance:
+    """From the scores that `plausible_totals` takes. None may be negative."""
+    totals, chances = plausible_totals(marked, unmarked)
+    by_rank = math.exp(chances @ np.log(totals))
+    clear, spread = above_clutter(marked, unmarked)
+    expected = max(clear, math.sqrt(by_rank * max(clear, by_rank / 2)))
+    most = max(totals[np.searchsorted(chances.cumsum(), 0.75)], 1.2 * clear)
+    return Abundance(expected, most, spread)
+
+
+def above_clutter(marked: np.ndarray, unmarked: np.ndarray) -> tuple[int, float]:
+    """The candidates that are likelier objects than clutter, and the clutter's spread.
+
+    It fits a mixture in which the scores of objects are spread evenly up to the best marks'.
+    """
+    usual, top = np.maximum(np.quantile(marked, [0.5, 0.9]), 1e-9)
+    scores = np.concatenate([marked, unmarked])
+    lower = scores[scores < top]
+    if not lower.any():
+        return len(scores), 0.0
+    is_clutter = np.where(lower < min(np.median(lower), usual / 2), 0.95, 0.05)
+    for _ in range(_FITTING_STEPS):
+        spread = (_TAIL * np.average(lower**_TAIL, weights=is_clutter + 1e-9)) ** (1 / _TAIL)
+        clutter = np.exp(-((lower / spread) ** _TAIL)) / spread / math.gamma(1 + 1 / _TAIL)
+        clutter *= is_clutter.sum()
+        is_clutter = clutter / (clutter + (1 - is_clutter).sum() / top + 1e-9)
+    return max(len(marked), len(scores) - int((is_clutter >= 0.5).sum())), float(spread / usual)
 
 
 def plausible_totals(marked: np.ndarray, unmarked: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -51,6 +51,17 @@ def test_clicks_alone_count_the_rest(clicks):
     assert model.marks_found == (clicks, clicks)
 
 
+def test_clicking_only_the_clearest_nuclei_still_counts_the_others():
+    rng, centres = np.random.default_rng(0), np.indices((8, 8)).reshape(2, -1).T * 32 + 16
+    pixels = rng.normal(30, 4, (256, 256))
+    for centre, clearness in zip(rng.permutation(centres), np.linspace(1, 0, 64), strict=True):
+        cv2.circle(pixels, xy(centre), round(6.5 + 1.9 * clearness), 110 + 100 * clearness, -1)
+    image = as_image(cv2.GaussianBlur(pixels, (0, 0), 1).astype(np.uint8))
+    clearest = centres[np.argsort(image.read()[(*centres.T, 0)])[-10:]]
+    model = boostviz.train([Example(image, ObjectAnnotation(points=clearest))], rounds=100)
+    assert len(model.detect(image)) == pytest.approx(64, abs=4)
+
+
 def test_unmarked_clutter_is_learned_as_background_and_unmarked_cars_are_not():
     park, unseen = CarPark(2, cells=6), CarPark(1, cells=5)
     clicks = ObjectAnnotation(points=park.points[::4])

@@ -7,7 +7,7 @@ import numpy as np
 from boostviz.objects.forest.targets import Radii
 
 # Objects for each square object length, at which a crowd begins and is at its densest.
-CROWDS = (0.12, 0.2)
+CROWDS = (0.2, 0.3)
 SPECK = 10  # pixels; objects under this length are taken to overlap
 # For a dense crowd, in object lengths.
 _TIGHT, _NARROW = Radii(0.11, 0.2), 0.13

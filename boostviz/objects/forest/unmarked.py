@@ -15,7 +15,7 @@ from boostviz.data.annotations import Label
 from boostviz.features.reads import Field
 from boostviz.features.resample import Grid
 from boostviz.learning.progress import map_in_steps
-from boostviz.objects.abundance import plausible_totals
+from boostviz.objects.abundance import estimate_abundance
 from boostviz.objects.forest.channels import ObjectChannels
 from boostviz.objects.forest.sizing import CROWDS, Sizing
 from boostviz.objects.forest.template import RingDescriptor, Template, ring_descriptor
@@ -31,10 +31,10 @@ from boostviz.window import Window
 _WIDEST = 0.16  # smoothing, in object lengths
 # In working pixels.
 _MOST_SEARCHED, _COVARIANCE_SAMPLE = 1_500_000, 15_000
-# Of the unmarked objects that there seem to be, this share is learned as objects.
-_LIKELY_SHARE = 0.45
-# Candidates are possible objects down to this quantile of their total, and a few more.
-_POSSIBLE_QUANTILE, _FEW = 0.75, 10
+# Of the unmarked objects that there seem to be, these shares are learned as objects: the first
+# on a plain background, and the second among clutter that scores nearly as they do.
+_CLUTTER, _LIKELY_SHARES = (0.1, 0.3), (0.9, 0.5)
+_FEW = 10  # further candidates, beyond a generous total, that may be objects
 _SAME_OBJECT = 0.45  # object lengths
 _HIGHEST_SCORE = 1_000  # brings scores into the range that a locator takes
 _DOING = "Looking for unmarked objects"
@@ -116,10 +116,9 @@ def _rank(
     own, peaks = zip(*found, strict=True)
     scores = np.sort(np.concatenate([part.confidence for part in peaks]))[::-1]
     marked = np.maximum(np.concatenate(own) - optimism / _HIGHEST_SCORE, 0)
-    totals, chances = plausible_totals(marked, scores)
-    expected = np.exp(chances @ np.log(totals)) - len(marked)
-    most = totals[np.searchsorted(chances.cumsum(), _POSSIBLE_QUANTILE)] - len(marked)
-    places = round(_LIKELY_SHARE * expected), most + _FEW
+    total, most, clutter = estimate_abundance(marked, scores)
+    expected, share = total - len(marked), np.interp(clutter, _CLUTTER, _LIKELY_SHARES)
+    places = round(share * expected), round(most) - len(marked) + _FEW
     return _Ranking(peaks, expected, *np.append(np.inf, scores).take(places, mode="clip"))
 
 
