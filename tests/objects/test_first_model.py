@@ -7,7 +7,7 @@ import pytest
 import boostviz
 from boostviz import Example, Grid, Label, Locator, ObjectAnnotation, Window, as_image
 from boostviz.boosting.loop import complete
-from boostviz.objects.abundance import plausible_totals
+from boostviz.objects.abundance import estimate_abundance, plausible_totals
 from boostviz.objects.forest.channels import ObjectChannels
 from boostviz.objects.forest.sizing import choose_sizing
 from boostviz.objects.forest.targets import Radii, Role, roles
@@ -55,7 +55,7 @@ def test_clicking_only_the_clearest_nuclei_still_counts_the_others():
     rng, centres = np.random.default_rng(0), np.indices((8, 8)).reshape(2, -1).T * 32 + 16
     pixels = rng.normal(30, 4, (256, 256))
     for centre, clearness in zip(rng.permutation(centres), np.linspace(1, 0, 64), strict=True):
-        cv2.circle(pixels, xy(centre), round(6.5 + 1.9 * clearness), 110 + 100 * clearness, -1)
+        cv2.circle(pixels, xy(centre), 7, 80 + 150 * clearness, -1)
     image = as_image(cv2.GaussianBlur(pixels, (0, 0), 1).astype(np.uint8))
     clearest = centres[np.argsort(image.read()[(*centres.T, 0)])[-10:]]
     model = boostviz.train([Example(image, ObjectAnnotation(points=clearest))], rounds=100)
@@ -187,3 +187,18 @@ def test_counting_specks_that_overlap_gives_their_number():
     assert len(model.with_readout(Locator(), 0.1).detect(image)) < 148
     parts = [model.detect(image, window=tile) for tile in Window.whole(image.shape).tiles(55)]
     np.testing.assert_array_equal(whole.concatenate(parts).confidence, whole.confidence)
+
+
+def test_ripples_on_one_object_give_one_point():
+    confidence = np.zeros((40, 40), np.float32)
+    confidence[[16, 20, 24, 20], [10, 10, 10, 20]] = 0.8, 0.9, 0.8, 0.5
+    found = locate(confidence, Locator(width=0, spacing=0.17), 24)
+    np.testing.assert_array_equal(found.points, [(20, 10), (20, 20)])
+    assert len(locate(confidence, Locator(width=0), 24)) == 4
+
+
+def test_marks_on_the_best_objects_alone_do_not_lower_the_total():
+    rng = np.random.default_rng(0)
+    objects, clutter = np.sort(rng.uniform(1, 4, 100)), abs(rng.normal(0, 0.25, 400))
+    total, most, _ = estimate_abundance(objects[-12:], np.append(objects[:-12], clutter))
+    assert total == pytest.approx(100, abs=5) and most >= 100
