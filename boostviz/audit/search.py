@@ -20,6 +20,7 @@ from boostviz.objects.model import ObjectModel
 from boostviz.results.record import WEAKEST
 from boostviz.results.table import Detections
 
+_NEAR_ENOUGH = 0.98  # of a total, for a threshold to be said to count it
 _MOST_BLOCKS = 2048  # each way, in the map of where an image has data
 
 
@@ -104,8 +105,11 @@ class Search:
         levels, ties = np.unique(
             self.table.confidence[self.table.columns["counts"]], return_counts=True
         )
-        if not len(levels):
-            raise BoostvizError("The model finds nothing at any threshold. Train it further.")
+        if not len(levels) or ties.sum() < _NEAR_ENOUGH * total:
+            raise BoostvizError(
+                f"No threshold counts {total:,.0f}: the model misses too many, and finds at most "
+                f"{ties.sum():,}. Train again with the checked squares."
+            )
         counts = np.append(ties[::-1].cumsum()[::-1], 0)
         between = np.append(levels[0], (levels + np.append(levels[1:], 1)) / 2)
         return float(between[np.abs(counts - total).argmin()])

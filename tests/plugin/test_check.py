@@ -115,6 +115,15 @@ def test_a_check_of_regions_goes_on_with_a_new_model_and_sets_its_threshold(benc
     assert model.threshold != 0.03 and len(model.detect(bench.item.image, window=region)) == truth
 
 
+def test_the_threshold_is_left_alone_if_none_reaches_the_total(bench):
+    checking, before = start(bench), bench.session.runs.model.threshold
+    checking.checks = (checking.checks[-1].record(500),)
+    checking.changed.emit()
+    bench.press(bench.dock.check.threshold)
+    assert "misses too many" in bench.problems.pop()
+    assert bench.session.runs.model.threshold == before and not bench.session.runs.current.readout
+
+
 def test_a_batch_is_checked_without_a_model(bench, tmp_path, monkeypatch):
     quick_model("objects").save(tmp_path / "model.boostviz")
     main(["detect", f"{tmp_path}/model.boostviz", f"{tmp_path}/images", "-o", f"{tmp_path}/out"])

@@ -104,7 +104,11 @@ class Checking:
         """Set the threshold at which the model counts the estimated total."""
         if self.subject:
             search, total = self.subject.search, self.checks[-1].estimate().total
-            search = replace(search, threshold=search.threshold_for(total))
+            try:
+                search = replace(search, threshold=search.threshold_for(total))
+            except BoostvizError as error:
+                self._session.failed.emit(str(error))
+                return
             self.subject = self.subject._replace(search=search)
             self._session.runs.set_readout(threshold=search.threshold)
 
