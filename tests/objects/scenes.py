@@ -14,13 +14,13 @@ class CarPark:
 
     def __init__(self, seed, cells=4):
         rng, side = np.random.default_rng(seed), 56 * cells
-        ground = cv2.GaussianBlur(rng.normal(90, 60, (side, side + 8)), (0, 0), 2)
-        self.fills = np.zeros(ground.shape, np.uint8)
+        surface = cv2.GaussianBlur(rng.normal(90, 60, (side, side + 8)), (0, 0), 2)
+        self.fills = np.zeros(surface.shape, np.uint8)
         self.rows, self.discs = [], []
         for middle in 56 * np.indices((cells, cells)).reshape(2, -1).T + 28:
             if rng.random() < 0.25:
                 self.discs.append(middle)
-                cv2.circle(ground, xy(middle), 6, 200, -1)
+                cv2.circle(surface, xy(middle), 6, 200, -1)
                 continue
             angle, count = rng.uniform(0, np.pi), rng.integers(1, 4)
             across = np.array([np.cos(angle), -np.sin(angle)])
@@ -28,16 +28,16 @@ class CarPark:
             for centre in self.rows[-1]:
                 box = cv2.boxPoints((tuple(centre[::-1]), (SIZE - 1, WIDTH - 1), np.degrees(angle)))
                 corners = np.rint(box * 16).astype(np.int32)
-                cv2.fillConvexPoly(ground, corners, rng.uniform(170, 240), shift=4)
+                cv2.fillConvexPoly(surface, corners, rng.uniform(170, 240), shift=4)
                 cv2.fillConvexPoly(self.fills, corners, 1, shift=4)
-        self.pixels = np.clip(ground + rng.normal(0, 3, ground.shape), 0, 255).astype(np.uint8)
+        self.pixels = np.clip(surface + rng.normal(0, 3, surface.shape), 0, 255).astype(np.uint8)
         self.image, self.points = as_image(self.pixels), np.vstack(self.rows)
 
     def complete(self):
         return [Example(self.image, ObjectAnnotation(points=self.points, complete=True))]
 
     def painted(self, style):
-        """Sparse paint: the cars as "dabs", "fills" or "strokes", with ground away from them."""
+        """Sparse paint: the cars as "dabs", "fills" or "strokes", with surface away from them."""
         mask = self.fills.copy() if style == "fills" else np.zeros_like(self.fills)
         for row in self.rows if style != "fills" else ():
             for start, end in (
