@@ -145,4 +145,5 @@ def write_checked_counts(path: Path, checks: Sequence[CountCheck]) -> None:
     """One row for each check. They go in a table of their own, so that no sum counts them twice."""
     rows = ([check.title, *check.estimate().figures().values()] for check in checks)
     with protected_output(path, "checked counts"):
-        write_table(path, ["counted", *Estimate._fields], rows)
+        titles = *Estimate._fields[:-2], "precision_when_checked", "recall_when_checked"
+        write_table(path, ["counted", *titles], rows)

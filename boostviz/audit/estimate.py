@@ -49,7 +49,9 @@ class Estimate(NamedTuple):
         shares = {"precision": self.precision, "recall": self.recall}
         known = ", ".join(f"{name} {v:.0%}" for name, v in shares.items() if v is not None)
         more = f"About {self.more_to_halve:,} more would halve the interval."
-        return " ".join([more] * bool(self.more_to_halve) + [f"The model: {known}."] * bool(known))
+        return " ".join(
+            [more] * bool(self.more_to_halve) + [f"Model when checked: {known}."] * bool(known)
+        )
 
     def figures(self) -> dict[str, float | None]:
         """The fields by name, rounded for a file."""

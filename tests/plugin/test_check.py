@@ -50,6 +50,8 @@ def answer(bench):
 def test_squares_are_corrected_saved_learned_from_and_exported(bench, tmp_path):
     checking, section = start(bench), bench.dock.check
     first, layers = checking.square, bench.viewer.layers
+    layers["detections"].visible = True
+    bench.settle()
     assert not layers["detections"].visible
     assert distances(CENTRES[first.item.name], layers[POINTS].data).max() < 3
     bench.stroke(first.points[0])
@@ -110,7 +112,9 @@ def test_a_check_of_regions_goes_on_with_a_new_model_and_sets_its_threshold(benc
     while checking.square:
         answer(bench)
     assert bench.dock.check.total.text().startswith(f"{truth} exactly")
+    checking.reset(checking.checks)  # as after reopening the project
     bench.press(bench.dock.check.threshold)
+    bench.settle()
     model = bench.session.runs.model
     assert model.threshold != 0.03 and len(model.detect(bench.item.image, window=region)) == truth
 
@@ -138,10 +142,13 @@ def test_a_batch_is_checked_without_a_model(bench, tmp_path, monkeypatch):
 
 
 def test_any_region_can_be_marked_complete(bench):
+    added = bench.item.corrections.add((50, 50)).add((200, 200))
+    bench.session.images.annotate(bench.item, corrections=added)
     bench.press(bench.dock.annotate.complete_region)
     bench.stroke((20, 30), (60, 70), (100, 130))
     [region] = bench.item.objects.complete_regions
     assert np.abs(np.subtract(Window.around(region), (20, 30, 101, 131))).max() <= 1
+    assert bench.item.objects.points.tolist() == [[50, 50]]
     both = replace(bench.item.objects, complete_regions=(region, region + 100))
     bench.session.images.annotate(bench.item, objects=both)
     assert len(bench.viewer.layers["complete regions"].data) == 2

@@ -81,6 +81,7 @@ class CheckLayers:
             if layer.visible and overlays.owns(layer) and layer not in kept:
                 layer.visible = False
                 self._hidden.append(layer)
+                layer.events.visible.connect(self._hide_others_soon)  # Review shows its ring again
 
     def _follow_deletion(self, name: str) -> None:
         if name in (POINTS, OUTLINE):

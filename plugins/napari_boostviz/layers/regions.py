@@ -9,6 +9,7 @@ from psygnal import Signal
 
 from boostviz.inspection.counts import RegionCount
 from boostviz.inspection.display import outline
+from boostviz.objects.scoring import match_nearest
 from napari_boostviz.layers import style
 from napari_boostviz.layers.overlays import Overlays
 from napari_boostviz.state.exports import count_in_regions
@@ -102,8 +103,13 @@ class CompleteRegionLayer(_RegionLayer):
         return item.objects.complete_regions if shown else ()
 
     def _keep(self, item: Item, polygons: tuple[np.ndarray, ...]) -> None:
+        """Points added as corrections become marks, or they would be learned as background."""
+        old, new = item.objects, replace(item.objects, complete_regions=polygons)
+        own = np.vstack([item.corrections.added, item.corrections.moved[:, 1]])
+        own = own[new.complete_at(own) & ~old.complete_at(own)]
+        own = own[match_nearest(own, old.points, self._session.size / 2) < 0]
         self._session.images.annotate(
-            item, objects=replace(item.objects, complete_regions=polygons)
+            item, objects=replace(new, points=np.vstack([old.points, own]))
         )
 
     def _follow(self) -> None:

@@ -68,7 +68,7 @@ class Checking:
         """Begin a check, or go on with the one that the project has of the same images."""
         self.stop()
         self.scope, self.subject = scope, None
-        self._search(self._begin)
+        self._search(scope, self._begin)
         self.changed.emit()
 
     def stop(self) -> None:
@@ -100,22 +100,30 @@ class Checking:
         if self.square and self.checks[-1].answers:
             self._go_on(self.checks[-1].undo())
 
-    def use_threshold(self) -> None:
+    def use_threshold(self, scope: Scope) -> None:
         """Set the threshold at which the model counts the estimated total."""
-        if self.subject:
-            search, total = self.subject.search, self.checks[-1].estimate().total
+
+        def match(subject: CheckSubject) -> None:
+            check = self.checks[-1]
             try:
-                search = replace(search, threshold=search.threshold_for(total))
+                if check.images != subject.search.identities:
+                    raise BoostvizError(f"The total is of {check.title}. Choose that to match it.")
+                threshold = subject.search.threshold_for(check.estimate().total)
             except BoostvizError as error:
                 self._session.failed.emit(str(error))
                 return
-            self.subject = self.subject._replace(search=search)
-            self._session.runs.set_readout(threshold=search.threshold)
+            self.subject = subject._replace(search=replace(subject.search, threshold=threshold))
+            self._session.runs.set_readout(threshold=threshold)
+
+        if self.subject:
+            match(self.subject)
+        else:  # the project was reopened, or the model is new
+            self._search(scope, match)
 
     def _search(
-        self, then: Callable[[CheckSubject], object], items: list[Item] | None = None
+        self, scope: Scope, then: Callable[[CheckSubject], object], items: list[Item] | None = None
     ) -> None:
-        session, scope, model = self._session, self.scope, self._session.runs.model
+        session, model = self._session, self._session.runs.model
         listed, current = list(session.images.items), session.images.current
 
         def work() -> Steps[CheckSubject]:
@@ -189,7 +197,7 @@ class Checking:
         if isinstance(self.scope, Path):
             return
         if self.scope and self.subject:
-            self._search(adopt, self.subject.items)
+            self._search(self.scope, adopt, self.subject.items)
         elif self.scope:
             self.start(self.scope)
         else:

@@ -45,7 +45,7 @@ class CheckSection(QWidget):
         self.threshold = button(
             "Match\nthreshold",
             "Set the threshold at which the model's own count is this total.",
-            checking.use_threshold,
+            lambda: checking.use_threshold(self.scope.currentData()),
         )
         self.controls = QWidget()
         buttons = row(in_role(self.accept, "main"), self.clear, self.back)
@@ -77,7 +77,8 @@ class CheckSection(QWidget):
         self.controls.setVisible(checking.scope is not None)
         self.controls.setEnabled(square is not None)
         self.back.setEnabled(estimate is not None)
-        self.threshold.setEnabled(bool(estimate and checking.subject and not of_batch))
+        searching = checking.scope and not checking.subject
+        self.threshold.setEnabled(self.start.isEnabled() and not (of_batch or searching))
         dots = f"{len(square.points)} in the square. " if square else ""
         self.prompt.setText(f"{dots}Click to add or remove a dot.")
         self.total.setText(str(estimate or ""))
