@@ -167,7 +167,7 @@ def test_marks_only_on_missing_pixels_are_refused():
 
 
 def test_a_response_image_is_the_needles_times_the_descriptor(model):
-    image = mosaic(10).image
+    image = model.matched(mosaic(10).image)
     scene = model.scene(image)
     margins = margins_of(model, scene)
     appearance = Appearance.around(image, scene.window, colour=True)
@@ -232,7 +232,8 @@ def test_the_twin_gives_held_out_points_no_weight(examples, model):
 @pytest.mark.parametrize("room", [0, 10**9])
 def test_the_store_returns_the_same_field_with_or_without_disk(examples, model, room):
     store = FieldStore(model.scorer.maker, model.scorer.table.reach, room)
-    fields = [store.field(e.image, Window.whole(e.image.shape)) for e in examples[:2] * 2]
+    images = [model.matched(example.image) for example in examples[:2]]
+    fields = [store.field(image, Window.whole(image.shape)) for image in images * 2]
     for field, example in zip(fields[2:], examples, strict=False):
         np.testing.assert_array_equal(field.planes, model.scene(example.image).field.planes)
 
