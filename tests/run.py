@@ -7,6 +7,7 @@ import os
 import subprocess
 import sys
 import time
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 # In place of this folder, whose subfolders would hide installed packages of the same name.
@@ -30,7 +31,9 @@ def tool(name, *arguments):
 
 
 def pytest(environment, *arguments):
-    screen = VIRTUAL_SCREEN if lacks_screen() else []
+    # Screens that start together must not race for one display number.
+    display = f"--server-num={120 if environment == QT6_ENVIRONMENT else 99}"
+    screen = [*VIRTUAL_SCREEN, display] if lacks_screen() else []
     return [*screen, program(environment, "python"), "-m", "pytest", "-q", *arguments]
 
 
@@ -48,6 +51,16 @@ def all_checks():
     }
 
 
+def run_check(name, command):
+    print(f"== {name}: started", flush=True)
+    start = time.monotonic()
+    done = subprocess.run(
+        command, cwd=ROOT, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True
+    )
+    print(f"\n{done.stdout}== {name}: {time.monotonic() - start:.0f} s", flush=True)
+    return done.returncode == 0
+
+
 def main():
     if advice := provide_system_packages(virtual_screen=lacks_screen()):
         sys.exit(advice)
@@ -59,13 +72,10 @@ def main():
         del os.environ["QT_QPA_PLATFORM"]
     chosen = sys.argv[1:]
     checks = {"tests": pytest(MAIN_ENVIRONMENT, *chosen)} if chosen else all_checks()
-    failed = []
-    for name, command in checks.items():
-        print(f"\n== {name}", flush=True)
-        start = time.monotonic()
-        if subprocess.call(command, cwd=ROOT):
-            failed.append(name)
-        print(f"== {name}: {time.monotonic() - start:.0f} s", flush=True)
+    # On a real screen, two viewers would take the keyboard from each other.
+    with ThreadPoolExecutor(2 if lacks_screen() else 1) as pool:
+        passed = list(pool.map(run_check, checks, checks.values()))
+    failed = [name for name, is_fine in zip(checks, passed, strict=True) if not is_fine]
     print(f"\nFailed: {', '.join(failed)}" if failed else "\nAll checks passed.")
     return 1 if failed else 0
 

@@ -1,5 +1,7 @@
 """Every tab, worked by mouse and keyboard on the car sample."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from qtpy.QtCore import QPoint, QPointF, Qt
@@ -112,6 +114,9 @@ def test_a_program_is_a_graph_whose_nodes_become_layers(bench, visitor):
 
 
 def test_the_operating_point_sets_the_threshold_and_runs_compare(bench, visitor):
+    bench.open_sample()
+    for item in bench.session.images.items[:2]:  # only complete images give an accuracy
+        bench.session.images.annotate(item, objects=replace(item.objects, complete=True))
     first = bench.train(rounds=3)
     assert "two finished runs" in visitor.open("compare").notice.text()
     second = bench.train(rounds=10)
