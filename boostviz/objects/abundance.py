@@ -18,6 +18,7 @@ _STRAY = 0.04
 _THRESHOLDS = 120
 # The scores of clutter fall off as exp(-(score / spread) ** tail).
 _TAIL, _FITTING_STEPS = 1.4, 40
+_PLAIN_TO_CLUTTERED = (0.12, 0.25)  # spreads
 
 
 class Abundance(NamedTuple):
@@ -31,12 +32,14 @@ def estimate_abundance(marked: np.ndarray, unmarked: np.ndarray) -> Abundance:
     totals, chances = plausible_totals(marked, unmarked)
     by_rank = math.exp(chances @ np.log(totals))
     clear, spread = above_clutter(marked, unmarked)
+    # Where clutter scores nearly as the marks do, what stands above it may be more clutter.
+    clear = min(clear, by_rank * float(np.interp(spread, _PLAIN_TO_CLUTTERED, (10, 1))))
     expected = max(clear, math.sqrt(by_rank * max(clear, by_rank / 2)))
     most = max(totals[np.searchsorted(chances.cumsum(), 0.75)], 1.2 * clear)
     return Abundance(expected, most, spread)
 
 
-def above_clutter(marked: np.ndarray, unmarked: np.ndarray) -> tuple[int, float]:
+def above_clutter(marked: np.ndarray, unmarked: np.ndarray) -> tuple[float, float]:
     """The candidates that are likelier objects than clutter, and the clutter's spread.
 
     It fits a mixture in which the scores of objects are spread evenly up to the best marks'.
