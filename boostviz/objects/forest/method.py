@@ -62,8 +62,7 @@ class ForestMethod(ObjectMethod):
         if self._sizing.is_density:
             return [Locator(kind="mass", width=self._sizing.smoothing, border="empty")]
         options = Locator(width=self._sizing.smoothing), *CANDIDATES
-        strict = {"border": "empty", "spacing": 0.17}
-        return tuple(dict.fromkeys(option.model_copy(update=strict) for option in options))
+        return tuple(dict.fromkeys(o.model_copy(update={"border": "empty"}) for o in options))
 
     @property
     def readout(self) -> ObjectReadout:
