@@ -43,6 +43,11 @@ def estimate_size(examples: Sequence[Example]) -> float | None:
     return size and round(max(MIN_SIZE, size), 1)
 
 
+def apparent_size(clicks: Sequence[tuple[Image, np.ndarray]]) -> float | None:
+    """The length that the images show round these points, whatever the size is said to be."""
+    return _outer_edge([_rings(*click) for click in clicks[:: 1 + len(clicks) // _MOST_MARKS]])
+
+
 def _rings(image: Image, point: np.ndarray) -> np.ndarray:
     """(radii, channels): the mean log brightness on each circle round the point."""
     point = point.clip(0, np.subtract(image.shape, 1))

@@ -20,7 +20,7 @@ from boostviz.learning.tree_explainer import TreeExplainer
 from boostviz.objects.forest.cascade import cascade_confidence
 from boostviz.objects.forest.channels import ObjectChannels
 from boostviz.objects.forest.mining import Miner, redraws_after
-from boostviz.objects.forest.sizing import SPECK, choose_sizing
+from boostviz.objects.forest.sizing import CROWDS, SPECK, choose_sizing
 from boostviz.objects.forest.strokes import anchor_strokes, settle_strokes
 from boostviz.objects.forest.table import object_table
 from boostviz.objects.forest.targets import IS_POSITIVE, count_roles, role_weights, roles
@@ -34,7 +34,8 @@ from boostviz.objects.settings import ObjectTreeSettings
 
 _BIAS = -3.0
 _SETTLING_STEPS = 45
-_FIRST_THRESHOLD, _FADING = 0.24, 0.17  # for a model that learned from guesses
+# For sparse objects and for a dense crowd, in which more are missed and pass for background.
+_FIRST_THRESHOLDS, _FADING = (0.26, 0.1), 0.17
 _DENSITY_THRESHOLD = 0.33  # of one object's mass
 
 
@@ -73,7 +74,8 @@ class ForestMethod(ObjectMethod):
         threshold = self.readout.threshold
         if any(entry.marks.guesses for entry in marked):
             # Each round fits the marks more closely, and leaves other objects less sure.
-            threshold = _FIRST_THRESHOLD * (100 / max(100, len(rounds))) ** _FADING
+            fading = (100 / max(100, len(rounds))) ** _FADING
+            threshold = fading * float(np.interp(_crowding(marked), CROWDS, _FIRST_THRESHOLDS))
         # The first few rounds cannot reach that. They take half of what they can add.
         most = sum(entry.step * entry.weak.leaves.max() for entry in rounds)
         threshold = round(min(threshold, float(sigmoid(np.array(_BIAS + most / 2)))), 3)

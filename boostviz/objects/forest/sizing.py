@@ -7,10 +7,10 @@ import numpy as np
 from boostviz.objects.forest.targets import Radii
 
 # Objects for each square object length, at which a crowd begins and is at its densest.
-CROWDS = (0.2, 0.3)
+CROWDS = (0.14, 0.22)
 SPECK = 10  # pixels; objects under this length are taken to overlap
 # For a dense crowd, in object lengths.
-_TIGHT, _NARROW = Radii(0.11, 0.2), 0.13
+_TIGHT, _NARROW = Radii(0.11, 0.2), 0.11
 
 
 class Sizing(NamedTuple):
@@ -26,7 +26,8 @@ class Sizing(NamedTuple):
             return round(float(np.interp(crowding, CROWDS, (usual, min(usual, tight)))), 2)
 
         radii = Radii(*map(eased, self.radii, _TIGHT)) if tighten else self.radii
-        return self._replace(radii=radii, smoothing=eased(self.smoothing, _NARROW))
+        # Tight targets give rougher peaks.
+        return self._replace(radii=radii, smoothing=eased(self.smoothing, _NARROW + 0.02 * tighten))
 
     def as_density(self) -> "Sizing":
         """Objects that lie on top of one another give one peak, but its mass still counts them."""

@@ -24,6 +24,7 @@ from boostviz.objects.labels import Guesses
 from boostviz.objects.locators import Locator, locate
 from boostviz.objects.method import Marked
 from boostviz.objects.scoring import match_cueing
+from boostviz.objects.size import apparent_size
 from boostviz.results.table import Detections
 from boostviz.threads import parallel_map
 from boostviz.window import Window
@@ -35,7 +36,7 @@ _MOST_SEARCHED, _COVARIANCE_SAMPLE = 1_500_000, 15_000
 # on a plain background, and the second among clutter that scores nearly as they do.
 _CLUTTER, _LIKELY_SHARES = (0.1, 0.3), (0.9, 0.5)
 _FEW = 10  # further candidates, beyond a generous total, that may be objects
-_SAME_OBJECT = 0.45  # object lengths
+_SAME_OBJECT, _LOOKS_LARGER = 0.45, 1.3  # object lengths
 _HIGHEST_SCORE = 1_000  # brings scores into the range that a locator takes
 _DOING = "Looking for unmarked objects"
 
@@ -92,6 +93,9 @@ def guess_unmarked(
     sizing = sizing._replace(smoothing=min(_WIDEST, 1.35 * sizing.smoothing))
     ranking = _rank(tiles, maps, optimism, sizing.smoothing)
     crowding = (ranking.expected + len(sharp)) * (size * scale) ** 2 / area
+    clicks = [(entry.image, centre) for entry in marked for centre in entry.marks.centres]
+    if crowding > CROWDS[0] and (apparent_size(clicks) or size) > _LOOKS_LARGER * size:
+        crowding = CROWDS[0]  # no crowd, but several peaks on each object
     if crowding > CROWDS[0]:
         ranking = _rank(tiles, maps, optimism, sizing.in_crowd(crowding).smoothing)
 
@@ -116,6 +120,7 @@ def _rank(
     own, peaks = zip(*found, strict=True)
     scores = np.sort(np.concatenate([part.confidence for part in peaks]))[::-1]
     marked = np.maximum(np.concatenate(own) - optimism / _HIGHEST_SCORE, 0)
+    marked = marked[marked > 0] if marked.any() else marked  # one with no peak has no rank
     total, most, clutter = estimate_abundance(marked, scores)
     expected, share = total - len(marked), np.interp(clutter, _CLUTTER, _LIKELY_SHARES)
     places = round(share * expected), round(most) - len(marked) + _FEW
