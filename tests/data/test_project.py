@@ -9,7 +9,15 @@ import PIL.Image
 import pytest
 import tifffile
 
-from boostviz import BoostvizError, BoundaryAnnotation, ObjectAnnotation, as_image, load_image
+from boostviz import (
+    BoostvizError,
+    BoundaryAnnotation,
+    ObjectAnnotation,
+    as_image,
+    load_image,
+    load_model,
+    project_checks,
+)
 from boostviz.data.annotation_files import load_annotation
 from boostviz.data.annotations.corrections import Corrections
 from boostviz.data.annotations.masks import new_mask
@@ -246,8 +254,8 @@ def test_paint_corrects_every_annotator():
     assert Marks(ObjectAnnotation(np.zeros(SHAPE, np.uint8))).annotation("objects") is None
 
 
-@pytest.mark.parametrize("version", [1, 2])
-def test_earlier_formats_still_open(version):
+@pytest.mark.parametrize("version", [1, 2, 3])
+def test_every_format_opens(version):
     project = load_project(Path(__file__).parents[1] / "fixtures" / f"project-{version}")
     marks = project.entries[0].load_marks()
     assert project.settings == {"preset": "fast", "size": 9.0} and not project.missing
@@ -257,3 +265,20 @@ def test_earlier_formats_still_open(version):
     assert marks.polygons[0].tolist() == [[0, 0], [0, 9], [5, 9]]
     assert marks.annotation("boundaries").boundaries.shape == (2, 20, 30)
     assert project.examples("validate")[0].annotation.complete
+
+
+def test_format_3_keeps_its_classes_outlines_filters_runs_and_checks():
+    project = load_project(Path(__file__).parents[1] / "fixtures" / "project-3")
+    marks = project.entries[0].load_marks()
+    objects, corrections = marks.objects, marks.corrections
+    assert list(project.classes) == [("disc", "#e69f00", 1), ("ring", "#112233", 4)]
+    assert objects.classes.tolist() == ["disc", "ring"] and objects.sizes[0] == 3
+    assert objects.paint_classes[objects.mask[5, 0]] == "ring"
+    assert objects.complete_at(np.array([[9, 11], [10, 11]])).tolist() == [True, False]
+    outlines = objects.outlines[0], *corrections.drawn, *corrections.erased
+    assert [(*o.origin, o.pixels.sum()) for o in outlines] == [(3, 6, 7), (14, 2, 9), (14, 22, 8)]
+    assert corrections.names == ("ring", "disc")
+    assert project.filters == ("area>5",) and project.guesses_outlines
+    assert len(load_model(project.runs[0].model).rounds) == 12
+    (check,) = project_checks(project)
+    assert [round(check.estimate(name).total) for name in (None, "disc")] == [10, 7]

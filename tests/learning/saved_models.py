@@ -16,13 +16,15 @@ from pathlib import Path
 import numpy as np
 
 import boostviz
-from boostviz import BoundaryAnnotation, Example, ObjectAnnotation, as_image
+from boostviz import BoundaryAnnotation, Example, ObjectAnnotation, as_image, as_volume
 from boostviz.learning.model_file import FORMAT_VERSION
 from tests.quick_models import SIZE, discs
 
 FIXTURES = Path(__file__).parents[1] / "fixtures"
 VERSIONS = sorted(int(path.name.split("-")[1]) for path in FIXTURES.glob("models-*"))
 KINDS = ("objects-default", "objects-beamer", "boundaries-default", "boundaries-f3boost")
+# Since format 3. Beside each model, an .npz file holds some `pixels` and their `table_of`.
+TABLE_KINDS = ("classes", "outlines", "volumes", "regions")
 
 _ODD_VALUES = (
     None,
@@ -58,6 +60,19 @@ def result_of(model, side=96):
     image = coloured(pixels) if model.channels == 3 else as_image(pixels)
     found = model.detect(image)
     return model.confidence_map(image).values if model.task == "objects" else found.strength
+
+
+def table_of(model, pixels):
+    """The objects or regions in a grey picture or a volume, from left to right."""
+    image = as_image(pixels) if pixels.ndim == 2 else as_volume(pixels, spacing=(1.5, 1, 1))
+    found = model.detect(image) if model.task == "objects" else model.regions(image)
+    found = found.select(np.lexsort(found.points.T))
+    return {
+        "places": np.column_stack([found.points, found.columns.get("z", np.zeros(len(found)))]),
+        "confidence": found.confidence,
+        "classes": found.columns.get("class", np.full(len(found), "")).astype(str),
+        "labels": found.label_image(image).astype(np.uint8),
+    }
 
 
 def rewritten(path, index, arrays):

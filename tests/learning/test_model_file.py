@@ -9,7 +9,16 @@ from hypothesis import strategies as st
 import boostviz
 from boostviz import BoostvizError
 from boostviz.learning.model_file import MAX_JSON_BYTES
-from tests.learning.saved_models import KINDS, VERSIONS, damage, fixture_path, result_of, rewritten
+from tests.learning.saved_models import (
+    KINDS,
+    TABLE_KINDS,
+    VERSIONS,
+    damage,
+    fixture_path,
+    result_of,
+    rewritten,
+    table_of,
+)
 from tests.quick_models import quick_model
 
 
@@ -33,6 +42,17 @@ def test_models_of_every_format_give_the_results_they_gave(kind, version):
     # Processors round differently, and now and then that tips one question of one tree.
     assert np.mean(np.abs(found - expected) > 0.02) < 0.01
     assert np.corrcoef(found.ravel(), expected.ravel())[0, 1] > 0.995
+
+
+@pytest.mark.parametrize("kind", TABLE_KINDS)
+def test_stored_models_give_the_tables_they_gave(kind):
+    path = fixture_path(kind, 3)
+    expected = np.load(path.with_suffix(".npz"))
+    found = table_of(boostviz.load_model(path), expected["pixels"])
+    np.testing.assert_allclose(found["places"], expected["places"], atol=0.3)
+    np.testing.assert_allclose(found["confidence"], expected["confidence"], atol=0.02)
+    assert found["classes"].tolist() == expected["classes"].tolist()
+    assert np.sum(found["labels"] != expected["labels"]) < 0.01 * np.sum(expected["labels"] > 0)
 
 
 @pytest.mark.parametrize(
