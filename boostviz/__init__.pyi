@@ -20,6 +20,7 @@ from .boosting.sampling import Filtering as Filtering
 from .boosting.steps import FixedStep as FixedStep
 from .boundaries.method import BoundaryMap as BoundaryMap
 from .boundaries.method import BoundaryMethod as BoundaryMethod
+from .boundaries.model import BoundaryModel as BoundaryModel
 from .boundaries.regions.hierarchy import Hierarchy as Hierarchy
 from .boundaries.regions.scoring import evaluate_regions as evaluate_regions
 from .boundaries.scoring import evaluate_boundaries as evaluate_boundaries
@@ -36,10 +37,12 @@ from .data.bsds500 import download_bsds500 as download_bsds500
 from .data.dataset import Example as Example
 from .data.dataset import load_dataset as load_dataset
 from .data.exports import save_raster as save_raster
+from .data.image import Image as Image
 from .data.image import as_image as as_image
 from .data.image import as_planes as as_planes
 from .data.image import as_volume as as_volume
 from .data.image import join_channels as join_channels
+from .data.image.volume import Volume as Volume
 from .data.image_files import list_images as list_images
 from .data.image_files import load_image as load_image
 from .data.image_files import load_planes as load_planes
@@ -93,11 +96,14 @@ from .learning.explainer import Explainer as Explainer
 from .learning.explainer import Influence as Influence
 from .learning.explainer import NeedleSet as NeedleSet
 from .learning.explainer import Node as Node
+from .learning.model import Model as Model
 from .learning.scene import Scene as Scene
 from .learning.scene import Scorer as Scorer
+from .learning.training import Training as Training
 from .objects.classes.scoring import evaluate_classes as evaluate_classes
 from .objects.locators import Locator as Locator
 from .objects.method import ObjectMethod as ObjectMethod
+from .objects.model import ObjectModel as ObjectModel
 from .objects.outline_model import outline_model as outline_model
 from .objects.scoring import evaluate_objects as evaluate_objects
 from .objects.settings import ObjectSettings as ObjectSettings
@@ -117,4 +123,5 @@ from .results.outline_scores import evaluate_outlines as evaluate_outlines
 from .results.record import load_batch as load_batch
 from .results.regions import count_by_region as count_by_region
 from .results.table import Detections as Detections
+from .settings import Settings as Settings
 from .window import Window as Window

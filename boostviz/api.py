@@ -24,7 +24,19 @@ def train(
     validation: Sequence[Example] | None = None,
     **changes: object,
 ) -> Model:
-    """Train a model for the task that the annotations imply. Keywords change its settings."""
+    """Train a model on annotated images, and return it ready to use.
+
+    The annotations decide whether it finds objects or boundaries. `preset` names one of
+    `PRESETS`, and keywords change its settings, such as `size`, the objects' length in pixels.
+    `validation` has further examples on which to choose the threshold. Without them, part of
+    the labels is held out where there are enough.
+
+    ```python
+    examples = boostviz.load_dataset(boostviz.sample_folder("cars"))
+    model = boostviz.train(examples, "fast", size=34)
+    model.save("cars.boostviz")
+    ```
+    """
     task = _task_of(examples[0]) if examples else "objects"
     return start_training(examples, presets.preset(task, preset, **changes), validation).run()
 
@@ -35,7 +47,19 @@ def start_training(
     validation: Sequence[Example] | None = None,
     cache: FeatureCache | None = None,
 ) -> Training:
-    """A run that has done no work yet. Iterate over it to train, then call its `finish`."""
+    """Set up a `Training`, which can be watched round by round, stopped and resumed.
+
+    It does no work until it is iterated over. `settings` comes from `preset`. Pass an earlier
+    run's `cache` to reuse the features that it computed.
+
+    ```python
+    training = boostviz.start_training(examples, boostviz.preset("objects", "fast"))
+    for event in training:
+        if isinstance(event, boostviz.Round):
+            print(event.number, event.loss)
+    model = training.finish()
+    ```
+    """
     _check_task((*examples, *(validation or ())), settings.task)
     start: Callable[..., Training] = _engine(settings.task).start_training
     return start(_method_of(settings), examples, settings, validation, cache)
@@ -49,10 +73,11 @@ def continue_training(
     cache: FeatureCache | None = None,
     **changes: object,
 ) -> Training:
-    """A run that adds rounds to an object model, such as a ready-made one, from new marks.
+    """Set up a `Training` that adds `rounds` to an object model, learning from new examples.
 
-    It keeps the model's settings, of which keywords may change `seed`, `class_name` and `outlines`.
-    Marks of several classes are refused, unless `merge_classes` is set.
+    Use it to adapt a ready-made model to your images. It keeps the model's settings, of which
+    keywords may change `seed`, `class_name` and `outlines`. Marks of several classes are
+    refused, unless `merge_classes` is set.
     """
     from boostviz.objects.continuing import ContinuedTraining
 
@@ -61,7 +86,13 @@ def continue_training(
 
 
 def load_model(path: str | Path) -> Model:
-    """Open a saved model, or one of `READY_MADE` by name. Nothing in the file is run as code."""
+    """Open a saved model, or one of `READY_MADE` by name. Nothing in the file is run as code.
+
+    ```python
+    model = boostviz.load_model("nuclei")
+    count = len(model.detect(image))
+    ```
+    """
     if str(path) in READY_MADE and not Path(path).is_file():
         path = READY_MADE[str(path)]
     return read_model_file(path, _restore)
@@ -82,7 +113,10 @@ def register_preset(name: str, method: type[Method], settings: Settings) -> None
 
 
 def warm_up(task: Task) -> None:
-    """Compile, or load from disk, the kernels that the task's default preset needs."""
+    """Compile the code that a task needs now, so that the first training does not wait for it.
+
+    `task` is "objects" or "boundaries". What is compiled is kept on disk for later runs.
+    """
     _engine(task).warm_up()
 
 

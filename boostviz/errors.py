@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 
 class BoostvizError(Exception):
-    """A mistake that the user can mend. The message is one line: file, cause and remedy."""
+    """Raised for any mistake that you can mend. Its one line names the file, cause and remedy."""
 
 
 def some_of(names: Sequence[str], most: int = 5) -> str:

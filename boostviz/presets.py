@@ -29,10 +29,16 @@ PRESETS: dict[Task, dict[str, Settings]] = {
         "f3boost": F3Settings(),
     },
 }
+"""The settings that training can start from, by task and then by name."""
 
 
 def preset(task: Task, name: str = "default", **changes: object) -> Settings:
-    """A preset's settings, with any fields changed."""
+    """The settings of a preset for "objects" or "boundaries". Keywords change its fields.
+
+    ```python
+    settings = boostviz.preset("objects", "fast", size=12, rounds=50)
+    ```
+    """
     if name not in PRESETS.get(task, {}):
         known = "; ".join(f"{', '.join(names)} for {job}" for job, names in PRESETS.items())
         raise BoostvizError(f"There is no preset {name!r} for {task}. Choose from {known}.")

@@ -14,7 +14,7 @@ MAX_THICKNESS = 500  # of an object, in the planes of a volume
 
 
 class Settings(BaseModel):
-    """A frozen choice of parts and sizes for one training run."""
+    """The settings of one training run, as `preset` gives them. `changed` makes an altered copy."""
 
     model_config = ConfigDict(
         frozen=True,

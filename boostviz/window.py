@@ -6,7 +6,10 @@ import numpy as np
 
 
 class Window(NamedTuple):
-    """Rows `top` to `bottom` and columns `left` to `right`, the ends excluded."""
+    """A rectangle of pixels: rows `top` to `bottom` and columns `left` to `right`.
+
+    As in a slice, the ends are excluded. `array[window.slices]` cuts it from an array.
+    """
 
     top: int
     left: int

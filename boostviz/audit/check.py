@@ -27,9 +27,18 @@ from boostviz.window import Window
 
 
 class CountCheck(BaseModel, frozen=True, allow_inf_nan=False):
-    """An immutable value: `draw`, `record` and `undo` each return a new one.
+    """A check of a model's count: you count random squares, and get a total with its interval.
 
-    Squares are answered in order. Passing over the hard ones would bias the total.
+    It never changes: `draw`, `record` and `undo` each return a new check. Squares are answered
+    in order, because passing over the hard ones would bias the total.
+
+    ```python
+    search = boostviz.search_images(model, images)
+    check = boostviz.CountCheck().draw(search, 30)
+    for square in check.waiting:
+        check = check.record(count_by_eye(images[square.image], square.window))
+    print(check.estimate())
+    ```
     """
 
     seed: int = Field(default_factory=lambda: secrets.randbelow(10**6), ge=0)
@@ -126,7 +135,7 @@ class CountCheck(BaseModel, frozen=True, allow_inf_nan=False):
         return self.model_copy(update={"answers": self.answers[:-1]})
 
     def estimate(self, class_name: str | None = None) -> Estimate:
-        """The total of all objects, or of one of `class_names`."""
+        """The `total` of all objects, or of one class, with its 95% interval, `low` to `high`."""
         if not self.answers:
             raise BoostvizError("No square has been checked yet. Check some first.")
         if class_name is None:
@@ -169,7 +178,11 @@ def with_checked_square(
     points: ArrayLike,
     classes: Sequence[str] | None = None,
 ) -> ObjectAnnotation:
-    """The annotation with a square as a complete region, whose objects are at the points."""
+    """Add a checked square to an annotation, so that the next training learns from it.
+
+    The window becomes a complete region. Its objects are the (n, 2) `points`, as (row, column),
+    which replace any points marked there before. `classes` has the class of each.
+    """
     objects, outline = as_points(points), window.outline
     outside, inside = ~window.holds(annotation.points), window.holds(objects)
     others = [r for r in annotation.complete_regions if not np.array_equal(r, outline)]
@@ -206,7 +219,7 @@ def proposed_objects(
 
 
 def project_checks(project: Project) -> tuple[CountCheck, ...]:
-    """The checks that a project holds, the latest last."""
+    """The count checks that the dock saved in a project, the latest last."""
     with reading(INDEX, "a project with checked squares"):
         return tuple(map(CountCheck.model_validate, project.checks))
 

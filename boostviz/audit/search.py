@@ -141,7 +141,12 @@ class Search:
 def search_images(
     model: ObjectModel, images: Iterable[Any], regions: Sequence[np.ndarray] = ()
 ) -> Search:
-    """Run a model over images, arrays or files. `regions` are polygons to count in, on each."""
+    """Run a model over images, arrays or files, to give a `CountCheck` its squares.
+
+    `regions` are (n, 2) polygons, as (row, column). If there are any, only the objects inside
+    them count, on every image. The result's `threshold_for(total)` gives the threshold at which
+    the model's count comes nearest to a checked total.
+    """
     searched = []
     for image in map(model.as_image, images):
         found = model.detect(image, threshold=min(model.threshold, WEAKEST))

@@ -29,6 +29,8 @@ if TYPE_CHECKING:
 
 
 class BatchOptions(NamedTuple):
+    """What `run_batch` does beyond its defaults. Each field is an option of `boostviz detect`."""
+
     threshold: float | None = None  # in place of the model's own
     size: float | None = None  # the objects' length in these images
     formats: tuple[Format, ...] = ()  # written as well as the CSV or PNG files
@@ -48,7 +50,7 @@ class BatchProgress(NamedTuple):
 
 
 class Outcome(NamedTuple):
-    """One plane's result, or one file's failure."""
+    """What `run_batch` reports: the result for one image, frame or volume, or a file's `error`."""
 
     name: str
     source: Path
@@ -79,11 +81,18 @@ def run_batch(
     out: str | Path,
     options: BatchOptions | None = None,
 ) -> Generator[BatchProgress | Outcome, None, None]:
-    """Detect in files, folders and projects, writing each file's results as it is finished.
+    """Detect in files, folders and projects, and write the results into the folder `out`.
 
-    A project's corrections are applied to the points of its images. A bad file gives an `Outcome`
-    with an error, and the rest go on. Close the generator to cancel; the same call later skips
-    what was finished. It refuses to start if it would overwrite anything but its own results.
+    Nothing happens until you iterate. It yields progress, and an `Outcome` for each result. A bad
+    file gives one with an `error`, and the rest go on. A project's corrections are applied to
+    its images. Close the generator to cancel; the same call later skips what was finished. It
+    refuses to start if it would overwrite anything but its own results.
+
+    ```python
+    for event in boostviz.run_batch(model, ["images"], "results"):
+        if isinstance(event, boostviz.Outcome):
+            print(event.name, event.error or event.count)
+    ```
     """
     out, options = Path(out), options or BatchOptions()
     product = _product(model, options)

@@ -17,7 +17,10 @@ _DRAWN_PLACES_KEPT = 4_000
 
 @dataclass(frozen=True)
 class Progress:
-    """Yielded inside long work, so that the caller can report, pause or stop."""
+    """Yielded during long work, so that the caller can report, pause or stop.
+
+    `fraction` is the share of the present step that is done, from 0 to 1, if that is known.
+    """
 
     message: str
     fraction: float | None = None
@@ -37,7 +40,11 @@ def complete(steps: Generator[Any, None, Result]) -> Result:
 
 @dataclass(frozen=True, eq=False)
 class Round:
-    """One finished round. It adds `step` times the response of `weak` to the margin."""
+    """One finished round of boosting, which adds a weak hypothesis such as a tree to the model.
+
+    A pixel's margin is its score before that is turned into a confidence. The round adds `step`
+    times the response of `weak` to it. `Model.describe` puts a round into words.
+    """
 
     number: int  # from 1
     weak: Any
@@ -63,7 +70,12 @@ DrawPool = Callable[[Sequence[Round], np.random.Generator], Steps[Pool]]
 
 @dataclass(frozen=True)
 class Parts:
-    """What a preset plugs into the loop. No part remembers anything from round to round."""
+    """The pieces that a learner plugs into the boosting loop.
+
+    Each round, `sample` draws points from the pool by the gradient of the `loss`, `learner` fits
+    a weak hypothesis to them, and `step` says how much of it to add. No part may remember
+    anything from round to round.
+    """
 
     # Makes the training points, with the margins that the given rounds give them.
     draw_pool: DrawPool

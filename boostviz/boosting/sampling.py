@@ -10,7 +10,11 @@ from boostviz.compiled import kernel
 
 @dataclass(frozen=True)
 class Filtering:
-    """Draw instances by the size of their gradient (Kokkinos, equation 11)."""
+    """A `Parts.sample` that draws `draws` points a round, favouring those with a large gradient.
+
+    This is equation 11 of Kokkinos, "Boundary Detection Using F-Measure-, Filter- and Feature-
+    (F³) Boost".
+    """
 
     draws: int
 

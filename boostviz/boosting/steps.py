@@ -11,7 +11,7 @@ from boostviz.boosting.sampling import systematic
 
 @dataclass(frozen=True)
 class FixedStep:
-    """For learners whose output is already the best step: take a fixed share of it."""
+    """A `Parts.step` that adds the same share, `rate`, of every weak hypothesis."""
 
     rate: float = 1.0
 

@@ -18,7 +18,11 @@ _ASSESSMENTS = 20  # in a whole run, as each is slow
 
 
 class BoundaryMap(NamedTuple):
-    """Three float32 (h, w) images."""
+    """What a boundary model detects, as three float32 (height, width) images.
+
+    `strength` is the confidence, from 0 to 1, that a boundary passes through each pixel.
+    `thinned` keeps only its crests, as lines one pixel wide. `orientation` is in radians.
+    """
 
     strength: np.ndarray  # 0 to 1
     orientation: np.ndarray  # along the boundary, 0 to pi from +x towards +y
@@ -26,7 +30,10 @@ class BoundaryMap(NamedTuple):
 
 
 class BoundaryMethod(Method):
-    """A way to learn an image of confidence whose crests are boundaries."""
+    """The base class of a learner of boundaries. Write `prepare` and `restore`, then register it.
+
+    It learns an image of confidence, whose crests become the boundaries.
+    """
 
     score_name = "F"
     threshold = 0.3

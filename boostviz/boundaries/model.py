@@ -31,6 +31,15 @@ _THINNING_REACH = 6  # working pixels
 
 @dataclass(frozen=True, eq=False, kw_only=True, repr=False)
 class BoundaryModel(Model):
+    """A trained `Model` that traces boundaries, and closes them into regions.
+
+    ```python
+    model = boostviz.load_model("berkeley")
+    lines = model.detect(image).thinned >= model.threshold
+    regions = model.regions(image)
+    ```
+    """
+
     method: BoundaryMethod
     # Puts the borders between regions in order. Unless given, it goes by their strength alone.
     merger: Merger = None  # type: ignore[assignment]

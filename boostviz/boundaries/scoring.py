@@ -137,7 +137,13 @@ def evaluate_boundaries(
     tolerance: float | None = None,
     suppress_first: bool = False,
 ) -> BoundaryScores:
-    """ODS, OIS, AP and every image's curve. The options are those of `score_image`."""
+    """Score boundary maps against their annotations, as the Berkeley benchmark does.
+
+    Each map is (height, width), with strengths from 0 to 1, and is cut at so many `thresholds`.
+    `tolerance` is how many pixels a match may be off; by default 0.75% of the image's diagonal.
+    `suppress_first` thins maps that are not thin yet. The result has `ods` (F at the best single
+    threshold), `ois` (F at each image's best), `ap`, and a curve for each of its `images`.
+    """
     maps, annotations = list(maps), list(annotations)
     if not maps or len(maps) != len(annotations):
         raise BoostvizError(

@@ -8,7 +8,7 @@ MAX_FIRST_STAGE_ROUNDS = 1_000
 
 
 class BoundarySettings(Settings):
-    """What every boundary preset needs to know."""
+    """The settings that every boundary preset has. Subclass it for a learner of your own."""
 
     task = "boundaries"
 

@@ -3,3 +3,4 @@
 from pathlib import Path
 
 SHIPPED_MODEL = Path(__file__).with_name("berkeley.boostviz")
+"""The path of the ready-made boundary model, which `load_model("berkeley")` also opens."""

@@ -22,9 +22,10 @@ def download_bsds500(
     mirror: str = MIRROR,
     registry: Path = REGISTRY,
 ) -> Path:
-    """Fetch what `folder` (by default in the user's cache) lacks, check every hash, and return it.
+    """Download the Berkeley Segmentation Data Set, and return its folder.
 
-    `progress(done, total)` is called after each file, in this thread; raise from it to cancel.
+    By default `folder` is in the user's cache. Only missing files are fetched, and every hash is
+    checked. `progress(done, total)` is called after each file; raise from it to cancel.
     """
     import pooch
 

@@ -21,10 +21,11 @@ def save_raster(
     image: Image,
     window: Window | None = None,
 ) -> None:
-    """Write a tiled TIFF, which lies on the map where `window` of the image does.
+    """Write a mask or a confidence image as a TIFF that lies on the map where the image does.
 
-    `values` is (h, w) at any resolution, or a function that gives them for a window of the image;
-    it is then asked for a piece at a time, so the raster may be of any size.
+    `values` covers `window` of the image, or all of it. It is (height, width) at any resolution,
+    or a function that gives the values of any window. A function is asked for a piece at a time,
+    so the raster may be of any size.
     """
     import rasterio
     from rasterio.transform import Affine

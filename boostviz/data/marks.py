@@ -219,7 +219,11 @@ def _by_paint(objects: Sequence[Mark], names: list[str]) -> list[tuple[list[Mark
 def annotation_from_points(
     points: np.ndarray, image: Image, *, complete: bool = False, name: str = "The points"
 ) -> ObjectAnnotation:
-    """From the data of a napari Points layer, in the image's pixels."""
+    """Make an annotation from (n, 2) points, as (row, column), such as a napari layer's data.
+
+    `complete` says that they mark every object. Points off the image are refused, in a message
+    that calls them `name`.
+    """
     return ObjectAnnotation(points=inside_image(points, image, name), complete=complete)
 
 
@@ -231,7 +235,11 @@ def annotation_from_shapes(
     complete: bool = False,
     name: str = "The shapes",
 ) -> ObjectAnnotation:
-    """From the data and shape types of a napari Shapes layer; each shape is one object."""
+    """Make an annotation from the `data` and `shape_type` of a napari Shapes layer.
+
+    Each shape is one object, with (n, 2) corners as (row, column). Polygons and ellipses give
+    outlines too. `complete` and `name` are as for `annotation_from_points`.
+    """
     marks = [shape_mark("", kind, as_points(v)) for kind, v in zip(kinds, shapes, strict=True)]
     return annotation_of(MarkList(marks, complete), image, name)
 

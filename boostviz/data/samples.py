@@ -24,7 +24,10 @@ SAMPLES = {
 
 
 def sample_folder(name: str) -> Path:
-    """A data set folder. Its `detect/` holds further images, without labels."""
+    """The folder of a sample data set: "cars", "trees", "nuclei", "embryo" or "boundaries".
+
+    Give it to `load_dataset`. Its `detect/` holds further images, without labels.
+    """
     if name not in SAMPLES:
         raise BoostvizError(f"There is no sample {name!r}. Choose from {', '.join(SAMPLES)}.")
     package = Path(__file__).resolve().parents[1]

@@ -17,9 +17,10 @@ _SOURCE_SIDE = 2048
 
 @dataclass(frozen=True)
 class Grid:
-    """An image's pixels after resizing it by `scale`. Both cover exactly the same rectangle.
+    """An image's pixels after resizing it by `scale`: the working grid on which a model sees it.
 
-    Every read is anchored to the whole image, so a window holds the same values as the whole.
+    The grid and the image cover exactly the same rectangle. Every read is anchored to the whole
+    image, so a window holds the same values as that part of the whole.
     """
 
     image_shape: tuple[int, int]

@@ -26,7 +26,10 @@ _FRAME_MS, _LAST_FRAME_MS = 220, 2_000
 def write_animation(
     path: str | Path, model: Model, example: Example, window: Window | None = None
 ) -> None:
-    """Write a GIF of the weights beside the result, as they change over the rounds."""
+    """Write a GIF of one example over the rounds: the result beside the weights of its labels.
+
+    `window` picks a part of the example's image.
+    """
     complete(animation_steps(path, model, example, window))
 
 

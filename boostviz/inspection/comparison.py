@@ -84,7 +84,10 @@ def summarise(model: Model) -> dict[str, str]:
 
 
 def compare_models(first: Model, second: Model) -> list[tuple[str, str, str]]:
-    """Rows of a name and two values: the main facts, then each setting that differs."""
+    """Compare two models in a table of text, whose rows have a name and each model's value.
+
+    The main facts and held-out scores come first, and then each setting that differs.
+    """
     facts = summarise(first), summarise(second)
     settings = [{name: str(value) for name, value in m.settings} for m in (first, second)]
     differing = [
@@ -98,7 +101,10 @@ def compare_models(first: Model, second: Model) -> list[tuple[str, str, str]]:
 def compare_results(
     first: Model, second: Model, image: Image, window: Window | None = None
 ) -> Disagreement:
-    """What both models find, and what only one does, each at its own threshold."""
+    """Run two models of one task on an image, each at its own threshold, and pair their results.
+
+    That gives `both`, `only_first` and `only_second`, each (n, 2) points as (row, column).
+    """
     if first.task != second.task:
         raise BoostvizError(
             f"One model finds {first.task} and the other {second.task}. Compare two of a kind."

@@ -23,12 +23,13 @@ def apply_corrections(
     size: float,
     outlined: Callable[[Detections], Detections] | None = None,
 ) -> Detections:
-    """The detections as the user corrected them, with an `origin` column.
+    """The detections as the user corrected them, with an `origin` column that says how.
 
-    The user's own objects come first, with confidence 1. Each corrected point claims the nearest
-    detection within a third of its size, or of `size`. So a deleted one stays deleted after
-    retraining, and an added one that a later model finds by itself is counted once. `outlined`
-    gives a table its outlines, so that the user's points can have them too.
+    `size` is the objects' length in pixels. Each corrected point claims the nearest detection
+    within a third of that, or of the detection's own size. So a deleted one stays deleted after
+    retraining, and an added one that a later model finds by itself is counted once. The user's
+    own objects come first, with confidence 1. `outlined` is a function that gives a table its
+    outlines, so that the user's points can have them too.
     """
     rows = _with_corrected_points(detections, corrections, size)
     if outlined and rows.outlines is not None:
@@ -132,7 +133,11 @@ class RegionCount(NamedTuple):
 def count_regions(
     points: np.ndarray, polygons: Sequence[np.ndarray], image: Image
 ) -> list[RegionCount]:
-    """Count the (n, 2) points in each polygon. A point on a shared edge is counted only once."""
+    """Count (n, 2) points in each polygon, giving its `count`, `area`, `density` and `unit`.
+
+    Points and corners are (row, column). A point on a shared edge is counted only once.
+    `count_by_region` does the same for a table of detections, class by class.
+    """
     members = in_polygons(points, list(map(polygon_of, polygons)), image.shape)
     table = members.table(image, np.ones(len(points), bool), {})
     columns = (table[name].tolist() for name in RegionCount._fields)

@@ -27,7 +27,10 @@ def iso_f(level: float) -> tuple[np.ndarray, np.ndarray]:
 
 
 def operating_point(held_out: HeldOut, threshold: float) -> OperatingPoint:
-    """The curve's point for a threshold: that of the next measured threshold at or above it."""
+    """The `precision`, `recall` and `f` that a threshold gives on a model's `held_out` labels.
+
+    They are those of the next measured threshold at or above it.
+    """
     passed = np.flatnonzero(held_out.thresholds >= threshold)
     false = held_out.false_per_image
     if not len(passed):

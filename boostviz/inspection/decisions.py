@@ -104,10 +104,12 @@ class Decision:
 def decide(
     model: Model, marks: Marks, finding: Finding, accept: bool, class_name: str = ""
 ) -> Decision:
-    """Accepting marks an object or a boundary; rejecting marks a confuser, or no boundary.
+    """Accept or reject a finding of `review_queue` or `likely_mistakes`.
 
-    For objects, the image's count follows at once, through its corrections. An accepted object has
-    the finding's class, unless `class_name` gives it another.
+    The result can `apply` itself to the image's `Marks`, and `undo` that later. Accepting marks
+    an object or a boundary; rejecting marks a confuser, or no boundary. For objects, the image's
+    count follows at once, through its corrections. An accepted object has the finding's class,
+    unless `class_name` gives it another.
     """
     classes = {}
     if model.task == "boundaries":

@@ -39,7 +39,10 @@ class Histograms(NamedTuple):
 
 
 def round_details(view: RoundView, point: ArrayLike | None = None) -> RoundDetails:
-    """The round's program or tree around an image point; by default the surest one in view."""
+    """The `nodes` of a round's program or tree as they apply to one pixel, with `thumbnails`.
+
+    `view` comes from a `RoundViewer`. `point` is (row, column); by default the surest in view.
+    """
     scene, state, explainer = view.scene, view.state, view.model.explainer
     pixel = scene_pixels(scene, surest(view) if point is None else np.asarray(point, float))
     crop, nodes = around(pixel, _THUMBNAIL_SIDE, scene.shape), explainer.nodes(state, pixel)
@@ -95,21 +98,27 @@ def lens(view: RoundView, point: np.ndarray) -> Placed:
 
 
 def node_image(view: RoundView, node: int) -> Placed:
-    """The image at a program's step, or the feature that a tree's node asks about."""
+    """The image at a step of a round's program, or the feature that a tree's node asks about.
+
+    `node` is a number from `round_details`. The result is placed as a `RoundViewer`'s images are.
+    """
     (values,) = view.model.explainer.node_images(view.state, [node], Window.whole(view.scene.shape))
     return place(view.scene, values)
 
 
 def unfiltered_votes(view: RoundView) -> Placed:
-    """`RoundView.weak` before the post-filter. Trees have none, so for them it is the same."""
+    """A round's votes before its post-filter. Trees have none, so for them it is `view.weak`."""
     votes = view.model.explainer.unfiltered_votes(view.state, Window.whole(view.scene.shape))
     return view.weak if votes is None else place(view.scene, votes)
 
 
 def class_histograms(view: RoundView, node: int = 0) -> Histograms | None:
-    """Of a program's feature, or of a tree's question over the pixels that reach its `node`.
+    """How well a round's test separates the classes, as histograms of the value that it tests.
 
-    None if no such pixel in view is labelled.
+    `view` comes from a `RoundViewer` that has an annotation. For a tree, `node` picks the
+    question, and only the pixels that reach it count. The result has the bins' `edges`, the
+    weight of `objects` and of `background` in each, and the `threshold`. It is None if no such
+    pixel in view is labelled.
     """
     pixels = np.column_stack(np.divmod(view.shared.targets.pixels, view.scene.shape[1]))
     if not len(pixels):

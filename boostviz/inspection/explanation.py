@@ -48,7 +48,16 @@ class Explanation:
 
 
 def explain(model: Model, image: Any, point: ArrayLike) -> Explanation:
-    """Explain the pixel at (row, column) of an image, array or file."""
+    """Say why a model gave its confidence to the pixel at (row, column) of an image or file.
+
+    The result has the `confidence`, the `parts` that the rounds added to the pixel's margin, and
+    the same shared out among features as `influences`.
+
+    ```python
+    for influence in boostviz.explain(model, image, found.points[0]).strongest(3):
+        print(influence.name, influence.amount)
+    ```
+    """
     image, place = model.as_image(image), np.asarray(point, float)
     if not Window.whole(image.shape).holds(place[None])[0]:
         raise BoostvizError(

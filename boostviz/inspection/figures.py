@@ -30,7 +30,7 @@ def new_figure(width: float, height: float) -> Figure:
 
 
 def save_figure(figure: Figure, path: str | Path) -> None:
-    """Write the figure in the format that the suffix names."""
+    """Write a matplotlib figure as PNG, SVG, PDF or JPEG, according to the ending of `path`."""
     path = Path(path)
     if path.suffix.lower() not in _SUFFIXES:
         raise BoostvizError(f"{path}: a figure's name must end in {', '.join(_SUFFIXES)}.")
@@ -44,7 +44,10 @@ def plain(text: str) -> str:
 
 
 def boundary_pr_figure(curves: Curves) -> Figure:
-    """Precision against recall over iso-F lines. `curves` maps a label to (recall, precision)."""
+    """Plot precision against recall, over lines of equal F-measure. It suits objects too.
+
+    `curves` maps each label to its arrays of (recall, precision).
+    """
     figure = new_figure(5, 5)
     axes = figure.subplots()
     for level in ISO_F_LEVELS:
@@ -68,7 +71,10 @@ def boundary_pr_figure(curves: Curves) -> Figure:
 
 
 def roc_figure(curves: Curves) -> Figure:
-    """Objects found against false alarms. `curves` maps a label to (false per image, recall)."""
+    """Plot the share of objects found against the false alarms in an image.
+
+    `curves` maps each label to its arrays of (false alarms per image, recall).
+    """
     figure = new_figure(5, 5)
     axes = figure.subplots()
     _draw_lines(axes, curves)
@@ -79,7 +85,10 @@ def roc_figure(curves: Curves) -> Figure:
 
 
 def timeline_figure(losses: Curves, scores: Curves, score_name: str) -> Figure:
-    """The training loss and, where measured, the held-out score, as label: (rounds, values)."""
+    """Plot the training loss by round and, beside it, the held-out score called `score_name`.
+
+    `losses` and `scores` map labels to what `loss_curve` and `held_out_curve` give.
+    """
     figure = new_figure(10 if scores else 5, 3)
     panels = figure.subplots(1, 2 if scores else 1, squeeze=False)[0]
     titles = ("Training loss (not accuracy)", f"{score_name} on held-out labels")

@@ -21,9 +21,10 @@ _MORE_DOUBT, _DEVIATIONS = 0.1, 2.5
 
 
 def image_flags(model: Model, image: Any, zoom: float = 1) -> dict[str, str]:
-    """A sentence on `brightness`, and one on `scale`, if the image is unlike the training ones.
+    """Say how an `Image` is unlike a model's training images, which may make its count wrong.
 
-    `zoom` is how much the user has the model enlarge it. A volume is judged by its middle plane.
+    The result has a sentence under "brightness", under "scale", both or neither. `zoom` is how
+    much the user has the model enlarge the image. A `Volume` is judged by its middle plane.
     """
     planes = planes_of(image)
     plane, flags = model.matched(planes[len(planes) // 2]), {}

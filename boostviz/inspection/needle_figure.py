@@ -17,7 +17,7 @@ _PANEL_INCHES = 2.6
 
 
 def needle_figure(model: Model) -> Figure:
-    """A column for each cue's projections, the best on top; or a panel for each main channel."""
+    """Plot where a model looks round a pixel: a panel for each of its main `needle_sets`."""
     sets = needle_sets(model)
     if columns := len({entry.column for entry in sets if entry.column}):
         depth = len(sets) // columns

@@ -39,7 +39,10 @@ class Strokes(NamedTuple):
 
 
 def needle_sets(model: Model) -> list[NeedleSet]:
-    """F³-boost's projections, cue by cue; or else one set for each channel, the most used first."""
+    """Where a model looks round a pixel, as a `NeedleSet` for each channel, the most used first.
+
+    For `f3boost`, the sets are its learned projections, cue by cue.
+    """
     return model.explainer.needles(model.rounds)
 
 
@@ -50,14 +53,21 @@ def needle_legend(model: Model) -> str:
 
 
 def place_needles(view: RoundView, needles: NeedleSet, point: ArrayLike | None = None) -> Strokes:
-    """The needles on the image, at a point (by default the surest), turned to its orientation."""
+    """A set of needles as lines to draw at one pixel, turned to that pixel's orientation.
+
+    `view` comes from a `RoundViewer`. `point` is (row, column); by default the surest in view.
+    The result's `vectors` are (n, 2, 2), as napari's Vectors layer takes them.
+    """
     scene, pixel = view.scene, snap(view, surest(view) if point is None else point)
     angle, mirrored = view.model.explainer.pose(scene, pixel, view.margins[*pixel].argmax())
     return strokes_of(needles, image_points(scene, pixel), angle or 0, mirrored, scene.grid.spacing)
 
 
 def needle_response(view: RoundView, needles: NeedleSet) -> Placed:
-    """The projection's response, or the channel itself, at each pixel's winning orientation."""
+    """An image of what a set of needles reads, at each pixel's best orientation.
+
+    `view` comes from a `RoundViewer`, and the result is placed as its images are.
+    """
     return place(view.scene, view.model.explainer.needle_response(view.state, needles))
 
 

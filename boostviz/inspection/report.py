@@ -53,9 +53,10 @@ def write_report(
     others: Sequence[Image] = (),
     checks: Sequence[CountCheck] = (),
 ) -> None:
-    """Write the data, settings, curves, needles, example results and counts as one page.
+    """Write one HTML page with a model's data, settings, curves, example results and counts.
 
-    `examples` are the annotated images, and `others` further images to count on.
+    `examples` are the annotated images, and `others` further images to count on. The counts
+    include each image's `corrections`, and the totals of any `checks` are shown beside them.
     """
     complete(report_steps(path, model, examples, corrections, others, checks))
 

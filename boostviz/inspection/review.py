@@ -19,9 +19,10 @@ Annotated = tuple[Image, Annotation | None]
 
 
 def review_queue(model: Model, images: Sequence[Annotated]) -> list[Finding]:
-    """The least certain detections, surest false alarms and worst misses, taken in turn.
+    """The places most worth a look: uncertain detections, false alarms and misses, in turn.
 
-    `images` pairs each image with its annotation, or with None.
+    `images` pairs each image with its annotation, or with None. Each finding has an `image`, a
+    `kind`, a `point` as (row, column) and a `confidence`. Settle one with `decide`.
     """
     return complete(scan_for_review(model, images, len(images)))
 

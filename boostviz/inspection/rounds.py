@@ -283,10 +283,18 @@ _VIEWS: dict[str, type[RoundView]] = {
 
 
 class RoundViewer:
-    """Gives the `RoundView` of any round on one window. Use it from one thread at a time.
+    """Shows what a model had learned by any round, on one `window` of an image.
 
-    It keeps the window's features and a bounded set of checkpoints for as long as it is handed
-    models of the same run. `example` is the image's index among the run's examples.
+    The view that `at` gives has the `points` found by then, and images such as `confidence`,
+    `change` and, given an `annotation`, the `weights` of its labels. Each image is (values, scale,
+    offset), where `values[i, j]` lies at `offset + scale * (i, j)` in the image's pixels.
+
+    The window's features are kept for as long as the models come from one run, so stepping is
+    quick. `example` is the image's index among the run's examples. Use one thread at a time.
+
+    ```python
+    values, scale, offset = boostviz.RoundViewer(image).at(model, 3).confidence
+    ```
     """
 
     def __init__(

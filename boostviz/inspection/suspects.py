@@ -30,7 +30,11 @@ def disagreement(suspect: Finding) -> float:
 
 
 def likely_mistakes(model: Model, examples: Sequence[Example]) -> list[Finding]:
-    """The most contradicted labels first. A "miss" is marked, and a "false alarm" is not."""
+    """Find labels that may be wrong: those that the model contradicts most come first.
+
+    A finding of the `kind` "miss" is marked but looks like background, and a "false alarm" is
+    labelled background but looks like an object. Findings are as in `review_queue`.
+    """
     return complete(scan_for_mistakes(model, examples))
 
 

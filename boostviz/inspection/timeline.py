@@ -16,6 +16,7 @@ class RoundRow(NamedTuple):
 
 
 def round_table(model: Model) -> list[RoundRow]:
+    """A row for each round: its `number`, `loss`, `held_out` score, `step` and `description`."""
     return [
         RoundRow(entry.number, entry.loss, entry.validation, entry.step, model.describe(entry))
         for entry in model.rounds
@@ -23,7 +24,7 @@ def round_table(model: Model) -> list[RoundRow]:
 
 
 def loss_curve(model: Model) -> tuple[np.ndarray, np.ndarray]:
-    """Round numbers, and the training loss after each."""
+    """Two arrays: the numbers of a model's rounds, and the training loss after each."""
     return np.arange(1, len(model.rounds) + 1), np.array([entry.loss for entry in model.rounds])
 
 

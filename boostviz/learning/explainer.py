@@ -24,7 +24,7 @@ class RoundState(NamedTuple):
 
 
 class Node(NamedTuple):
-    """One box in the diagram of a weak hypothesis."""
+    """One box in the diagram of a round: a question or leaf of a tree, or a step of a program."""
 
     number: int
     label: str
@@ -35,7 +35,7 @@ class Node(NamedTuple):
 
 
 class Influence(NamedTuple):
-    """What one feature added to a pixel's margin, over all rounds."""
+    """What one feature added to a pixel's margin over all rounds. A positive `amount` is for it."""
 
     name: str
     amount: float
@@ -43,7 +43,10 @@ class Influence(NamedTuple):
 
 
 class NeedleSet(NamedTuple):
-    """Where and along which direction one channel is read, for a pixel that faces along +x."""
+    """Where and along which direction a model reads one channel, round a pixel that faces +x.
+
+    Each needle is one such place. Offsets are (row, column), in working pixels.
+    """
 
     name: str
     offsets: np.ndarray  # (n, 2) from the pixel
@@ -61,9 +64,10 @@ class NeedleSet(NamedTuple):
 
 
 class Explainer:
-    """Shows each round as one box with its response, which suits any learner.
+    """Takes a learner's rounds apart for the inspector and for `explain`.
 
-    A learner that has more to show names a subclass as its `Method.explainer`.
+    This one shows each round as one box with its response, which suits any learner. A learner
+    that has more to show names a subclass as its `Method.explainer`.
     """
 
     diagram: ClassVar[Literal["graph", "tree"]] = "graph"

@@ -62,7 +62,12 @@ class HeldOut:
 
 @dataclass(frozen=True, eq=False, kw_only=True, repr=False)
 class Model(ABC):
-    """A trained detector. Its margin is the scorer's bias plus every round's response."""
+    """A trained detector, from `train` or `load_model`: an `ObjectModel` or a `BoundaryModel`.
+
+    `threshold` is the confidence from which a result counts. `held_out` has its accuracy on labels
+    that it did not learn from, or is None if there were too few. It never changes: methods such
+    as `with_readout` return a new model.
+    """
 
     settings: Settings
     method: Method
@@ -175,7 +180,7 @@ class Model(ABC):
         return self.scorer is other.scorer and self.settings.brightness == other.settings.brightness
 
     def prefix(self, rounds: int) -> Self:
-        """The model as of an earlier round, with the read-out that training chose back then."""
+        """The model of only its first rounds, with the threshold that training chose back then."""
         if rounds < 0:
             raise BoostvizError(f"There is no round {rounds}. Choose 0 to {len(self.rounds)}.")
         if rounds >= len(self.rounds):
@@ -205,9 +210,11 @@ class Model(ABC):
         return replace(self, channel_choice=ChannelChoice.seeking(str(channel)))
 
     def describe(self, round: Round) -> str:
+        """One of its `rounds` in words."""
         return self.scorer.describe(round.weak)
 
     def save(self, path: str | Path) -> None:
+        """Write the model as one file, such as `cars.boostviz`, which `load_model` opens."""
         write_model_file(path, self.store())
 
     def store(self) -> Stored:

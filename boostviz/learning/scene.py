@@ -16,7 +16,10 @@ from boostviz.window import Window
 
 @dataclass(frozen=True, eq=False)
 class Scene(ABC):
-    """The features of one window of an image. They serve every round of one run."""
+    """The features of one window of an image, on which any rounds of one run can be evaluated.
+
+    A learner's `Scorer` makes it. A subclass holds the features, and writes `respond`.
+    """
 
     grid: Grid
     window: Window  # on the grid
@@ -42,7 +45,7 @@ class Scene(ABC):
 
 
 class Scorer(ABC):
-    """Everything of a pixel classifier but its rounds."""
+    """All of a learner's model but its rounds: how it reads an image, and how it is stored."""
 
     bias: float  # the margin before the first round
 

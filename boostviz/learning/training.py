@@ -48,10 +48,11 @@ class Loop:
 
 
 class Training(ABC, Generic[Trained]):
-    """Iterate to train. Stop at any point, and iterate again to resume.
+    """A training run. Iterate over it to train; stop at any point, and iterate again to resume.
 
-    The rounds that it yields learn from every label. Unless validation data is given, a twin run
-    that leaves out part of the labels goes in step, and is scored on that part.
+    It yields each finished `Round`, and `Progress` in between. `finish` then gives the model.
+    The rounds learn from every label. Unless validation data is given, a second run that leaves
+    out part of the labels goes in step, and is scored on that part.
     """
 
     model_type: type[Trained]
@@ -131,12 +132,12 @@ class Training(ABC, Generic[Trained]):
         return self.finish()
 
     def snapshot(self) -> Trained:
-        """The rounds so far, with a provisional read-out. Instant, and safe on any thread."""
+        """The model so far, with a provisional threshold. It is instant, and safe on any thread."""
         rounds = self._finished_rounds()
         return self.build(rounds, latest_readout(self.method, rounds))
 
     def finish(self, rounds: int | None = None) -> Trained:
-        """The model with its read-out tuned, and with its best number of rounds unless given."""
+        """The model with its threshold tuned, and with its best number of rounds unless given."""
         kept = self._finished_rounds()[: self.rounds_to_keep() if rounds is None else rounds]
         readout, held_out = self.assess(len(kept), thorough=True)
         return self.build(kept, readout, held_out=held_out)

@@ -39,7 +39,7 @@ _STEPS = 256
 
 
 class Locator(BaseModel):
-    """A way to turn confidence into points."""
+    """How an object model turns its image of confidence into points. Training chooses one."""
 
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
 

@@ -38,7 +38,10 @@ class ObjectReadout(Readout):
 
 
 class ObjectMethod(Method):
-    """A way to learn an image of confidence whose peaks are objects of `settings.size`."""
+    """The base class of a learner of objects. Write `prepare` and `restore`, then register it.
+
+    It learns an image of confidence, whose peaks become objects `settings.size` pixels long.
+    """
 
     settings: ObjectSettings
 

@@ -41,6 +41,14 @@ _TILE, _BLOCK = 384, 3072
 
 @dataclass(frozen=True, eq=False, kw_only=True, repr=False)
 class ObjectModel(Model):
+    """A trained `Model` that finds objects, with their classes and outlines if it learned those.
+
+    ```python
+    found = model.detect(image)
+    print(len(found), found.points, found.confidence)
+    ```
+    """
+
     settings: ObjectSettings
     method: ObjectMethod
     locator: Locator

@@ -32,7 +32,7 @@ _OBJECTS_AT_ONCE = 64
 
 
 def outline_model(model: ObjectModel) -> "OutlineModel | None":
-    """The fine pass of a model's learned outliner, or None if it has learned no outlines.
+    """The part of a model that draws outlines, as a model to inspect; None if it learned none.
 
     Its rounds are the outliner's, and its confidence says which pixels lie inside an object. Give
     it to `RoundViewer`, `explain` and the like. After any round it detects the same points.

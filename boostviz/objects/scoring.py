@@ -122,7 +122,13 @@ def evaluate_objects(
     criterion: Criterion = "nearest",
     delineations: Sequence[np.ndarray | None] | None = None,
 ) -> dict[str, float]:
-    """The figures of the points as given, and `best_f1`, `ap` and `aroc` over thresholds."""
+    """Score each image's detections against its true centres, which are (n, 2) as (row, column).
+
+    A detection within `radius` pixels of an object is a hit. Under "nearest", a second one on
+    that object is a false alarm. Under "cueing" it is ignored, and `delineations` may give each
+    image a mask of the objects' extent. The result has `f1`, `precision`, `recall` and the mean
+    `count_error` of the points as given, and `best_f1`, `ap` and `aroc` over all thresholds.
+    """
     curve = score_curve(detections, truths, radius, criterion, delineations)
 
     def as_given(values: np.ndarray, if_none: float = 0.0) -> float:

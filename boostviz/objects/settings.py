@@ -13,7 +13,7 @@ MIN_SIZE, MAX_SIZE = 3.0, 2_000.0
 
 
 class ObjectSettings(Settings):
-    """What every object preset needs to know."""
+    """The settings that every object preset has. Subclass it for a learner of your own."""
 
     task = "objects"
 

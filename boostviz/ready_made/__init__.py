@@ -9,3 +9,4 @@ READY_MADE = {
     "trees": Path(__file__).with_name("trees.boostviz"),
     "berkeley": SHIPPED_MODEL,
 }
+"""The paths of the trained models that come with boostviz, by the names that `load_model` takes."""

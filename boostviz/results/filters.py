@@ -126,7 +126,10 @@ def passing(found: Detections, filters: Iterable[Filter]) -> np.ndarray:
 
 
 def filter_objects(found: Detections, filters: Iterable[Filter | str]) -> Detections:
-    """The objects that pass every filter. Measure them first, to filter on measurements."""
+    """The objects that pass every filter, such as "area>50" or "class=tumour".
+
+    To filter on measurements, `measure` the objects first.
+    """
     return found.only(passing(found, as_filters(filters)))
 
 

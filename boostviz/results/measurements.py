@@ -21,11 +21,15 @@ _SQUARE_ENOUGH = 0.01
 
 
 def measure(found: Detections, image: Any, size: float | None = None) -> Detections:
-    """The table with an `id` for each object, and its measurements as further columns.
+    """Add an `id` and measurements of size, shape and brightness to a table of detections.
 
     Lengths are in the image's own unit, and intensities are the file's own values. An object
     without an outline has no shape, and its intensity is that of a disc as wide as the object:
     `size` pixels, unless the table has a size for it. The image is read a tile at a time.
+
+    ```python
+    areas = boostviz.measure(found, image).columns["area"]
+    ```
     """
     image = as_subject(image)
     table = found.as_arrays()

@@ -22,6 +22,10 @@ _SLIVER = 0.03  # a smaller share of an object that a cut leaves is not an objec
 
 
 def delete_objects(corrections: Corrections, shown: Detections, rows: Iterable[int]) -> Corrections:
+    """The corrections, with some rows of a table deleted as well.
+
+    Here and in the other edits, `shown` is what `apply_corrections` gives for `corrections`.
+    """
     for row in rows:
         outline, point = _outline(shown, row), shown.points[row]
         if outline is None or shown.origin[row] in ("added", "moved"):
@@ -34,13 +38,14 @@ def delete_objects(corrections: Corrections, shown: Detections, rows: Iterable[i
 def classify_objects(
     corrections: Corrections, shown: Detections, rows: Iterable[int], name: str
 ) -> Corrections:
+    """The corrections, with some rows of the corrected table `shown` given the class `name`."""
     for row in rows:
         corrections = corrections.set_class(shown.points[row], name)
     return corrections
 
 
 def merge_objects(corrections: Corrections, shown: Detections, rows: Iterable[int]) -> Corrections:
-    """Make one object of several. It has the class of the largest."""
+    """The corrections, with some rows of `shown` made one object, of the largest one's class."""
     outlines = {row: _needed(shown, row) for row in rows}
     if len(outlines) < 2:
         raise BoostvizError("Merging needs two objects or more. Pick another one too.")

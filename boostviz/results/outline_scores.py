@@ -45,7 +45,12 @@ class OutlineMatches(NamedTuple):
 
 
 def evaluate_outlines(found: Iterable[np.ndarray], truth: Iterable[np.ndarray]) -> dict[str, float]:
-    """The figures of `boostviz evaluate outlines`, for label images and their true ones."""
+    """Score integer label images of objects against the true ones. 0 is the background.
+
+    Objects match if their intersection over union (IoU) reaches 0.5. `accuracy` is the matches
+    over the sum of matches, misses and false alarms, and `mean_accuracy` its mean for IoUs from
+    0.5 to 0.9. There are also `precision`, `recall`, `matched_iou` and the mean `count_error`.
+    """
     return outline_figures([OutlineMatches.of(*pair) for pair in zip(found, truth, strict=True)])
 
 

@@ -56,7 +56,10 @@ class BatchRecord(BaseModel):
 
 
 def load_batch(folder: str | Path) -> BatchRecord:
-    """The record of the finished batch whose results are in a folder."""
+    """Read the record that a finished `run_batch` or `boostviz detect` left in its folder.
+
+    Its `planes` have the `name`, `frame`, `count`, `classes` and `flags` of each image.
+    """
     path = Path(folder, SUMMARY)
     if path.is_file():
         with reading(path, "the record of a batch"):

@@ -26,10 +26,15 @@ class Edits(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Detections:
-    """A table with one row for each object, the most confident first.
+    """A table with one row for each object, the most confident first. Its `len` is the count.
 
     `points` is (n, 2) as (row, column), and `confidence` is (n,) from 0 to 1. `columns` holds any
-    further values by name, each as an (n,) array. They follow their rows, and are saved with them.
+    further values by name, such as "class", "outline" or "z", each as an (n,) array. They follow
+    their rows, and are saved with them.
+
+    ```python
+    found.above(0.8).save("sure.csv")
+    ```
     """
 
     points: np.ndarray = field(default_factory=lambda: np.empty((0, 2)))

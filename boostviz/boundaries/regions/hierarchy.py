@@ -19,7 +19,11 @@ MAX_BOX_PIXELS = 2**32
 
 @dataclass(frozen=True, eq=False)
 class Hierarchy:
-    """Nested regions. As the level rises from 0 to 1, neighbours merge, and none ever splits."""
+    """An image's closed regions at every level of detail, as `BoundaryModel.hierarchy` gives them.
+
+    As the level rises from 0 to 1, neighbouring regions merge, and none ever splits. So trying
+    another level needs no new detection.
+    """
 
     basins: Basins
     pairs: np.ndarray  # int32 (borders, 2): the two basins that each border parts

@@ -74,5 +74,9 @@ def region_figures(images: Sequence[Sequence[RegionMatch]]) -> dict[str, float]:
 
 
 def evaluate_regions(found: Iterable[np.ndarray], truth: Iterable[np.ndarray]) -> dict[str, float]:
-    """The figures of `boostviz evaluate regions`, for label images and their true ones."""
+    """Score integer label images of regions against the true ones, image by image.
+
+    The result has segmentation `covering`, the probabilistic Rand index `pri`, the variation of
+    information `vi` in bits, `accuracy` as in `evaluate_outlines`, and the Rand F-score `rand_f`.
+    """
     return region_figures([match_regions(*pair) for pair in zip(found, truth, strict=True)])

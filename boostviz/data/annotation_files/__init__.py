@@ -71,10 +71,13 @@ def load_annotation(
     classes: Classes = None,
     mask_kind: MaskKind | None = None,
 ) -> Annotation:
-    """What a file says of `image`. Several files are joined: a mask and points, or annotators.
+    """Read an annotation of `image` from a file of points, boxes, outlines or a mask.
 
-    `classes` picks the names, or a mask's values, that are wanted; by default all are.
-    A detector's results are read as marks, but never as complete ones.
+    Several files are joined, such as a mask with its points, or the boundaries of several
+    annotators. `task` is told from the file unless it is given. `classes` picks the class names,
+    or a mask's values, that are wanted; by default all are. `mask_kind` says what a mask's values
+    mean, where that cannot be told. A detector's results are read as marks, but never as
+    complete ones.
     """
     paths = [Path(path)] if isinstance(path, str | Path) else list(map(Path, path))
     if (task or task_of(paths[0])) == "boundaries":
@@ -120,8 +123,11 @@ def _read_boundaries(path: Path, image: Image | None) -> BoundaryAnnotation:
 
 
 def save_annotation(path: str | Path, annotation: Annotation) -> None:
-    """Write an object annotation's mask (`.png`) or points (`.csv`), or boundaries (`.mat`; one
-    annotator's also `.png`). The file says what of it is complete."""
+    """Write an annotation in a file that also says which parts of the image are complete.
+
+    For objects, a name that ends in `.csv` gets the points and one in `.png` the mask.
+    Boundaries go in a `.mat` file or, if there is one annotator, in a `.png`.
+    """
     path = Path(path)
     suffix = path.suffix.lower()
     if isinstance(annotation, ObjectAnnotation):

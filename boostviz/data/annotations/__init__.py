@@ -27,17 +27,22 @@ def as_points(points: object) -> np.ndarray:
 
 @dataclass(frozen=True, eq=False)
 class ObjectAnnotation:
-    """Paint, points or both.
+    """Where the objects of one image are, as points, as a painted mask, or both.
+
+    `points` and `confuser_points` are (n, 2), as (row, column). A confuser is a thing that looks
+    like an object and is not one. `mask` is uint8 (height, width), and holds `Label` values.
 
     An unmarked pixel is background only where every object is said to be marked: everywhere if
     `complete`, and otherwise inside the `complete_regions`. Each of those is a polygon, (n, 2) as
     (row, column); `Window.outline` gives one for a rectangle.
 
     `classes`, `sizes` and `outlines` have an entry for each of the `points`: its class's name,
-    its length in pixels and its `Outline`. Unknown ones are "", NaN and None.
+    its length in pixels and its `Outline`. Unknown ones are "", NaN and None. Each class has its
+    own value of object paint in the `mask`, 1 or from 4 up, which `paint_classes` names.
 
-    Each class has its own value of object paint in the `mask`: 1, or from 4 up. `paint_classes`
-    gives the class's name for each value.
+    ```python
+    annotation = boostviz.ObjectAnnotation(points=[(30, 40), (90, 80)], complete=True)
+    ```
     """
 
     mask: Mask | None = None
@@ -123,7 +128,12 @@ class ObjectAnnotation:
 
 @dataclass(frozen=True, eq=False)
 class BoundaryAnnotation:
-    """Thin `boundaries`, bool (annotators, H, W), and the `labelled` pixels (None for all)."""
+    """Where the boundaries of one image are, according to one or more annotators.
+
+    `boundaries` is bool (annotators, height, width), with lines one pixel wide. `labelled` is
+    bool (height, width) and says which pixels were looked at, or is None if all were.
+    `from_regions` and `from_paint` make one from a label image or from brush strokes.
+    """
 
     boundaries: np.ndarray
     labelled: np.ndarray | None = None

@@ -17,11 +17,16 @@ _SAME_POINT = 0.02
 
 @dataclass(frozen=True, eq=False)
 class Corrections:
-    """The points that the user added, deleted and moved, as (row, column).
+    """What a user changed in one image's detections. `apply_corrections` carries it out.
 
-    They are positions rather than rows of a table, so they still apply after retraining.
+    The changes are kept as places, in (row, column) pixels, so they still apply after retraining.
     `names` holds the class that the user gave to the point shown at each of the places `named`.
     `drawn` has the outlines that the user made, and `erased` those that they replaced or deleted.
+    Each method returns new corrections.
+
+    ```python
+    corrections = boostviz.Corrections().add((30, 40)).delete(found.points[0])
+    ```
     """
 
     added: np.ndarray = field(default_factory=lambda: np.empty((0, 2)))
@@ -63,7 +68,7 @@ class Corrections:
         return replace(self, added=added, drawn=drawn, named=self.named[kept], names=left)
 
     def erase(self, outlines: Iterable[Outline]) -> Self:
-        """Clear the ground of these outlines, be they detected or drawn."""
+        """Delete the objects that have these outlines, be they detected or drawn."""
         gone = tuple(outlines)
         drawn = tuple(outline for outline in self.drawn if outline not in gone)
         return replace(self, drawn=drawn, erased=(*self.erased, *gone))

@@ -15,6 +15,8 @@ Mask = Any  # uint8 (H, W): a NumPy array, or anything sliced like one
 
 
 class Label(IntEnum):
+    """The values of a painted mask. A confuser looks like an object and is not one."""
+
     UNLABELLED = 0
     OBJECT = 1
     BACKGROUND = 2

@@ -8,9 +8,10 @@ import numpy as np
 
 @dataclass(frozen=True, eq=False)
 class Outline:
-    """A box of the image, and which of its pixels belong to the object.
+    """The pixels of one object: a box of the image, and which pixels in it belong to the object.
 
-    `origin` is the box's first pixel, as (row, column) or (plane, row, column).
+    `origin` is the box's first pixel, as (row, column) or (plane, row, column), and `pixels` is a
+    bool array of the box's shape. `array[outline.slices][outline.pixels]` gives its values.
     """
 
     origin: tuple[int, ...]

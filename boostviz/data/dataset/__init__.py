@@ -53,7 +53,10 @@ class NoAnnotationError(BoostvizError):
 
 @dataclass(frozen=True, eq=False)
 class Example:
-    """One plane with its annotation, and what its data set says of the two, if anything."""
+    """An image with its annotation: what `train` learns from. A stack has one for each plane.
+
+    `split` names the part of its data set that it came from, such as "train", if there is one.
+    """
 
     image: Image
     annotation: Annotation
@@ -101,11 +104,17 @@ def load_dataset(
     pages_as_channels: bool = False,
     stack: StackKind | None = None,
 ) -> list[Example]:
-    """Every plane of every annotated image in a folder. What is left out is logged as a warning.
+    """Read a folder of images and their annotation files, as examples for `train`.
 
-    `splits` picks splits; without it, all but `test` are used. `labels` picks one kind of file
-    where there are both. `classes` and `mask_kind` are as for `load_annotation`, and
-    `pages_as_channels` and `stack` as for `load_planes`.
+    Each plane of each annotated image gives one. What is left out is logged as a warning.
+    `splits` picks splits by name; without it, all but `test` are used. `labels` picks "masks" or
+    "points" where there are both. `task`, `classes` and `mask_kind` are as for `load_annotation`,
+    and `pages_as_channels` and `stack` as for `load_planes`.
+
+    ```python
+    examples = boostviz.load_dataset(boostviz.sample_folder("nuclei"))
+    print(examples[0].image.shape, len(examples[0].annotation.points))
+    ```
     """
     layout = read_layout(path)
     choices = labels, splits, classes, mask_kind, pages_as_channels, stack

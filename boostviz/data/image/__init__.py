@@ -39,13 +39,17 @@ class _Survey(NamedTuple):
 
 
 class Image:
-    """Pixels on a common scale. Making one reads none; use `load_image` or `as_image`.
+    """One image, or one plane of a stack. Get one from `load_image` or `as_image`.
 
-    `no_data` is the value that marks a missing pixel when every band has it, `coverage` a mask
-    that is 0 there, and `alpha` whether the file calls its last band transparency, if it says.
-    `stack_axes` has the lengths of its file's stack, slowest first: T is time, Z depth, Q unnamed.
-    `tags` has what the file says of each band, if anything.
-    A plane of a volume has that `volume`, and its place `z` in it.
+    Pixels are read only when asked for, a window at a time, so an image may be larger than
+    memory. `read` gives them on a common scale, and `read_stored` as the file has them. `shape`
+    is (height, width). A plane of a stack has a `frame`; one of a volume also has that `volume`
+    and its place `z` in it. `stack_axes` has the lengths of the stack's axes, slowest first: T is
+    time, Z depth and Q unnamed.
+
+    A file's reader passes on what the file says. `no_data` is the value that marks a missing
+    pixel when every band has it, `coverage` a mask that is 0 at missing pixels, `alpha` whether
+    the last band is transparency, and `tags` each band's name and colour.
     """
 
     def __init__(
@@ -346,9 +350,10 @@ class Image:
 
 
 def as_image(source: Any, *, channel_axis: int | None = None, name: str = "") -> Image:
-    """An `Image` from one, or from a NumPy, Dask, zarr or similar array.
+    """Wrap a NumPy, Dask, zarr or similar array as an `Image`, without copying it.
 
-    Without `channel_axis`, the channels of a 3-D array are its shorter end.
+    The array is (height, width), or has channels along `channel_axis`. Without that, the channels
+    of a 3-D array are at its shorter end. `name` is used in messages and results.
     """
     if isinstance(source, Image):
         return source
@@ -362,7 +367,10 @@ def as_image(source: Any, *, channel_axis: int | None = None, name: str = "") ->
 
 
 def as_planes(array: Any, *, channel_axis: int | None = None, name: str = "") -> list[Image]:
-    """The planes of a stack or time series, numbered by `frame` if there are several."""
+    """Split the array of a stack or time series into an `Image` for each plane.
+
+    They are numbered by `frame`. `channel_axis` says which axis holds the channels, if any does.
+    """
     axes = _axes(array.shape, channel_axis, name)
     planes, stack = split_planes(array, axes, name or "The image"), stack_axes(array.shape, axes)
     return [
@@ -403,7 +411,7 @@ def as_volume(
 
 
 def join_channels(sources: Sequence[Any], *, name: str = "") -> Image:
-    """One image from channels that are held apart, as images or arrays."""
+    """Make one `Image` whose channels are those of several images or arrays of one size."""
     first, *others = (Image(as_image(source).pixels, name) for source in sources)
     return first.joined(others)
 

@@ -35,11 +35,11 @@ UNREAD_FORMATS = {
 def load_planes(
     path: str | Path, *, pages_as_channels: bool = False, stack: StackKind | None = None
 ) -> list[Image]:
-    """Every plane of a file, with `frame` set if there are several. No pixels are read yet.
+    """Open a stack or time series, as an `Image` for each plane. No pixels are read yet.
 
-    With `pages_as_channels`, what the file calls planes are the channels of one image. Planes
-    along a Z axis form volumes. `stack` says that an unnamed axis is depth too ("volume"), or
-    that every plane stands alone ("planes").
+    If there are several, each has its `frame`. With `pages_as_channels`, they are instead the
+    channels of one image. Planes along a Z axis form volumes. `stack` says that an unnamed axis
+    is depth too ("volume"), or that every plane stands alone ("planes").
     """
     path = Path(path)
     check_exists(path)
@@ -75,7 +75,7 @@ def load_planes(
 
 
 def load_volumes(path: str | Path) -> list[Volume]:
-    """The volume of each time point in a file. An axis that the file does not name is depth."""
+    """Open a 3-D file, as a `Volume` for each time point. An unnamed axis is taken as depth."""
     planes = load_planes(path, stack="volume")
     if not planes[0].volume:
         raise BoostvizError(f"{path}: has no axis of depth. Open it with load_planes.")
@@ -83,7 +83,15 @@ def load_volumes(path: str | Path) -> list[Volume]:
 
 
 def load_image(path: str | Path, *, pages_as_channels: bool = False) -> Image:
-    """The image in a file that has one plane."""
+    """Open a file that holds one image. No pixels are read yet.
+
+    With `pages_as_channels`, the pages of a stack are taken as the channels of one image.
+
+    ```python
+    image = boostviz.load_image("slide.tif")
+    corner = image.read(boostviz.Window(0, 0, 100, 100))
+    ```
+    """
     planes = load_planes(path, pages_as_channels=pages_as_channels)
     if len(planes) > 1:
         raise BoostvizError(

@@ -23,7 +23,11 @@ __all__ = ["ClassList", "Entry", "Marks", "Project", "Role", "SavedRun", "Stored
 
 @dataclass(frozen=True, eq=False)
 class Entry:
-    """One image. An `Image` that has no file gets its pixels stored in the project."""
+    """One image of a `Project`, with its `marks` and its `role`: "train", "validate" or "test".
+
+    `source` is a file, of which `frame` picks a plane, or an `Image`. One that has no file gets
+    its pixels stored in the project.
+    """
 
     source: Path | Image
     frame: int | None = None
@@ -92,6 +96,12 @@ class SavedRun:
 
 @dataclass(frozen=True, eq=False)
 class Project:
+    """A user's work: images with their marks, the settings, and the trained models in `runs`.
+
+    It never changes. Make an altered copy with `dataclasses.replace`, and save that through a
+    `ProjectFolder`. `examples` gives what there is to train on.
+    """
+
     task: Task = "objects"
     entries: tuple[Entry, ...] = ()
     settings: dict[str, Any] = field(default_factory=dict)

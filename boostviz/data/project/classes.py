@@ -39,9 +39,11 @@ class ObjectClass(NamedTuple):
 
 @dataclass(frozen=True)
 class ClassList:
-    """A project's classes. It is empty while there is one kind of object, and that has no name.
+    """A project's classes, each with a `name`, a `colour` and a value of `paint` in masks.
 
-    A mark that names no class belongs to the class that is painted with `Label.OBJECT`.
+    It is empty while there is one kind of object, and that has no name. A mark that names no
+    class belongs to the class that is painted with `Label.OBJECT`. `rename`, `merge` and `delete`
+    return a change, which `Project.with_class_change` applies to all the marks.
     """
 
     classes: tuple[ObjectClass, ...] = ()

@@ -37,7 +37,10 @@ Point = tuple[FiniteFloat, FiniteFloat]  # x, y
 
 @dataclass(frozen=True, eq=False)
 class Marks:
-    """A part is saved again only when it is a new object, so never change one in place."""
+    """All that a user has marked or corrected on one image of a project.
+
+    A part is saved again only when it is a new object, so never change one in place.
+    """
 
     objects: ObjectAnnotation | None = None
     boundary_paint: ObjectAnnotation | None = None  # its mask: 1 boundary, 2 no boundary

@@ -43,12 +43,21 @@ class _Saved(NamedTuple):
 
 
 def load_project(path: str | Path) -> Project:
-    """Open a project. No image or annotation is read until it is asked for."""
+    """Open a project's folder for reading. No image or annotation is read until it is asked for."""
     return ProjectFolder(path).open()
 
 
 class ProjectFolder:
-    """One window's or script's hold on a folder. It refuses to save over another's changes."""
+    """The folder that a `Project` is opened from and saved to.
+
+    Saving writes only what has changed, and refuses to overwrite what another window or script
+    has saved since. So open and save a project through the same `ProjectFolder`.
+
+    ```python
+    folder = boostviz.ProjectFolder("study")
+    folder.save(boostviz.Project("objects", (boostviz.Entry(image),)))
+    ```
+    """
 
     def __init__(self, path: str | Path) -> None:
         path = Path(os.path.abspath(path))

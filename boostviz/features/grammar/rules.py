@@ -22,8 +22,9 @@ def names_in(production: str) -> list[str]:
 
 
 class Grammar(BaseModel):
-    """Each symbol's productions with their weights. Drawing starts from `Feature`.
+    """The rules from which the `beamer` preset draws its image-processing programs.
 
+    `rules` gives each symbol's productions with their weights, and drawing starts from `Feature`.
     A symbol stands for a function of images. The production `Unary` hands the symbol's inputs on
     to `Unary`. `Binary(I, Unary)` applies `Binary` to the first input and to `Unary` of it. A name
     that is not a symbol is an operator.
@@ -103,4 +104,5 @@ FULL = _evenly(
     Morph="erode | dilate | open | close",
     LUnary="laws | laplace | gabor | violaJones",
 )
+"""The whole grammar of the BEAMER paper, from which the `beamer` preset draws its programs."""
 HAAR = _evenly(Feature="violaJones")
