@@ -182,8 +182,8 @@ def _validation(
     path: Path, task: Task, choices: dict[str, Any], learned: "list[Example]"
 ) -> "list[Example]":
     """The examples of `--val` that are not learned from. Without any, training holds out a part."""
-    from boostviz.data.dataset import kind_of_labels
     from boostviz.data.dataset.layouts import read_layout
+    from boostviz.data.dataset.selection import kind_of_labels
     from boostviz.data.project.index import is_project
 
     if is_project(path):

@@ -15,8 +15,10 @@ from boostviz.data.annotation_files import load_boundaries
 from boostviz.data.annotation_files.points_csv import has_depth, is_predicted
 from boostviz.data.annotations import ObjectAnnotation
 from boostviz.data.annotations.classes import class_key, is_object_paint
-from boostviz.data.dataset import PREDICTED, in_splits, read_dataset, usable_files
+from boostviz.data.dataset import read_dataset
 from boostviz.data.dataset.layouts import Layout, Pairing, boundary_files, read_layout
+from boostviz.data.dataset.objects import PREDICTED
+from boostviz.data.dataset.selection import in_splits, usable_files
 from boostviz.data.image_files import IMAGE_FORMATS, list_files
 from boostviz.data.marks import Mark
 from boostviz.data.project.index import is_project

@@ -13,7 +13,8 @@ from boostviz.errors import BoostvizError
 from boostviz.inspection.colours import FOUND
 from boostviz.inspection.pictures import draw_results, picture, tint_signed
 from boostviz.inspection.placed import Placed
-from boostviz.inspection.rounds import RoundView, RoundViewer
+from boostviz.inspection.round_views import RoundView
+from boostviz.inspection.rounds import RoundViewer
 from boostviz.learning.model import Model
 from boostviz.window import Window
 

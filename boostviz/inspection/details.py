@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 from boostviz.data.annotations import Label
 from boostviz.inspection.pictures import around, draw_lines, mark_points, picture, stretched, tint
 from boostviz.inspection.placed import Placed, image_points, place, scene_pixels
-from boostviz.inspection.rounds import RoundView
+from boostviz.inspection.round_views import RoundView
 from boostviz.learning.explainer import Node
 from boostviz.window import Window
 

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 from boostviz.errors import BoostvizError
 from boostviz.inspection.pictures import around
 from boostviz.inspection.placed import image_points, scene_pixels
-from boostviz.inspection.rounds import RoundView
+from boostviz.inspection.round_views import RoundView
 from boostviz.learning.explainer import Influence
 from boostviz.learning.model import Model
 from boostviz.learning.scene import Scene

@@ -14,7 +14,7 @@ from boostviz.inspection.details import surest
 from boostviz.inspection.explanation import snap
 from boostviz.inspection.pictures import draw_lines
 from boostviz.inspection.placed import Placed, image_points, place
-from boostviz.inspection.rounds import RoundView
+from boostviz.inspection.round_views import RoundView
 from boostviz.learning.explainer import NeedleSet
 from boostviz.learning.model import Model
 

@@ -14,8 +14,8 @@ import numpy as np
 from boostviz.boosting.loop import complete
 from boostviz.data.annotation_files import BOUNDARY_SUFFIXES, load_annotation
 from boostviz.data.annotations import Annotation, BoundaryAnnotation
-from boostviz.data.dataset import usable_files
 from boostviz.data.dataset.layouts import Pairing, find_images, read_layout
+from boostviz.data.dataset.selection import usable_files
 from boostviz.data.image_files import load_planes
 from boostviz.data.project_folder import is_project, load_project
 from boostviz.data.samples import sample_folder

@@ -5,7 +5,6 @@ import PIL.Image
 import pytest
 import tifffile
 
-from boostviz.data import dataset
 from boostviz.data.dataset import load_dataset
 from boostviz.data.dataset.layouts import boundary_files, find_annotations, find_images, read_layout
 from boostviz.data.image_files import tiff
@@ -122,7 +121,7 @@ def test_a_class_need_only_be_somewhere(tmp_path):
 
 
 def test_stacks_and_the_memory_budget(tmp_path, monkeypatch):
-    monkeypatch.setattr(dataset, "DENSE_MASK_BYTES", PHOTO.size)
+    monkeypatch.setattr("boostviz.data.dataset.objects.DENSE_MASK_BYTES", PHOTO.size)
     stack = np.stack([squares(255), squares(0, 255)])
     tifffile.imwrite(tmp_path / "a.tif", np.stack([PHOTO, PHOTO]))
     tifffile.imwrite(tmp_path / "a_mask.tif", stack)

@@ -8,7 +8,7 @@ from boostviz.inspection.colours import NEGATIVE, NEUTRAL, POSITIVE, SERIES
 from boostviz.inspection.details import lens
 from boostviz.inspection.explanation import Explanation, explain_click
 from boostviz.inspection.placed import Placed
-from boostviz.inspection.rounds import RoundView
+from boostviz.inspection.round_views import RoundView
 from boostviz.learning.explainer import Influence
 from boostviz.learning.model import Model
 from napari_boostviz.inspector.parts import PlainTable, caption, plot

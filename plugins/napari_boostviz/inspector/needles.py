@@ -20,7 +20,7 @@ from boostviz.inspection.needles import (
 )
 from boostviz.inspection.pictures import excerpt, value_limits
 from boostviz.inspection.placed import Placed
-from boostviz.inspection.rounds import RoundView
+from boostviz.inspection.round_views import RoundView
 from boostviz.learning.explainer import NeedleSet
 from boostviz.learning.model import Model
 from napari_boostviz.inspector.parts import gallery, literal

@@ -20,7 +20,7 @@ from boostviz.inspection.details import (
 )
 from boostviz.inspection.pictures import value_limits
 from boostviz.inspection.placed import Placed
-from boostviz.inspection.rounds import RoundView
+from boostviz.inspection.round_views import RoundView
 from boostviz.learning.model import Model
 from napari_boostviz.inspector.diagrams import ProgramGraph, TreeOutline
 from napari_boostviz.inspector.parts import caption, literal, plot

@@ -9,7 +9,7 @@ from qtpy.QtCore import Qt, QTimer
 from qtpy.QtWidgets import QLayout, QStackedLayout, QWidget
 
 from boostviz.inspection.details import surest
-from boostviz.inspection.rounds import RoundView
+from boostviz.inspection.round_views import RoundView
 from boostviz.learning.model import Model
 from boostviz.window import Window
 from napari_boostviz.layers.legend import LegendEntry

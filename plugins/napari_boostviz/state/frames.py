@@ -9,7 +9,7 @@ import numpy as np
 
 from boostviz.inspection.display import orientation_colours
 from boostviz.inspection.judges import judge_of
-from boostviz.inspection.rounds import BoundaryView
+from boostviz.inspection.round_views import BoundaryView
 from boostviz.learning.model import Model
 from boostviz.objects.scoring import match_nearest
 from boostviz.results.table import Detections

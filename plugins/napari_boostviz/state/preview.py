@@ -11,7 +11,8 @@ from psygnal import Signal
 
 from boostviz.boosting.loop import Steps, complete
 from boostviz.inspection.judges import judge_of
-from boostviz.inspection.rounds import RoundView, RoundViewer, fit_window
+from boostviz.inspection.round_views import RoundView
+from boostviz.inspection.rounds import RoundViewer, fit_window
 from boostviz.learning.model import Model
 from boostviz.window import Window
 from napari_boostviz.state.frames import PARTS, Frame

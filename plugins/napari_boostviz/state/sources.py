@@ -12,7 +12,7 @@ from boostviz.data.annotation_files.mask_kinds import MaskKind
 from boostviz.data.annotation_files.names import split_role
 from boostviz.data.annotations import Annotation, ObjectAnnotation
 from boostviz.data.annotations.classes import marked_classes
-from boostviz.data.dataset import Dataset, NoAnnotationError, read_dataset, task_in, usable_files
+from boostviz.data.dataset import Dataset, NoAnnotationError, read_dataset
 from boostviz.data.dataset.layouts import (
     Layout,
     Pairing,
@@ -20,6 +20,7 @@ from boostviz.data.dataset.layouts import (
     find_images,
     read_layout,
 )
+from boostviz.data.dataset.selection import task_in, usable_files
 from boostviz.data.files.listing import is_folder
 from boostviz.data.image import Image
 from boostviz.data.image_files import IMAGE_FORMATS, list_images, load_planes
