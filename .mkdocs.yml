@@ -2,18 +2,16 @@ site_name: boostviz
 theme: readthedocs
 validation:
   anchors: warn
+  omitted_files: warn
 exclude_docs: "*.py"
 nav:
   - index.md
-  - Tutorials: [tutorial-cars.md, tutorial-nuclei.md, tutorial-boundaries.md]
-  - In napari: [dock.md, dock-results.md, inspecting.md]
-  - measurements.md
-  - exporting.md
-  - classes.md
-  - outlines.md
-  - volumes.md
-  - checking-the-count.md
-  - Files: [projects.md, images.md, images-and-annotations.md, model-files.md]
-  - Reference: [command-line.md, scripting.md, settings.md, extending.md, limits.md]
-  - Methods: [methods-objects.md, methods-boundaries.md, methods-beamer.md, methods-f3boost.md]
-  - About: [architecture.md, benchmarks.md, changelog.md]
+  - glossary.md
+  - Tasks: [counting.md, ready-made.md, checking-the-count.md, classes.md, measurements.md, outlines.md, volumes.md,
+            regions.md, folders.md, exporting.md, inspecting.md, papers.md]
+  - Controls: [dock.md, command-line.md, settings.md]
+  - Python: [scripting.md, api.md, extending.md]
+  - Files: [images.md, annotations.md, result-files.md, scores.md, projects.md, model-files.md]
+  - Methods: [methods-objects.md, methods-outlines.md, methods-volumes.md, methods-checking.md, methods-boundaries.md,
+              methods-beamer.md, methods-f3boost.md]
+  - About: [limits.md, benchmarks.md, architecture.md, changelog.md]

@@ -28,6 +28,13 @@ def test_the_manual_imports_from_the_top_of_the_package_alone():
             assert name in boostviz.__all__, (page.name, name)
 
 
-def test_the_settings_page_is_current():
-    expected = runpy.run_path(ROOT / "docs/make_settings.py")["page"]()
-    assert (ROOT / "docs/settings.md").read_text("utf-8") == expected
+@pytest.mark.parametrize("name", ["settings", "api"])
+def test_a_generated_page_is_current(name):
+    expected = runpy.run_path(ROOT / f"docs/make_{name}.py")["page"]()
+    written = (ROOT / f"docs/{name}.md").read_text("utf-8")
+    assert written == expected, f"Run python -m docs.make_{name}"
+
+
+def test_the_api_reference_describes_every_public_name():
+    reference = (ROOT / "docs/api.md").read_text("utf-8")
+    assert set(boostviz.__all__) <= set(re.findall(r"^\| `(\w+)", reference, re.MULTILINE))

@@ -1,0 +1,120 @@
+"""Write api.md from the docstrings. A test checks that it is current."""
+
+import inspect
+from pathlib import Path
+
+import boostviz
+from boostviz.boundaries.model import BoundaryModel
+from boostviz.data.image import Image
+from boostviz.learning.model import Model
+from boostviz.learning.training import Training
+from boostviz.objects.model import ObjectModel
+
+INTRODUCTION = """# API reference
+
+Import these names from `boostviz`. Images, models and runs come from its functions, so their
+classes need no import. [Scripting](scripting.md) shows them at work, and Python's `help` gives
+the arguments' types. `python -m docs.make_api` writes this page from the docstrings.
+"""
+
+SECTIONS = {
+    "Images": """load_image load_planes load_volumes list_images as_image as_planes as_volume
+        join_channels Image Window""",
+    "Marks and data sets": """load_dataset Example ObjectAnnotation Label BoundaryAnnotation Outline
+        load_annotation save_annotation annotation_from_points annotation_from_shapes sample_folder
+        download_bsds500""",
+    "Training": """train preset PRESETS start_training continue_training Training Round Progress
+        warm_up BoostvizError""",
+    "Models": """load_model READY_MADE SHIPPED_MODEL Model ObjectModel Locator BoundaryModel
+        BoundaryMap Hierarchy""",
+    "Results": "Detections measure filter_objects Filter count_by_region count_regions save_raster",
+    "Corrections": """Corrections apply_corrections split_object merge_objects delete_objects
+        paint_object erase_pixels classify_objects""",
+    "Checking the count": "search_images CountCheck with_checked_square project_checks",
+    "Batches": "run_batch BatchOptions Outcome load_batch image_flags",
+    "Projects": "load_project Project ProjectFolder Entry Marks ClassList",
+    "Scoring": """evaluate_objects evaluate_classes evaluate_outlines evaluate_regions
+        evaluate_boundaries""",
+    "Inspecting": """RoundViewer outline_model round_table loss_curve held_out_curve round_details
+        node_image class_histograms unfiltered_votes explain needle_sets place_needles
+        needle_response likely_mistakes review_queue decide compare_models compare_results
+        operating_point""",
+    "Figures and reports": """timeline_figure roc_figure boundary_pr_figure needle_figure
+        save_figure write_report write_animation write_script""",
+    "Extending": """register_operator Operator Grammar FULL register_channel register_preset
+        ObjectMethod BoundaryMethod ObjectSettings BoundarySettings Scorer Scene Grid Pool Parts
+        fixed_pool Filtering FixedStep Explainer Node Influence NeedleSet""",
+}
+
+# Users get these from functions and never build them, so their arguments are not shown.
+RETURNED = {kind.__name__: kind for kind in (Image, Training, Model, ObjectModel, BoundaryModel)}
+
+# The classes' other members serve the package itself.
+MEMBERS = {
+    "Image": "channel_names pixel_size calibration read read_stored",
+    "Training": "run snapshot finish extend rewind",
+    "Model": "detect prefix with_readout with_brightness on_channel describe save",
+    "ObjectModel": """detect marks_found confidence_map mask with_readout with_outlines outlined
+        class_names thresholds accepted with_thresholds with_class_names of_class finder_of""",
+    "BoundaryModel": "detect regions hierarchy with_readout stages projections",
+    "Hierarchy": "regions labels",
+    "Detections": """above select with_columns rows_by_class outlines origin tally as_dict
+        label_image save""",
+    "CountCheck": "draw waiting record record_points undo estimate",
+    "Project": "examples relink with_class_change",
+    "ProjectFolder": "open save",
+    "ClassList": "rename merge delete",
+    "RoundViewer": "at",
+}
+
+# Values cannot have docstrings.
+CONSTANTS = {
+    "PRESETS": "The settings of each preset, by task and then by name.",
+    "READY_MADE": "The path of each ready-made model, by name.",
+    "SHIPPED_MODEL": "The path of the ready-made boundary model, `berkeley`.",
+    "FULL": "The grammar of the `beamer` preset, with every operator.",
+}
+
+
+def arguments(function):
+    """Its arguments without their types, and with `…` for a default that is not a plain value."""
+    shown = []
+    for name, parameter in inspect.signature(function).parameters.items():
+        default = parameter.default
+        if parameter.kind is parameter.KEYWORD_ONLY and "*" not in "".join(shown):
+            shown.append("*")
+        if default is parameter.empty:
+            shown.append(str(parameter.replace(annotation=parameter.empty)))
+        elif type(default) in (bool, int, float, str, type(None)):
+            shown.append(f"{name}={default!r}")
+        else:
+            shown.append(f"{name}=…")
+    return f"({', '.join(each for each in shown if each != 'self')})"
+
+
+def row(name, value, is_called):
+    description = CONSTANTS.get(name) or " ".join((inspect.getdoc(value) or "").split())
+    call = name + (arguments(value) if is_called else "")
+    return f"| `{call}` | {description} |"
+
+
+def rows(name):
+    value = RETURNED.get(name) or getattr(boostviz, name)
+    is_built = name not in (*RETURNED, *CONSTANTS, "BoostvizError", "Label")
+    yield row(name, value, is_built)
+    for member in MEMBERS.get(name, "").split():
+        found = getattr(value, member)
+        yield row(f"{name}.{member}", found, callable(found))
+
+
+def page():
+    lines = [INTRODUCTION]
+    for title, names in SECTIONS.items():
+        lines += [f"## {title}\n", "| Name | Description |", "|---|---|"]
+        lines += [line for name in names.split() for line in rows(name)]
+        lines.append("")
+    return "\n".join(lines)
+
+
+if __name__ == "__main__":
+    Path(__file__).with_name("api.md").write_text(page(), "utf-8")
