@@ -6,6 +6,7 @@ from pathlib import Path
 from types import ModuleType
 
 from boostviz import presets
+from boostviz.compiled import compile_ahead
 from boostviz.data.annotations import BoundaryAnnotation
 from boostviz.data.dataset import Example
 from boostviz.errors import BoostvizError
@@ -61,6 +62,7 @@ def start_training(
     ```
     """
     _check_task((*examples, *(validation or ())), settings.task)
+    compile_ahead("training")
     start: Callable[..., Training] = _engine(settings.task).start_training
     return start(_method_of(settings), examples, settings, validation, cache)
 
@@ -117,6 +119,7 @@ def warm_up(task: Task) -> None:
 
     `task` is "objects" or "boundaries". What is compiled is kept on disk for later runs.
     """
+    compile_ahead("training", "outlines")
     _engine(task).warm_up()
 
 

@@ -1,12 +1,21 @@
 """Compiling kernels with numba, with a cache on disk that never stands in the way."""
 
+import os
+import subprocess
+import sys
 from collections.abc import Callable
 from contextlib import suppress
-from functools import partial
+from functools import cache, partial
+from pathlib import Path
+from threading import Thread
 from typing import Any
 
 from numba import njit
 from numba.core.caching import FunctionCache
+
+from boostviz.threads import thread_count
+
+_wanted_soon: list[str] = []
 
 
 class _ForgivingCache(FunctionCache):
@@ -14,11 +23,15 @@ class _ForgivingCache(FunctionCache):
 
     def load_overload(self, *key: Any) -> Any:
         try:
-            return super().load_overload(*key)
+            loaded = super().load_overload(*key)
         except Exception:
+            loaded = None
             with suppress(OSError):
                 self.flush()  # so that what is compiled now can be saved
-            return None
+        if _wanted_soon and loaded is None:
+            Thread(target=_compile_elsewhere, args=_wanted_soon[:], daemon=True).start()
+        _wanted_soon.clear()
+        return loaded
 
     def save_overload(self, *entry: Any) -> None:
         with suppress(Exception):
@@ -32,8 +45,29 @@ def kernel(function: Callable[..., Any] | None = None, **options: Any) -> Any:
     """
     if function is None:
         return partial(kernel, **options)
-    compiled: Any = njit(nogil=True, **options)(function)
+    compiled: Any = njit(nogil=True, no_cfunc_wrapper=True, **options)(function)
     # numba raises this where it can write to no folder. Each process then compiles for itself.
     with suppress(RuntimeError):
         compiled._cache = _ForgivingCache(function)
     return compiled
+
+
+@cache
+def compile_ahead(*groups: str) -> None:
+    """Say which groups of `boostviz.precompile` will be needed soon.
+
+    numba compiles one kernel at a time in a process. So if the next kernel is not in the cache, as
+    after a fresh install, a second process compiles these groups into the cache meanwhile.
+    """
+    # In a program that embeds Python, such as QGIS, the executable is that program.
+    if thread_count() > 1 and Path(sys.executable or "").name.lower().startswith("python"):
+        _wanted_soon.extend(groups)
+
+
+def _compile_elsewhere(*groups: str) -> None:
+    # With -P, no file in the current folder is taken for a module.
+    command = [sys.executable, "-P", "-m", "boostviz.precompile", *groups]
+    with suppress(OSError):
+        subprocess.run(
+            command, env=os.environ | {"BOOSTVIZ_THREADS": "1"}, input=b"", capture_output=True
+        )

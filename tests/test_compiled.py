@@ -7,21 +7,33 @@ from pathlib import Path
 
 import pytest
 
+from boostviz import precompile
+from boostviz.boosting import tree_kernels
+from tests.quick_models import quick_model
+
 ROOT = Path(__file__).parents[1]
 MODULE = """
-from boostviz.compiled import kernel
+import subprocess, threading
+from boostviz.compiled import compile_ahead, kernel
+
+subprocess.run = lambda command, **_: print("precompiling", command[-1])
+compile_ahead("outlines")
 
 @kernel
 def twice(number):
     return 2 * number
 
-print(twice(21), "cached" if twice.stats.cache_hits else "compiled")
+answer = twice(21)
+for thread in threading.enumerate()[1:]:
+    thread.join()
+print(answer, "cached" if twice.stats.cache_hits else "compiled")
 """
 
 
 def run(folder, **changes):
     (script := folder / "twice.py").exists() or script.write_text(MODULE)
     kept = {name: value for name, value in os.environ.items() if "CACHE" not in name}
+    kept["BOOSTVIZ_THREADS"] = "2"
     done = subprocess.run(
         [sys.executable, script], env=kept | changes, capture_output=True, text=True, check=False
     )
@@ -30,11 +42,11 @@ def run(folder, **changes):
 
 
 def test_a_cache_that_is_cut_short_is_made_again(tmp_path):
-    assert run(tmp_path) == "42 compiled"
+    assert run(tmp_path) == "precompiling outlines\n42 compiled"
     for suffix in ("nbc", "nbi"):  # the code, and then its index
         (file,) = tmp_path.glob(f"__pycache__/*.{suffix}")
         file.write_bytes(file.read_bytes()[:40])
-        assert run(tmp_path) == "42 compiled"
+        assert run(tmp_path) == "precompiling outlines\n42 compiled"
     assert run(tmp_path) == "42 cached"
 
 
@@ -43,6 +55,13 @@ def test_kernels_run_where_nothing_can_be_written(tmp_path):
     # A file in a folder's place stops even the superuser, whom permissions would not.
     (blocked := tmp_path / "__pycache__").touch()
     assert run(tmp_path, HOME=str(blocked)) == "42 compiled"
+
+
+def test_precompiling_gives_kernels_the_types_that_training_does():
+    precompile.training()
+    precompile.outlines()
+    quick_model("objects")
+    assert len(tree_kernels.search_level.signatures) == 1
 
 
 def test_every_kernel_is_compiled_this_way():

@@ -12,6 +12,7 @@ from boostviz.batch.jobs import Corrected, Job
 from boostviz.batch.products.base import RASTERS, Product
 from boostviz.batch.tables import Tables, optional_output
 from boostviz.boosting.loop import Steps
+from boostviz.compiled import compile_ahead
 from boostviz.data.annotations.masks import aligned_windows, new_mask
 from boostviz.data.exports import save_raster
 from boostviz.data.image import Image
@@ -46,6 +47,8 @@ class ObjectProduct(Product):
             model = model.with_readout(threshold=self.threshold)
         model = model.with_outlines() if self.outlines or "labels" in self.formats else model
         object.__setattr__(self, "model", model)
+        if model.outliner:
+            compile_ahead("outlines")
         model.settings.changed(size=self.size)
         if self.size and "geotiff" in self.formats:
             raise BoostvizError("A GeoTIFF of objects is made at the model's size. Give no size.")
