@@ -1,30 +1,26 @@
 """Write api.md from the docstrings. A test checks that it is current."""
 
 import inspect
+import re
 from pathlib import Path
 
 import boostviz
-from boostviz.boundaries.model import BoundaryModel
-from boostviz.data.image import Image
-from boostviz.learning.model import Model
-from boostviz.learning.training import Training
-from boostviz.objects.model import ObjectModel
 
 INTRODUCTION = """# API reference
 
-Import these names from `boostviz`. Images, models and runs come from its functions, so their
-classes need no import. [Scripting](scripting.md) shows them at work, and Python's `help` gives
-the arguments' types. `python -m docs.make_api` writes this page from the docstrings.
+Every name here is imported from `boostviz`, and [Scripting](scripting.md) shows them at work.
+Python's `help` also gives the arguments' types, and often an example. `python -m docs.make_api`
+writes this page from the docstrings.
 """
 
 SECTIONS = {
     "Images": """load_image load_planes load_volumes list_images as_image as_planes as_volume
-        join_channels Image Window""",
+        join_channels Image Volume Window""",
     "Marks and data sets": """load_dataset Example ObjectAnnotation Label BoundaryAnnotation Outline
         load_annotation save_annotation annotation_from_points annotation_from_shapes sample_folder
         download_bsds500""",
-    "Training": """train preset PRESETS start_training continue_training Training Round Progress
-        warm_up BoostvizError""",
+    "Training": """train preset PRESETS Settings start_training continue_training Training Round
+        Progress warm_up BoostvizError""",
     "Models": """load_model READY_MADE SHIPPED_MODEL Model ObjectModel Locator BoundaryModel
         BoundaryMap Hierarchy""",
     "Results": "Detections measure filter_objects Filter count_by_region count_regions save_raster",
@@ -46,8 +42,9 @@ SECTIONS = {
         fixed_pool Filtering FixedStep Explainer Node Influence NeedleSet""",
 }
 
-# Users get these from functions and never build them, so their arguments are not shown.
-RETURNED = {kind.__name__: kind for kind in (Image, Training, Model, ObjectModel, BoundaryModel)}
+# Users do not call these classes themselves, so their arguments are not shown.
+NOT_CALLED = """Image Volume Label Settings Training BoostvizError Model ObjectModel BoundaryModel
+    Hierarchy Outcome ObjectSettings BoundarySettings"""
 
 # The classes' other members serve the package itself.
 MEMBERS = {
@@ -77,7 +74,7 @@ CONSTANTS = {
 
 
 def arguments(function):
-    """Its arguments without their types, and with `…` for a default that is not a plain value."""
+    """Its arguments without their types, and with `…` for a default that is not short and plain."""
     shown = []
     for name, parameter in inspect.signature(function).parameters.items():
         default = parameter.default
@@ -85,7 +82,7 @@ def arguments(function):
             shown.append("*")
         if default is parameter.empty:
             shown.append(str(parameter.replace(annotation=parameter.empty)))
-        elif type(default) in (bool, int, float, str, type(None)):
+        elif type(default) in (bool, int, float, str, type(None)) and len(repr(default)) < 20:
             shown.append(f"{name}={default!r}")
         else:
             shown.append(f"{name}=…")
@@ -93,15 +90,16 @@ def arguments(function):
 
 
 def row(name, value, is_called):
-    description = CONSTANTS.get(name) or " ".join((inspect.getdoc(value) or "").split())
+    text = CONSTANTS.get(name) or inspect.getdoc(value)
+    # A table's cell cannot hold an example.
+    description = " ".join(re.sub("```.*?```", "", text, flags=re.DOTALL).split())
     call = name + (arguments(value) if is_called else "")
     return f"| `{call}` | {description} |"
 
 
 def rows(name):
-    value = RETURNED.get(name) or getattr(boostviz, name)
-    is_built = name not in (*RETURNED, *CONSTANTS, "BoostvizError", "Label")
-    yield row(name, value, is_built)
+    value = getattr(boostviz, name)
+    yield row(name, value, name not in (*NOT_CALLED.split(), *CONSTANTS))
     for member in MEMBERS.get(name, "").split():
         found = getattr(value, member)
         yield row(f"{name}.{member}", found, callable(found))

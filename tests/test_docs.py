@@ -28,6 +28,12 @@ def test_the_manual_imports_from_the_top_of_the_package_alone():
             assert name in boostviz.__all__, (page.name, name)
 
 
+def test_the_sample_files_that_the_manual_names_exist():
+    for page in MANUAL:
+        for path in re.findall(r"sample_data[\w/.-]*\w", page.read_text("utf-8")):
+            assert (ROOT / path).exists(), (page.name, path)
+
+
 @pytest.mark.parametrize("name", ["settings", "api"])
 def test_a_generated_page_is_current(name):
     expected = runpy.run_path(ROOT / f"docs/make_{name}.py")["page"]()

@@ -50,7 +50,11 @@ class BatchProgress(NamedTuple):
 
 
 class Outcome(NamedTuple):
-    """What `run_batch` reports: the result for one image, frame or volume, or a file's `error`."""
+    """What `run_batch` reports: the result for one image, frame or volume, or a file's `error`.
+
+    It has the `name`, `frame` and `count`, the count of each of several `classes`, and in `flags`
+    a sentence for each way in which the image is unlike the training images.
+    """
 
     name: str
     source: Path

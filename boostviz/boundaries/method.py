@@ -21,7 +21,8 @@ class BoundaryMap(NamedTuple):
     """What a boundary model detects, as three float32 (height, width) images.
 
     `strength` is the confidence, from 0 to 1, that a boundary passes through each pixel.
-    `thinned` keeps only its crests, as lines one pixel wide. `orientation` is in radians.
+    `thinned` keeps only its crests, as lines one pixel wide. `orientation` is the direction along
+    the boundary, from 0 to π, measured from +x (columns) towards +y (rows).
     """
 
     strength: np.ndarray  # 0 to 1

@@ -115,7 +115,7 @@ class BoundaryModel(Model):
         return result
 
     def regions(self, image: Any, level: float | None = None) -> Detections:
-        """The closed regions of an image, at the model's own level unless one is given."""
+        """A table of an image's closed regions, at the model's own `level` unless one is given."""
         level = checked_level(self.level if level is None else level)
         return self.hierarchy(image).regions(level)
 

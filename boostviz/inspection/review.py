@@ -22,7 +22,9 @@ def review_queue(model: Model, images: Sequence[Annotated]) -> list[Finding]:
     """The places most worth a look: uncertain detections, false alarms and misses, in turn.
 
     `images` pairs each image with its annotation, or with None. Each finding has an `image`, a
-    `kind`, a `point` as (row, column) and a `confidence`. Settle one with `decide`.
+    `kind`, a `point` as (row, column) and a `confidence`. With several classes it has a
+    `class_name`, and an object of the wrong class is listed once, as a miss that was `taken_for`
+    another. Settle a finding with `decide`.
     """
     return complete(scan_for_review(model, images, len(images)))
 

@@ -59,6 +59,7 @@ class ObjectModel(Model):
 
     @property
     def class_names(self) -> list[str]:
+        """The names of the classes that it finds. A model of one class has one."""
         return [self.settings.class_name]
 
     @property

@@ -67,6 +67,7 @@ class ProjectFolder:
         self._models: dict[int, tuple[object, str]] = {}  # by id; the object keeps it unique
 
     def open(self) -> Project:
+        """Read the project. Its images, marks and models are read only when asked for."""
         finish_pending(self.path)
         index = read_index(self.path)
         entries = tuple(
