@@ -12,7 +12,7 @@ from boostviz.data.files.atomic import atomic_write
 from boostviz.data.image import Image
 from boostviz.window import Window
 
-_RASTER_TILE, _RASTER_STEP = 256, 2048
+_RASTER_STEP = 2048  # a multiple of GDAL's tiles, which are 256 pixels each way
 
 
 def save_raster(
@@ -34,15 +34,14 @@ def save_raster(
     height, width = window.shape if callable(values) else values.shape
 
     def piece(part: Window) -> np.ndarray:
-        shifted = part.within(Window(-window.top, -window.left, 0, 0))
+        shifted = part.moved(window.origin)
         block = np.asarray(values(shifted) if callable(values) else values[part.slices])
         return block.astype(np.uint8) if block.dtype == bool else block
 
     parts = aligned_windows((height, width), _RASTER_STEP)
     first = piece(parts[0])
-    options = {"tiled": True, "blockxsize": _RASTER_TILE, "blockysize": _RASTER_TILE}
-    profile: dict[str, Any] = {"compress": "deflate", "zlevel": 1, "bigtiff": "if_safer", **options}
-    profile["nodata"] = np.nan if first.dtype.kind == "f" else None
+    profile: dict[str, Any] = {"tiled": True, "compress": "deflate", "zlevel": 1}
+    profile |= {"bigtiff": "if_safer", "nodata": np.nan if first.dtype.kind == "f" else None}
     if place := image.georeference:
         to_image = np.diag([window.shape[1] / width, window.shape[0] / height, 1])
         to_image[:2, 2] = window.left, window.top

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import cv2
 import numpy as np
 import shapely
+from shapely.ops import split
 
 from boostviz.data.annotations import ObjectAnnotation, as_points
 from boostviz.data.annotations.classes import (
@@ -100,7 +101,6 @@ def box_mark(label: str, left: float, top: float, right: float, bottom: float) -
 
 def _longest_side(places: np.ndarray) -> float:
     """Of the smallest rectangle, at any angle, that holds the (n, 2) places."""
-
     centred = places - places.mean(axis=0)  # float32 is precise only near the origin
     return max(cv2.minAreaRect(centred.astype(np.float32))[1])
 
@@ -174,7 +174,8 @@ def annotation_of(
     regions: tuple[np.ndarray, ...] = ()
     if not any(mark.is_region for mark in objects):
         parts = shapely.get_parts([mark.outline for mark in listed.marks if mark.is_region] or None)
-        regions = tuple(np.array(part.exterior.coords[:-1]) for part in parts)
+        pieces = (piece for part in parts for piece in _without_holes(part))
+        regions = tuple(np.array(piece.exterior.coords[:-1]) for piece in pieces)
     complete = listed.complete and not (regions or listed.predicted)
     sizes = np.array([mark.length for mark in objects if mark.centre], float)
     return ObjectAnnotation(
@@ -189,6 +190,16 @@ def annotation_of(
         outlines=outlines_of_marks([mark for mark in objects if mark.centre], image.shape),
         paint_classes={} if mask is None else paint_classes_of(names),
     )
+
+
+def _without_holes(polygon: Any) -> Sequence[Any]:
+    """The polygon, cut along a row through each hole. Nobody has searched the holes for objects."""
+    if not polygon.interiors:
+        return [polygon]
+    _, left, _, right = polygon.bounds
+    rows = (shapely.Polygon(hole).centroid.x for hole in polygon.interiors)
+    cuts = shapely.MultiLineString([[(row, left - 1), (row, right + 1)] for row in rows])
+    return list(split(shapely.make_valid(polygon, method="structure"), cuts).geoms)
 
 
 def outlines_of_marks(marks: Sequence[Mark], image_shape: tuple[int, ...]) -> np.ndarray:

@@ -23,8 +23,13 @@ def write_lif(path, scenes, names, size, spacing):
     """Each scene is (T, Z, C, Y, X). A length runs from the first pixel's centre to the last's."""
     elements, blocks = "", b""
     for number, array in enumerate(scenes):
+        stored = array.tobytes()
+        if in_colour := names == ("Blue", "Green", "Red"):  # these lie side by side in each pixel
+            array = np.moveaxis(np.moveaxis(array, 2, -1).copy(), -1, 2)
+            stored = np.moveaxis(array, 2, -1).tobytes()
         channels = "".join(
-            f'<ChannelDescription DataType="0" ChannelTag="0" Resolution="16" Min="0" Max="65535" '
+            f'<ChannelDescription DataType="0" ChannelTag="{(3 - k) * in_colour}" '
+            f'Resolution="16" Min="0" Max="65535" '
             f'NameOfMeasuredQuantity="" Unit="" LUTName="{name}" IsLUTInverted="0" BitInc="0" '
             f'BytesInc="{k * array.strides[2]}"/>'
             for k, name in enumerate(names)
@@ -47,7 +52,7 @@ def write_lif(path, scenes, names, size, spacing):
         )
         name = f"Block{number}".encode("utf-16-le")
         header = struct.pack("<IIBQBI", 112, 14 + len(name), 42, array.nbytes, 42, len(name) // 2)
-        blocks += header + name + array.tobytes()
+        blocks += header + name + stored
     xml = (
         '<LMSDataContainerHeader Version="2"><Element Name="a"><Data/>'
         f"<Children>{elements}</Children></Element></LMSDataContainerHeader>"

@@ -10,15 +10,14 @@ TRIANGLE = np.array([(9.5, -0.5), (19.5, -0.5), (19.5, 9.9)])
 REGIONS = ObjectAnnotation(complete_regions=(SQUARE.outline, TRIANGLE))
 
 
-def test_the_mask_holds_the_pixels_whose_centres_are_inside():
+def test_pixels_are_complete_where_their_centres_are_inside():
     rows, columns = np.indices((20, 20))
-    expected = columns <= rows - 10
+    expected, pixels = columns <= rows - 10, np.dstack([rows, columns])
     expected[SQUARE.slices] = True
-    for window in (Window(0, 0, 20, 20), Window(4, 3, 17, 12), Window(0, 16, 5, 20)):
-        assert np.array_equal(REGIONS.complete_mask(window), expected[window.slices])
+    assert np.array_equal(REGIONS.complete_at(pixels), expected)
     assert REGIONS.complete_at(np.array([[1.6, 9.6], [1.4, 12], [10, 9]])).tolist() == [1, 0, 0]
-    assert ObjectAnnotation(complete=True).complete_mask(SQUARE).all()
-    assert not ObjectAnnotation().complete_mask(SQUARE).any()
+    assert ObjectAnnotation(complete=True).complete_at(pixels).all()
+    assert not ObjectAnnotation().complete_at(pixels).any()
 
 
 def test_merging_keeps_each_region_once():

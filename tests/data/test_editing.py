@@ -30,6 +30,12 @@ def test_merging_keeps_the_users_paint_on_top_and_lists_no_point_twice():
     assert imported.mask.tolist() == [[1, 1, 0]]
 
 
+def test_merging_keeps_an_object_at_the_very_centre_of_another():
+    nested = ObjectAnnotation(points=[(4, 4), (4, 4)], classes=["cell", "nucleus"])
+    assert merged(ObjectAnnotation(), nested).classes.tolist() == ["cell", "nucleus"]
+    assert merged(nested, nested).classes.tolist() == ["cell", "nucleus"]
+
+
 def test_erasing_takes_only_the_points_under_the_brush():
     marks = ObjectAnnotation(points=[(0, 0), (0, 9)], confuser_points=[(1, 1)])
     left = without_points(marks, (0, 0), 2)

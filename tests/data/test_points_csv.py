@@ -36,6 +36,7 @@ def table(tmp_path):
         "index,axis-0,axis-1\n0,7,1200.5\n1,40.25,3\n",
         " \tLabel\tArea\tX\tY\n1\ta.tif:1\t0\t1200.500\t7\n"
         "2\ta.tif:2\t0\t3\t40.250\n3\tMean\t0\t601\t23\n",
+        "by,class,x,y\nMax,SD,1200.5,7\nAda,SD,3,40.25\n,Mean,601,23\n,SD,846,23\n,Max,1200.5,41\n",
         "row,col\n[px],[px]\n7,1200.5\n40.25,3\n",
         "xmin,ymin,xmax,ymax\n1196,5,1206,10\n2,40,5,41.5\n",
         "file;x;y\ncafé.png;1 200,5;7\nother.png;1;1\ncafé.png;3;40,25\n".encode("cp1252"),
@@ -104,6 +105,14 @@ def test_own_points_come_back(tmp_path_factory, points, confusers, complete):
     np.testing.assert_array_equal(loaded.confuser_points, saved.confuser_points)
     assert (loaded.complete, loaded.size) == (complete, 12.5 if points else None)
     assert len(load_points(path)) == len(points)
+
+
+@pytest.mark.parametrize(
+    "name, encoding", [("龘靐", "utf-8"), ("龘靐", "utf-16"), ("Größe é", "cp1252"), ("é", "utf-8")]
+)
+def test_class_names_survive_any_encoding(table, name, encoding):
+    path = table(f"x,y,class\n1,2,{name}\n".encode(encoding))
+    assert load_annotation(path, IMAGE).classes.tolist() == [name]
 
 
 def test_detections_come_best_first(table):

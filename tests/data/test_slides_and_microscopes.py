@@ -67,7 +67,9 @@ def test_tiles_are_stitched_colours_are_rgb_and_no_pixel_size_is_made_up(tmp_pat
     tiles = [rgb[None, None, None, :, part, ::-1] for part in (slice(25), slice(20, 45))]
     zeiss = write_czi(tmp_path / "a.czi", tiles)
     nikon = write_nd2(tmp_path / "a.nd2", [rgb.transpose(2, 0, 1)[None, None, ::-1]], ["RGB"])
-    for image in map(load_image, (zeiss, nikon)):
+    bgr = rgb.transpose(2, 0, 1)[None, None, ::-1]
+    leica = write_lif(tmp_path / "a.lif", [bgr], ("Blue", "Green", "Red"), 0, 0)
+    for image in map(load_image, (zeiss, nikon, leica)):
         np.testing.assert_array_equal(image.read_stored(), rgb)
         assert (image.channel_names, image.calibration) == (("red", "green", "blue"), None)
 
@@ -77,6 +79,8 @@ def test_a_damaged_file_and_a_missing_extra_are_told_apart(tmp_path, monkeypatch
     (path := tmp_path / f"a{suffix}").write_bytes(bytes(500))
     with pytest.raises(BoostvizError, match=f"a{suffix}: cannot be read as an image"):
         load_planes(path)
+    if suffix == ".lif":  # which needs no extra
+        return
     monkeypatch.setitem(sys.modules, f"bioio_{suffix[1:]}", None)
     with pytest.raises(BoostvizError, match=r'pip install "boostviz\[bioio\]"'):
         load_planes(path)

@@ -195,8 +195,20 @@ def test_a_qupath_parent_is_a_complete_region(read, kind):
     annotation = read(text, name="a.geojson")
     assert annotation.points.tolist() == [[7.5, 7.5], [7.5, 22.5]]
     assert (annotation.mask != 0).sum() == 72
-    assert annotation.complete_mask(Window.whole(IMAGE.shape)).sum() == 40 * 30
+    assert annotation.complete_at(np.dstack(np.indices(IMAGE.shape))).sum() == 40 * 30
     assert read(text, name="a.geojson", classes="tumor").points.tolist() == [[7.5, 7.5]]
+
+
+def test_the_holes_of_a_qupath_parent_are_not_complete(read):
+    cells = [((5, 5, 6, 6), "cell", [], None), ((20, 5, 6, 6), "cell", [], None)]
+    content = json.loads(qupath(((0, 0, 40, 30), "annotation", [], None), *cells))
+    for x, y in ((10, 20), (25, 15)):
+        hole = [[x, y], [x + 4, y], [x + 4, y + 5], [x, y + 5], [x, y]]
+        content[0]["geometry"]["coordinates"].append(hole)
+    annotation = read(json.dumps(content), name="a.geojson")
+    complete = annotation.complete_at(np.dstack(np.indices(IMAGE.shape)))
+    assert complete.sum() == 40 * 30 - 2 * 4 * 5
+    assert not complete[20:25, 10:14].any()
 
 
 @pytest.mark.parametrize("name, points", [("a.csv", []), ("a.csv", [[3, 4]]), ("a.png", [])])

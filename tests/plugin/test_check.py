@@ -98,7 +98,7 @@ def test_squares_are_corrected_saved_learned_from_and_exported(bench, tmp_path):
     }
     assert sum(len(annotation.complete_regions) for annotation in taught.values()) == 3
     for item, window, *_ in squares:
-        assert taught[item.name].complete_mask(window).all()
+        assert taught[item.name].complete_at(np.mgrid[window.slices].T).all()
         assert (
             window.holds(taught[item.name].points).sum() == window.holds(CENTRES[item.name]).sum()
         )

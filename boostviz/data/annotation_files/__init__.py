@@ -79,7 +79,7 @@ def load_annotation(
     mean, where that cannot be told. A detector's results are read as marks, but never as
     complete ones.
     """
-    paths = [Path(path)] if isinstance(path, str | Path) else list(map(Path, path))
+    paths = _paths(path)
     if (task or task_of(paths[0])) == "boundaries":
         return load_boundaries(paths, image)
     names, files = class_names(classes), {one: read_object_file(one, image) for one in paths}
@@ -94,7 +94,7 @@ def load_boundaries(
     path: str | Path | Sequence[Path], image: Image | None = None
 ) -> BoundaryAnnotation:
     """From `.mat` or `.seg` files, or images of lines or regions. Each file adds its annotators."""
-    paths = [Path(path)] if isinstance(path, str | Path) else list(map(Path, path))
+    paths = _paths(path)
     parts = [_read_boundaries(one, image) for one in paths]
     for one, part in zip(paths, parts, strict=True):
         shape = image.shape if image else parts[0].boundaries.shape[1:]
@@ -104,6 +104,10 @@ def load_boundaries(
     areas = [part.labelled for part in parts if part.labelled is not None]
     labelled = np.any(areas, axis=0) if len(areas) == len(parts) else None
     return BoundaryAnnotation(np.concatenate([part.boundaries for part in parts]), labelled)
+
+
+def _paths(given: str | Path | Sequence[Path]) -> list[Path]:
+    return [Path(given)] if isinstance(given, str | Path) else list(map(Path, given))
 
 
 def _read_boundaries(path: Path, image: Image | None) -> BoundaryAnnotation:

@@ -53,7 +53,6 @@ def _unclear(stored: StoredMask) -> BoostvizError:
 
 def are_lines(marked: np.ndarray) -> bool:
     """Whether hardly any of the marked area is wider than a drawn line."""
-
     square = np.ones((_WIDEST_LINE + 1,) * 2, np.uint8)
     wide = cv2.morphologyEx(marked.astype(np.uint8), cv2.MORPH_OPEN, square)
     return bool(np.count_nonzero(wide) < 0.25 * np.count_nonzero(marked) < 0.125 * marked.size)

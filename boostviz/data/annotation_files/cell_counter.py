@@ -2,12 +2,11 @@
 
 import html
 import re
-from functools import lru_cache
 from pathlib import Path
 from xml.etree import ElementTree
 
 from boostviz.data.annotation_files.imagej_stacks import StackPosition, marks_on_plane
-from boostviz.data.files.decoded import Version, file_version
+from boostviz.data.files.decoded import until_changed
 from boostviz.data.files.reading import read_text
 from boostviz.data.image import Image
 from boostviz.data.marks import Mark, MarkList
@@ -17,10 +16,10 @@ ROOT = b"<CellCounter_Marker_File"
 _TYPED = re.compile(r"(?<=<Name>).*?(?=</Name>)|(?<=<Image_Filename>).*?(?=</Image_Filename>)")
 
 
-@lru_cache(maxsize=8)
-def _parse(version: Version) -> tuple[str, list[tuple[StackPosition, Mark]]]:
+@until_changed
+def _parse(path: Path) -> tuple[str, list[tuple[StackPosition, Mark]]]:
     """The title of the image, and the markers, whose x and y are those of a pixel."""
-    text = _TYPED.sub(lambda m: html.escape(html.unescape(m[0])), read_text(Path(version[0])))
+    text = _TYPED.sub(lambda m: html.escape(html.unescape(m[0])), read_text(path))
     root, placed = ElementTree.fromstring(text.lstrip()), []
     for counter in root.iter("Marker_Type"):
         number = counter.findtext("Type", "").strip()
@@ -33,9 +32,9 @@ def _parse(version: Version) -> tuple[str, list[tuple[StackPosition, Mark]]]:
 
 
 def named_images(path: Path) -> dict[str, str]:
-    title, _ = _parse(file_version(path))
+    title, _ = _parse(path)
     return {title: ""} if title else {}
 
 
 def read_marks(path: Path, image: Image) -> MarkList:
-    return MarkList(marks_on_plane(_parse(file_version(path))[1], image, path))
+    return MarkList(marks_on_plane(_parse(path)[1], image, path))

@@ -4,7 +4,6 @@ Run lengths are unpacked here because pycocotools makes an array of the whole im
 """
 
 from collections import defaultdict
-from functools import lru_cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -12,7 +11,7 @@ import numpy as np
 import shapely
 
 from boostviz.data.annotation_files.names import NameIndex
-from boostviz.data.files.decoded import Version, file_version
+from boostviz.data.files.decoded import until_changed
 from boostviz.data.files.reading import check_fits, check_shape, read_json
 from boostviz.data.image import Image
 from boostviz.data.marks import Mark, MarkList, box_mark, from_corner, outline_mark, pixel_mark
@@ -31,9 +30,9 @@ def _id(value: object) -> str:
     return str(value).removesuffix(".0")
 
 
-@lru_cache(maxsize=8)
-def _parse(version: Version) -> _Index:
-    data = read_json(version)
+@until_changed
+def _parse(path: Path) -> _Index:
+    data = read_json(path)
     images, annotations = defaultdict(list), defaultdict(list)
     for entry in data["images"]:
         images[entry["file_name"]].append(entry)
@@ -45,11 +44,11 @@ def _parse(version: Version) -> _Index:
 
 
 def named_images(path: Path) -> dict[str, str]:
-    return dict.fromkeys(_parse(file_version(path)).images, "")
+    return dict.fromkeys(_parse(path).images, "")
 
 
 def read_marks(path: Path, image: Image) -> MarkList:
-    index = _parse(file_version(path))
+    index = _parse(path)
     entries = index.images[index.names.find(image, path)]
     entries = [entry for entry in entries if image.frame in (None, entry.get("frame"))]
     if len(entries) != 1:

@@ -3,14 +3,13 @@
 import json
 import re
 from collections.abc import Iterator
-from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
 import shapely
 
 from boostviz.data.annotation_files.map_layers import MapLayer, Properties, layer_marks, map_layer
-from boostviz.data.files.decoded import Version, file_version
+from boostviz.data.files.decoded import until_changed
 from boostviz.data.files.reading import read_json
 from boostviz.data.files.text_tables import column_key
 from boostviz.data.image import Image
@@ -46,14 +45,10 @@ def _crs(data: Any) -> str | None:
     return f"EPSG:{code[1]}"
 
 
-@lru_cache(maxsize=8)
-def _parse(version: Version) -> MapLayer:
-    data = read_json(version)
-    return map_layer(list(_features(data, {})), _crs(data))
-
-
+@until_changed
 def read_layers(path: Path) -> list[MapLayer]:
-    return [_parse(file_version(path))]
+    data = read_json(path)
+    return [map_layer(list(_features(data, {})), _crs(data))]
 
 
 def named_images(path: Path) -> dict[str, str]:

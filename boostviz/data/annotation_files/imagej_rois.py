@@ -7,7 +7,6 @@ import re
 import zipfile
 from collections import Counter
 from collections.abc import Sequence
-from functools import lru_cache
 from pathlib import Path
 
 import numpy as np
@@ -15,7 +14,7 @@ import shapely
 from roifile import ROI_OPTIONS, ROI_SUBTYPE, ROI_TYPE, ImagejRoi
 
 from boostviz.data.annotation_files.imagej_stacks import StackPosition, marks_on_plane
-from boostviz.data.files.decoded import Version, file_version
+from boostviz.data.files.decoded import until_changed
 from boostviz.data.files.reading import UnknownFormatError, check_size, read_bytes
 from boostviz.data.image import Image
 from boostviz.data.marks import Mark, MarkList, from_corner, outline_mark, shape_mark
@@ -26,21 +25,21 @@ _SPLINE_STEPS = 8  # between two of the user's corners
 
 
 def named_images(path: Path) -> dict[str, str]:
-    _parse(file_version(path))  # so that any other archive is named as such
+    _parse(path)  # so that any other archive is named as such
     return {}
 
 
 def read_marks(path: Path, image: Image) -> MarkList:
-    placed, predicted = _parse(file_version(path))
+    placed, predicted = _parse(path)
     return MarkList(marks_on_plane(placed, image, path), predicted=predicted)
 
 
-@lru_cache(maxsize=8)
-def _parse(version: Version) -> tuple[list[tuple[StackPosition, Mark]], bool]:
+@until_changed
+def _parse(path: Path) -> tuple[list[tuple[StackPosition, Mark]], bool]:
     """The marks, and whether a detector made them."""
     named = [
         (name, roi)
-        for name, roi in _read_rois(Path(version[0]))
+        for name, roi in _read_rois(path)
         if roi.subtype not in _CAPTIONS and roi.roitype != ROI_TYPE.ANGLE
     ]
     rois, placed = [roi for _, roi in named], []

@@ -1,14 +1,13 @@
 """How ImageJ numbers the planes of a stack, and which frame of an image that is."""
 
 from collections.abc import Sequence
-from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 
 from boostviz.data.annotation_files.planes import rows_by_frame
-from boostviz.data.files.decoded import Version, file_version
+from boostviz.data.files.decoded import until_changed
 from boostviz.data.image import Image
 from boostviz.data.image_files import IMAGE_FORMATS
 from boostviz.data.marks import Mark
@@ -48,13 +47,13 @@ def _channels(image: Image) -> int:
     """The slices that ImageJ makes of one plane. It keeps 8-bit colour together in one."""
     is_tiff = image.path and IMAGE_FORMATS.get(image.path.suffix.lower()) == "tiff"
     if image.path and is_tiff and not image.pages_as_channels:
-        return 1 if _is_one_slice(file_version(image.path)) else image.pixels.shape[2]
+        return 1 if _is_one_slice(image.path) else image.pixels.shape[2]
     return image.pixels.shape[2]
 
 
-@lru_cache(maxsize=8)
-def _is_one_slice(version: Version) -> bool:
+@until_changed
+def _is_one_slice(path: Path) -> bool:
     import tifffile
 
-    with tifffile.TiffFile(version[0]) as file:
+    with tifffile.TiffFile(path) as file:
         return "C" not in file.series[0].axes and file.series[0].dtype == np.uint8

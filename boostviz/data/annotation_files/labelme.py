@@ -10,7 +10,6 @@ import numpy as np
 import shapely
 from PIL.PngImagePlugin import PngImageFile
 
-from boostviz.data.files.decoded import file_version
 from boostviz.data.files.reading import check_fits, check_shape, read_json
 from boostviz.data.image import Image
 from boostviz.data.marks import (
@@ -28,12 +27,12 @@ _NOT_OBJECTS = ("_background_", "__ignore__")
 
 
 def named_images(path: Path) -> dict[str, str]:
-    name = read_json(file_version(path)).get("imagePath")
+    name = read_json(path).get("imagePath")
     return {name: ""} if name else {}
 
 
 def read_marks(path: Path, image: Image) -> MarkList:
-    data = read_json(file_version(path))
+    data = read_json(path)
     if data.get("imageHeight") and data.get("imageWidth"):
         shape = int(data["imageHeight"]), int(data["imageWidth"])
         check_shape(path, shape, image.shape, str(image))

@@ -1,7 +1,6 @@
 """The formats of points, boxes and outlines, and how each is told from the others."""
 
 import re
-from functools import lru_cache
 from pathlib import Path
 from types import ModuleType
 
@@ -17,7 +16,7 @@ from boostviz.data.annotation_files import (
     voc,
     yolo,
 )
-from boostviz.data.files.decoded import Version, file_version
+from boostviz.data.files.decoded import until_changed
 from boostviz.data.files.reading import (
     UnknownFormatError,
     check_exists,
@@ -68,12 +67,12 @@ def mark_format(path: Path) -> ModuleType:
         return dota if dota.START.match(text) else points_csv if _WORDS.search(text) else yolo
     if module is voc and cell_counter.ROOT in read_bytes(path):
         return cell_counter
-    return _json_format(file_version(path)) if module is coco else module
+    return _json_format(path) if module is coco else module
 
 
-@lru_cache(maxsize=64)
-def _json_format(version: Version) -> ModuleType:
-    data = read_json(version)
+@until_changed
+def _json_format(path: Path) -> ModuleType:
+    data = read_json(path)
     first = data[0] if isinstance(data, list) and data else data
     keys = set(first) if isinstance(first, dict) else set()
     if data == [] or ("type" in keys and keys & {"features", "geometry", "coordinates"}):
@@ -82,7 +81,7 @@ def _json_format(version: Version) -> ModuleType:
         return coco
     if "shapes" in keys and keys & {"imagePath", "imageData"}:
         return labelme
-    raise unsupported(Path(version[0]), "Export the marks as COCO, LabelMe or GeoJSON")
+    raise unsupported(path, "Export the marks as COCO, LabelMe or GeoJSON")
 
 
 def read_marks(path: Path, image: Image) -> MarkList:

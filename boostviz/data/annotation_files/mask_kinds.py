@@ -98,7 +98,6 @@ def suits(kind: MaskKind, stored: StoredMask) -> bool:
 
 def _kind_of_few_values(stored: StoredMask) -> MaskKind | None:
     """Values from 0 to 3 may be paint, objects with their edges, a few instances, or classes."""
-
     whole = Window.whole(stored.values.shape)
     blocks = (window for window, block in painted_blocks(stored.values) if (block == 2).any())
     if (first := next(blocks, None)) is None:
@@ -139,7 +138,6 @@ def _contrasts(stored: StoredMask, window: Window, values: np.ndarray) -> list[f
 
 def _has_strokes(values: np.ndarray) -> bool:
     """Whether some piece of value 2 is drawn out, and far longer than those of value 1."""
-
     ones, twos = (
         cv2.connectedComponentsWithStats((values == v).view(np.uint8))[2][1:] for v in (1, 2)
     )
@@ -150,7 +148,6 @@ def _has_strokes(values: np.ndarray) -> bool:
 
 def _are_dots(stored: StoredMask) -> bool:
     """Whether most marked pixels touch no other."""
-
     alone = total = 0
     for _, block in painted_blocks(stored.values):
         marked = (block != 0).astype(np.uint8)

@@ -154,7 +154,6 @@ def _regions(stored: StoredMask) -> Iterator[tuple[Window, np.ndarray]]:
 
 def _objects(window: Window, pixels: np.ndarray) -> Iterator[tuple[Window, np.ndarray]]:
     """One value's pixels: an object, perhaps cut in two, or several far apart that share it."""
-
     _, pieces, boxes, _ = cv2.connectedComponentsWithStats(pixels.view(np.uint8))
     if max(window.shape) <= _MOST_SPREAD * boxes[1:, 2:4].max():
         yield window, pixels

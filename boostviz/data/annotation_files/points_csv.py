@@ -3,7 +3,6 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from contextlib import suppress
-from functools import lru_cache
 from itertools import groupby
 from pathlib import Path
 
@@ -14,7 +13,7 @@ from boostviz.data.annotation_files.names import NameIndex
 from boostviz.data.annotation_files.planes import rows_by_frame
 from boostviz.data.annotation_files.table_columns import MarkTable
 from boostviz.data.annotations import ObjectAnnotation
-from boostviz.data.files.decoded import Version, file_version
+from boostviz.data.files.decoded import until_changed
 from boostviz.data.files.reading import UnknownFormatError, check_exists, reading
 from boostviz.data.files.tables import write_table
 from boostviz.data.image import Image
@@ -89,20 +88,18 @@ class _Rows:
         return [Mark("", None, outline=outline, is_region=True) for outline in outlines]
 
 
-@lru_cache(maxsize=8)
-def _parse(version: Version) -> _Rows:
-    return _Rows(Path(version[0]))
+_parse = until_changed(_Rows)
 
 
 def named_images(path: Path) -> dict[str, str]:
-    parsed = _parse(file_version(path))
+    parsed = _parse(path)
     images = parsed.table.text.texts(parsed.table.image_column)
     splits = dict(zip(images, parsed.table.texts("split", "subset", "set"), strict=True))
     return {name: splits.get(name, "") for name in parsed.by_image if name}
 
 
 def read_marks(path: Path, image: Image) -> MarkList:
-    parsed = _parse(file_version(path))
+    parsed = _parse(path)
     table, name = parsed.table, parsed.names.find(image, path) if parsed.names else ""
     # All the planes of a stack are placed at once, as they are asked for one after another.
     key = name, image.shape, tuple(image.stack_axes.items()), image.calibration
@@ -158,13 +155,13 @@ def _pixels_per_unit(table: MarkTable, values: np.ndarray, image: Image) -> np.n
 def is_predicted(path: Path) -> bool:
     """Whether a detector wrote the table."""
     with reading(path, "a table of points"):
-        return _parse(file_version(path)).table.predicted
+        return _parse(path).table.predicted
 
 
 def has_depth(path: Path) -> bool:
     """Whether a column gives each mark's Z. ImageJ's Slice does not, as it serves any stack."""
     with suppress(UnknownFormatError), reading(path, "a table of points"):
-        table = _parse(file_version(path)).table
+        table = _parse(path).table
         return "slice" not in table.keys and bool(np.any(table.positions.get("Z", 0)))
     return False
 

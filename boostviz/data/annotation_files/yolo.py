@@ -1,13 +1,12 @@
 """YOLO text: a class number and a box, polygon or pose a line, as fractions of the image."""
 
-from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import shapely
 
-from boostviz.data.files.decoded import Version, file_version
+from boostviz.data.files.decoded import until_changed
 from boostviz.data.files.reading import UnknownFormatError, read_text, reading
 from boostviz.data.image import Image
 from boostviz.data.marks import Mark, MarkList, box_mark, from_corner, outline_mark
@@ -17,17 +16,15 @@ _SETTINGS_PATTERNS = ("data.yaml", "*.yaml", "*.yml", "classes.txt", "*.names", 
 _KEYPOINT_SLACK = 0.05  # of the image; a keypoint may lie a little outside its box
 
 
-@lru_cache(maxsize=16)
-def _settings_files(folder_version: Version) -> list[Path]:
-    folder = Path(folder_version[0])
+@until_changed
+def _settings_files(folder: Path) -> list[Path]:
     return [path for pattern in _SETTINGS_PATTERNS for path in sorted(folder.glob(pattern))]
 
 
-@lru_cache(maxsize=16)
-def _read_settings(version: Version) -> dict[str, Any]:
+@until_changed
+def _read_settings(path: Path) -> dict[str, Any]:
     import yaml
 
-    path = Path(version[0])
     with reading(path, "YOLO's settings"):
         if path.suffix not in (".yaml", ".yml"):
             return {"names": [line.strip() for line in read_text(path).splitlines()]}
@@ -39,8 +36,7 @@ def _read_settings(version: Version) -> dict[str, Any]:
 
 def read_settings(folder: Path) -> dict[str, Any]:
     """A folder's `data.yaml` or the like, or the `names` in its list of classes; otherwise {}."""
-    found = (_read_settings(file_version(p)) for p in _settings_files(file_version(folder)))
-    return next(filter(None, found), {})
+    return next(filter(None, map(_read_settings, _settings_files(folder))), {})
 
 
 def named_images(path: Path) -> dict[str, str]:

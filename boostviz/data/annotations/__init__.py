@@ -97,15 +97,6 @@ class ObjectAnnotation:
             inside[near] |= shapely.intersects_xy(shapely.Polygon(region), *points[near].T)
         return inside
 
-    def complete_mask(self, window: Window) -> np.ndarray:
-        """Bool (h, w): the window's pixels that lie where all objects are marked."""
-        mask = np.full(window.shape, self.complete)
-        for bounds in () if self.complete else map(Window.around, self.complete_regions):
-            part = bounds.overlap(window)
-            pixels = np.moveaxis(np.indices(part.shape), 0, -1) + part.origin
-            mask[part.within(window).slices] = self.complete_at(pixels)
-        return mask
-
     def painted_windows(self, side: int) -> list[Window]:
         """The tiles, of at most `side` pixels each way, that hold any paint."""
         return [] if self.mask is None else painted_windows(self.mask, side)

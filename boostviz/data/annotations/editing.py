@@ -37,7 +37,7 @@ def merged(own: ObjectAnnotation, imported: ObjectAnnotation) -> ObjectAnnotatio
         values = {name: v for v, name in {**painted_classes(own), **own.paint_classes}.items()}
         imported = with_class_names(imported, lambda name: name, values)
     points = np.concatenate([own.points, imported.points])
-    kept = _distinct(points)
+    kept = _unrepeated(own.points, imported.points)
     confusers = np.concatenate([own.confuser_points, imported.confuser_points])
     mask = own.mask if imported.mask is None else imported.mask
     if own.mask is not None and imported.mask is not None:
@@ -47,7 +47,7 @@ def merged(own: ObjectAnnotation, imported: ObjectAnnotation) -> ObjectAnnotatio
     return ObjectAnnotation(
         mask,
         points[kept],
-        confusers[_distinct(confusers)],
+        confusers[_unrepeated(own.confuser_points, imported.confuser_points)],
         own.complete or imported.complete,
         own.size or imported.size,
         tuple({r.tobytes(): r for r in own.complete_regions + imported.complete_regions}.values()),
@@ -69,6 +69,10 @@ def without_points(annotation: ObjectAnnotation, centre: Any, radius: float) -> 
     return annotation.changed(**kept) if kept else annotation
 
 
-def _distinct(points: np.ndarray) -> np.ndarray:
-    """The rows at which each point first occurs."""
-    return np.sort(np.unique(points, axis=0, return_index=True)[1])
+def _unrepeated(own: np.ndarray, imported: np.ndarray) -> np.ndarray:
+    """Which rows of the two lists to keep: all but the imported points that are there already.
+
+    Within one list a place may recur, as one object may lie at the very centre of another.
+    """
+    known = set(map(tuple, own.tolist()))
+    return np.array([True] * len(own) + [tuple(p) not in known for p in imported.tolist()], bool)

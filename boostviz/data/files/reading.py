@@ -3,10 +3,11 @@
 import json
 from collections.abc import Iterator
 from contextlib import contextmanager
-from functools import lru_cache
+from functools import partial
 from pathlib import Path
 from typing import Any
 
+from boostviz.data.files.decoded import until_changed
 from boostviz.errors import BoostvizError
 
 MAX_VALUES_AT_ONCE = 2**29  # pixels times bands
@@ -86,14 +87,16 @@ def read_text(path: Path) -> str:
     """A text file in any of the encodings that spreadsheets and editors save."""
     from charset_normalizer import from_bytes
 
-    text = from_bytes(read_bytes(path), threshold=10, cp_isolation=["utf_8", "utf_16", "cp1252"])
-    if not len(text):
+    # With so small a sample, the first encoding that decodes the whole file is taken. Judged on
+    # more, rare Chinese characters in UTF-8 would pass for Western text.
+    encodings = ["utf_8", "utf_16", "cp1252"]
+    text = from_bytes(read_bytes(path), steps=1, chunk_size=1, cp_isolation=encodings).best()
+    if text is None:
         raise BoostvizError(f"{path}: is not a text file. Save it as UTF-8 text.")
-    # Rare Chinese characters rank below their bytes as Western text, but little is UTF-8 by chance.
-    return str(next((match for match in text if match.encoding == "utf_8"), text.best()))
+    return str(text)
 
 
-@lru_cache(maxsize=1)
-def read_json(version: tuple[str, int, int]) -> Any:
-    """The content of a `file_version`. It is kept, as its format is told first and then read."""
-    return json.loads(read_text(Path(version[0])))
+@partial(until_changed, files=1)
+def read_json(path: Path) -> Any:
+    """The last file's content is kept, as its format is told first and then it is read."""
+    return json.loads(read_text(path))

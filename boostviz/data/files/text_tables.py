@@ -15,7 +15,9 @@ from boostviz.errors import BoostvizError
 
 _DELIMITERS = ",;\t| "
 _HEADER_LINES = 100
-_SUMMARIES = {"total", "totals", "sum", "mean", "average", "sd", "min", "max"}
+_SUMMARIES = {"total", "totals", "sum", "mean", "average"}
+# These also name people and classes, so they are statistics only beneath another, as in ImageJ.
+_FURTHER_SUMMARIES = _SUMMARIES | {"sd", "min", "max"}
 _MISSING = {"", "na", "n/a", "nan", "none", "null"}
 _PIXEL_UNIT = re.compile(r"[\W_]+(in )?(px|pix|pixels?)\W*$")
 _UNITS_CELL = re.compile(r"\W*(px|pix|pixels?)?\W*", re.IGNORECASE)
@@ -136,13 +138,12 @@ def read_text_table(
 def _body(
     table: TextTable, rows: Iterator[tuple[int, list[str]]], columns: Sequence[int]
 ) -> TextTable:
-    width = len(table.titles)
+    width, is_summary = len(table.titles), False
     for line, row in rows:
         filled = [cell for cell in row if cell]
-        is_summary = any(cell.casefold().rstrip(":") in _SUMMARIES for cell in row[:2])
-        if not filled or row == table.titles or is_summary:
-            continue
-        if filled[0].startswith("# "):
+        words = _FURTHER_SUMMARIES if is_summary else _SUMMARIES
+        is_summary = any(cell.casefold().rstrip(":") in words for cell in row[:2])
+        if not filled or row == table.titles or is_summary or filled[0].startswith("# "):
             continue
         if any(row[width:]):
             raise BoostvizError(

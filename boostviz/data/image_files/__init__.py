@@ -19,7 +19,8 @@ IMAGE_FORMATS = {
     **dict.fromkeys((".png", ".jpg", ".jpeg", ".bmp"), "pictures"),
     **dict.fromkeys((".tif", ".tiff", ".btf", ".svs"), "tiff"),
     ".zarr": "zarr_store",
-    **dict.fromkeys((".czi", ".nd2", ".lif"), "bioio_files"),
+    ".lif": "leica",
+    **dict.fromkeys((".czi", ".nd2"), "bioio_files"),
 }
 # Pictures that boostviz cannot read. They are named when a folder that holds them is used.
 UNREAD_FORMATS = {

@@ -1,4 +1,4 @@
-"""The files of Zeiss, Nikon and Leica microscopes, through bioio's reader for each."""
+"""The files of Zeiss and Nikon microscopes, through bioio's reader for each."""
 
 import math
 from dataclasses import dataclass
@@ -19,7 +19,7 @@ from boostviz.errors import BoostvizError
 
 
 def open_planes(path: Path) -> list[Image]:
-    """The planes of every scene. Tiles are stitched in a CZI file, and else are planes too."""
+    """The planes of every scene. Tiles are stitched in a CZI file, and are planes in an ND2."""
     version, suffix = file_version(path.absolute()), path.suffix.lower()
     reader, planes, names = _open(path), [], list[str]()
     for scene in range(len(reader.scenes)):
@@ -29,7 +29,7 @@ def open_planes(path: Path) -> list[Image]:
         pixels = split_planes(_ScenePixels(version, scene, order, shape), axes, path)
         block = reader.dims.Y, reader.dims.X  # a tile, or else the whole plane
         check_fits(path, math.prod(block) * pixels[0].shape[2])
-        if suffix == ".lif" or not scene:  # only Leica's scenes are separate experiments
+        if not scene:  # they all have the same channels
             names = [] if "S" in order else reader.channel_names or []
         stack = stack_axes(shape, axes)
         stated: dict[str, Any] = {
@@ -60,14 +60,13 @@ def _layout(reader: Any, suffix: str) -> tuple[str, tuple[int, ...]]:
     """The letter and the length of each of the current scene's axes."""
     if suffix == ".nd2":
         return reader.dims.order, tuple(reader.shape)
-    array = _lazy_array(reader, suffix)
+    array = _lazy_array(reader)
     return "".join(array.dims), array.shape
 
 
-def _lazy_array(reader: Any, suffix: str) -> Any:
-    """Leica's tiles stay apart, as bioio stitches them without regard to their true overlap."""
-    is_mosaic = suffix == ".czi" and "M" in reader.dims.order
-    return reader.mosaic_xarray_dask_data if is_mosaic else reader.xarray_dask_data
+def _lazy_array(reader: Any) -> Any:
+    """The current scene of a CZI file."""
+    return reader.mosaic_xarray_dask_data if "M" in reader.dims.order else reader.xarray_dask_data
 
 
 def _calibration(reader: Any, suffix: str, has_depth: bool) -> Calibration | None:
@@ -103,6 +102,6 @@ class _ScenePixels:
             parts = {axis: part for axis, part in chosen.items() if part != slice(None)}
             block = np.asarray(reader.get_image_data(kept, **parts))
         else:
-            block = _lazy_array(reader, suffix).data[key].compute(scheduler="synchronous")
+            block = _lazy_array(reader).data[key].compute(scheduler="synchronous")
         # Zeiss and Nikon keep colours as blue, green, red.
         return np.flip(block, kept.index("S")) if "S" in kept else block

@@ -2,6 +2,7 @@
 
 import re
 from pathlib import Path
+from xml.etree import ElementTree
 
 import numpy as np
 import tifffile
@@ -13,8 +14,8 @@ from boostviz.data.image import Image
 from boostviz.data.image.calibration import Calibration
 from boostviz.data.image.channel_tags import ChannelTag
 from boostviz.data.image.pixels import PalettePixels, Pixels, name_axes, stack_axes
-from boostviz.data.image_files.tiff_calibration import read_calibrations
-from boostviz.data.image_files.tiff_channels import read_channel_tags
+from boostviz.data.image_files.tiff_calibration import ome_calibration, tagged_calibration
+from boostviz.data.image_files.tiff_channels import ome_channels, tagged_channels
 from boostviz.data.image_files.tiff_pixels import series_planes
 
 _MAP_TAGS = ("ModelPixelScaleTag", "ModelTransformationTag")
@@ -31,13 +32,24 @@ def open_planes(path: Path) -> list[Image]:
         if not file.series:
             raise ValueError("it holds no image")
         _check_whole(file)
-        tags = read_channel_tags(file)
         return [
             image
-            for number, calibration in enumerate(read_calibrations(file))
+            for number, (calibration, tags) in enumerate(_descriptions(file))
             if not number or _is_further_image(file.series[number], file.series[0])
-            for image in _series_images(path, file, number, calibration, tags[number])
+            for image in _series_images(path, file, number, calibration, tags)
         ]
+
+
+def _descriptions(file: tifffile.TiffFile) -> list[tuple[Calibration | None, list[ChannelTag]]]:
+    """The pixel size and the channels of each series, from its OME-XML or else its tags."""
+    if file.series[0].kind == "ome":
+        images = ElementTree.fromstring(file.ome_metadata or "").findall("{*}Image/{*}Pixels")
+        if len(images) == len(file.series):
+            return [
+                (ome_calibration(i.attrib), ome_channels(i.findall("{*}Channel"))) for i in images
+            ]
+    imagej = file.imagej_metadata or {}
+    return [(tagged_calibration(s.keyframe, imagej), tagged_channels(s)) for s in file.series]
 
 
 def _check_whole(file: tifffile.TiffFile) -> None:

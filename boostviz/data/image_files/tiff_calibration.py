@@ -2,7 +2,6 @@
 
 import re
 from typing import Any
-from xml.etree import ElementTree
 
 import tifffile
 
@@ -13,22 +12,13 @@ _METRIC_UNITS = {3: "cm", 4: "mm", 5: "um"}
 _COARSEST_TAGGED = 20e-6
 
 
-def read_calibrations(file: tifffile.TiffFile) -> list[Calibration | None]:
-    """One for each series."""
-    if file.series[0].kind == "ome":
-        images = ElementTree.fromstring(file.ome_metadata or "").findall("{*}Image/{*}Pixels")
-        if len(images) == len(file.series):
-            return [_from_ome(image.attrib) for image in images]
-    return [_from_tags(series.keyframe, file.imagej_metadata or {}) for series in file.series]
-
-
-def _from_ome(pixels: dict[str, str]) -> Calibration | None:
+def ome_calibration(pixels: dict[str, str]) -> Calibration | None:
     names = (f"PhysicalSize{axis}" for axis in "YXZ")
     lengths = ((float(pixels.get(name, 0)), pixels.get(f"{name}Unit", "µm")) for name in names)
     return stated_calibration(*lengths)
 
 
-def _from_tags(page: tifffile.TiffPage, imagej: dict[str, Any]) -> Calibration | None:
+def tagged_calibration(page: tifffile.TiffPage, imagej: dict[str, Any]) -> Calibration | None:
     if page.is_svs and (stated := re.search(r"\|\s*MPP\s*=\s*([\d.,]+)", page.description)):
         microns = float(stated[1].replace(",", ".")), "µm"  # written in the scanner's locale
         return stated_calibration(microns, microns, (0, None))

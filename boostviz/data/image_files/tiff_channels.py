@@ -11,16 +11,12 @@ from boostviz.data.image.channel_tags import ChannelTag
 _IMAGEJ_COLOURS = ("#ff0000", "#00ff00", "#0000ff", "#ffffff", "#00ffff", "#ff00ff", "#ffff00")
 
 
-def read_channel_tags(file: tifffile.TiffFile) -> list[list[ChannelTag]]:
-    """For each series, a tag for each band. A photograph, which needs none, has an empty list."""
-    if file.series[0].kind == "ome":
-        images = ElementTree.fromstring(file.ome_metadata or "").findall("{*}Image/{*}Pixels")
-        if len(images) == len(file.series):
-            return [_from_ome(image.findall("{*}Channel")) for image in images]
-    return [_from_imagej(series) or _from_gdal(series.keyframe) for series in file.series]
+def tagged_channels(series: tifffile.TiffPageSeries) -> list[ChannelTag]:
+    """A tag for each band. A photograph, which needs none, has an empty list."""
+    return _from_imagej(series) or _from_gdal(series.keyframe)
 
 
-def _from_ome(channels: list[ElementTree.Element]) -> list[ChannelTag]:
+def ome_channels(channels: list[ElementTree.Element]) -> list[ChannelTag]:
     if any(channel.get("SamplesPerPixel", "1") != "1" for channel in channels):
         return []
     tags = []
