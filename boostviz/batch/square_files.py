@@ -19,15 +19,20 @@ from boostviz.data.image_files import load_frame, load_unframed
 from boostviz.errors import BoostvizError
 from boostviz.inspection.colours import FOUND
 from boostviz.inspection.pictures import draw_lines, picture
+from boostviz.results.filters import as_filters
 from boostviz.results.record import PlaneRecord, load_batch, load_candidates
 from boostviz.window import Window
 
 TABLE, DRAWS = "squares.csv", "draws.json"
 _PICTURE_SIDE = 720
+_OF_THE_MODEL = "confidence", "origin", "id"  # columns that say nothing of a real object
 
 
-def search_batch(results: Path) -> Steps[Search]:
-    """What a finished batch found, without running its model again."""
+def search_batch(results: Path, may_be_filtered: bool = False) -> Steps[Search]:
+    """What a finished batch found, without running its model again.
+
+    A filtered batch can guide the drawing of squares, but gives no threshold and teaches nothing.
+    """
     batch, searched = load_batch(results), []
     if batch.task != "objects":
         raise BoostvizError(f"{results}: holds boundaries. Give the results of an object model.")
@@ -36,11 +41,10 @@ def search_batch(results: Path) -> Steps[Search]:
             f"{results}: {volume.name} is a volume, whose objects cannot be counted in a flat "
             "square. Score it against marked volumes with 'boostviz evaluate'."
         )
-    if batch.filters:
+    if batch.filters and not may_be_filtered:
         raise BoostvizError(
-            f"{results}: counts only the objects that pass {' and '.join(batch.filters)}, and a "
-            "checked total is of all of them. Detect without filters into another folder, and "
-            "check that."
+            f"{results}: counts only the objects that pass {' and '.join(batch.filters)}. Detect "
+            "without filters into another folder, or check this one with 'boostviz audit draw'."
         )
     for done, plane in enumerate(batch.planes):
         yield Progress("Reading the results", done / len(batch.planes))
@@ -49,15 +53,28 @@ def search_batch(results: Path) -> Steps[Search]:
     return Search(searched, batch.threshold, batch.class_thresholds)
 
 
+def filters_to_judge(results: Path) -> list[str]:
+    """The batch's filters that the user must apply by eye, to count what the batch counted."""
+    filters = as_filters(load_batch(results).filters)
+    if any(rule.column == "region" for rule in filters):
+        raise BoostvizError(
+            f"{results}: is filtered by region, which the pictures of squares do not show. "
+            "Detect without that filter into another folder, and check that."
+        )
+    return [str(rule) for rule in filters if rule.column not in _OF_THE_MODEL]
+
+
 def write_squares(results: Path, folder: Path, count: int, seed: int) -> Steps[int]:
     """Draw squares from a batch's results into a folder. Returns how many there were to draw."""
+    only = "".join(f", only {rule}" for rule in filters_to_judge(results))
     outputs = Outputs(folder, "audit draw", [results])
     pictures = [folder / f"square-{number:03}.png" for number in range(1, count + 1)]
     earlier = {path for path in outputs.recorded if path.match("square-*.png")}
     for path in [folder / TABLE, folder / DRAWS, *pictures, *earlier]:
         outputs.check(path, "Draw into another folder")
-    search, planes = (yield from search_batch(results)), load_batch(results).planes
-    check = CountCheck(seed=seed, title=f"results in {results.resolve().name}").draw(search, count)
+    search, planes = (yield from search_batch(results, True)), load_batch(results).planes
+    title = f"results in {results.resolve().name}{only}"
+    check = CountCheck(seed=seed, title=title).draw(search, count)
     for path in earlier:
         path.unlink(missing_ok=True)
     framed, rows = any(plane.frame is not None for plane in planes), []

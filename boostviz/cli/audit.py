@@ -19,13 +19,15 @@ def draw(
     seed: Annotated[int, typer.Option(min=0, help="Another seed draws other squares.")] = 0,
 ) -> None:
     """Write a picture of each square, and squares.csv for you to fill in."""
-    from boostviz.batch.square_files import TABLE, write_squares
+    from boostviz.batch.square_files import TABLE, filters_to_judge, write_squares
 
     drawn = follow(write_squares(results, output, count, seed))
     say(
         f"Wrote {drawn} square(s). Count the objects whose centres lie in each outline, fill in "
         f"{output / TABLE}, and run 'boostviz audit total' on its folder."
     )
+    if filters := filters_to_judge(results):
+        say(f"The batch is filtered, so count only the objects that pass {' and '.join(filters)}.")
 
 
 @app.command()

@@ -77,12 +77,27 @@ def animation(
 def script(model: inputs.ModelPath, data: inputs.Data, output: Output) -> None:
     """Write the Python script that trains this model again."""
     from boostviz.inspection.script import write_script
+    from boostviz.learning.model_file import read_model_file
 
     detector = inputs.open_model(model)
     if not data.exists():
         raise BoostvizError(f"{data}: no such folder. Give the data that the model learned from.")
+    options = read_model_file(model, _train_options) if model.is_file() else {}
+    if start := options.pop("start", None):
+        raise BoostvizError(
+            f"{model}: went on from {start}, which a script cannot repeat. Keep your train command."
+        )
     with _writing(output, "script", model, data):
-        write_script(output, detector.settings, data, detector, _picked_classes(detector, data))
+        options = options or {"classes": _picked_classes(detector, data)}
+        write_script(output, detector.settings, data, detector, **options)
+
+
+def _train_options(stored: dict[str, Any]) -> dict[str, Any]:
+    """How `boostviz train` read its data. A model that was saved in another way does not say."""
+    from boostviz.inspection.script import READING
+
+    given = stored.get("train_options", {})
+    return {name: given[name] for name in (*READING, "start") if name in given}
 
 
 def _picked_classes(model: Any, data: Path) -> list[str]:

@@ -122,6 +122,7 @@ def _train(
 ) -> None:
     from boostviz.api import continue_training, start_training
     from boostviz.inspection.comparison import class_facts
+    from boostviz.learning.model_file import write_model_file
 
     project = inputs.open_project(data)
     saved = project.settings if project and project.task == task else {}
@@ -156,7 +157,9 @@ def _train(
             model = follow(search_steps(examples, settings, validation or None))[0]
         else:
             model = follow(_steps(start_training(examples, settings, validation or None), dataset))
-        model.save(output)
+        # So that `export script` reads the data as it was read here.
+        options = _stated({**choices, "splits": splits, "start": start and start.name})
+        write_model_file(output, model.store() | {"train_options": options})
     say(f"Wrote {output}: {summary(model)}.")
     for name, facts in class_facts(model).items():
         say(f"{name}: {facts}.")

@@ -10,6 +10,8 @@ from boostviz.data.project_folder import is_project
 from boostviz.learning.model import Model
 from boostviz.settings import Settings
 
+READING = "labels", "splits", "classes", "mask_kind", "pages_as_channels", "stack"  # of a data set
+
 
 def write_script(
     path: str | Path,
@@ -17,21 +19,23 @@ def write_script(
     data_path: str | Path,
     kept: Model | None = None,
     classes: Sequence[str] = (),
+    **reading: object,
 ) -> None:
     """Write a script that trains on a project or a data folder and saves the model beside itself.
 
     With `kept`, it ends on that model's round, threshold and locator rather than tuning its own.
-    `classes` picks some of a data folder's.
+    `classes` picks some of a data folder's, and further keywords go to `load_dataset` too.
     """
     with atomic_write(path) as temporary:
-        temporary.write_text(script_text(settings, data_path, kept, classes), encoding="utf-8")
+        text = script_text(settings, data_path, kept, classes=list(classes), **reading)
+        temporary.write_text(text, encoding="utf-8")
 
 
 def script_text(
     settings: Settings,
     data_path: str | Path,
     kept: Model | None = None,
-    classes: Sequence[str] = (),
+    **reading: object,
 ) -> str:
     # Every value goes in through repr, so that no name or path can become code.
     data = repr(str(Path(data_path).resolve()))
@@ -42,7 +46,8 @@ def script_text(
             'examples, validation = project.examples("train"), project.examples("validate")',
         ]
     else:
-        arguments = f"{data}, {settings.task!r}" + f", classes={list(classes)!r}" * bool(classes)
+        arguments = f"{data}, {settings.task!r}"
+        arguments += "".join(f", {name}={reading[name]!r}" for name in READING if reading.get(name))
         loading = [f"examples, validation = boostviz.load_dataset({arguments}), None"]
     fields = settings.model_dump(mode="json")
     choosing = [

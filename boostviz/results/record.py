@@ -136,7 +136,7 @@ def save_candidates(folder: Path, name: str, frames: Mapping[int | None, Detecti
 
 
 def load_candidates(folder: str | Path, plane: PlaneRecord) -> Detections:
-    """A plane's detections before any correction or filter, with those under the threshold."""
+    """A plane's detections before any correction, with those under the threshold."""
     path = _work_file(Path(folder), "candidates", plane.name)
     with reading(path, "a batch's detections"), np.load(path) as frames:
         columns = _columns(frames[json.dumps(plane.frame)])

@@ -7,6 +7,7 @@ import PIL.Image
 import pytest
 import tifffile
 
+from boostviz.results.record import load_batch, load_candidates
 from tests.quick_models import discs, quick_model, write_scene
 
 SHAPE, TABLE = (300, 400), Path("squares/squares.csv")
@@ -96,9 +97,14 @@ def test_the_planes_of_a_stack_are_told_apart(boostviz):
     assert json.loads(boostviz("audit total squares --json").out)["total"] == TRUTH
 
 
-def test_a_filtered_batch_is_refused_as_squares_would_count_other_objects(drawn):
-    fill_in()
-    drawn("detect model.boostviz survey/0.png -o left --filter x<200")
-    for command in ("draw left -o other", "total squares --threshold-for left"):
-        assert "only the objects that pass x<200" in drawn(f"audit {command}", code=1).err
-    assert not Path("other").exists()
+def test_a_filtered_batch_gives_the_total_of_the_objects_that_pass(drawn, monkeypatch):
+    drawn("detect model.boostviz survey/0.png -o left --filter x<200 --filter confidence>0")
+    assert "only the objects that pass x<200.\n" in drawn("audit draw left -o other -n 8").err
+    monkeypatch.setitem(CENTRES, "0", passing := CENTRES["0"][CENTRES["0"][:, 1] < 200])
+    fill_in(Path("other/squares.csv"))
+    total = json.loads(drawn("audit total other --json").out)["total"]
+    assert total == pytest.approx(len(passing), rel=0.1)
+    batch = load_batch("left")
+    kept = load_candidates("left", batch.planes[0]).above(batch.threshold)
+    assert len(kept) and (kept.points[:, 1] < 200).all()
+    assert "pass x<200" in drawn("audit total other --threshold-for left", code=1).err

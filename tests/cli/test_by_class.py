@@ -90,3 +90,12 @@ def test_the_script_of_a_model_of_one_class_learns_no_others(run):
     run("export script ring.boostviz cells -o again.py")
     runpy.run_path("again.py")
     assert load_model("again.boostviz").class_names == ["ring"]
+
+
+def test_the_script_of_merged_classes_merges_only_those_that_were_picked(run):
+    quick = "train objects cells --preset fast --rounds 1 --size 12 -o round.boostviz"
+    run(f"{quick} --class ring --class disc --merge-classes --labels points")
+    run("export script round.boostviz cells -o again.py")
+    [example] = runpy.run_path("again.py")["examples"]
+    assert set(example.annotation.classes) == {"ring", "disc"}
+    assert "labels='points'" in Path("again.py").read_text()

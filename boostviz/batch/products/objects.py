@@ -178,8 +178,12 @@ class ObjectProduct(Product):
         for image in images:
             candidates[image.frame] = weak = yield from self.candidates(image, results=results)
             planes[image] = self.counted(image, weak, job.corrections_of(image))
+        unfiltered = dict(planes)
         records = self.tables(images[0]).write(job, planes, self.formats, staging, out)
-        save_candidates(out, job.name, candidates)
+        left = {
+            i.frame: _less_filtered(candidates[i.frame], unfiltered[i], planes[i]) for i in images
+        }
+        save_candidates(out, job.name, left)
         for image, record in zip(planes, records, strict=True):
             record.flags = self.flags(image, candidates[image.frame])
         for image, found in planes.items() if "geotiff" in self.formats else ():
@@ -187,6 +191,14 @@ class ObjectProduct(Product):
                 path = staging / "geotiff" / f"{job.name_of(image)}.tif"
                 self._save_mask(path, image, candidates[image.frame], found)
         return records
+
+
+def _less_filtered(candidates: Detections, before: Detections, after: Detections) -> Detections:
+    """The candidates without those that were counted before the filters, and not after them."""
+    if len(before) == len(after):
+        return candidates
+    places, *counted = (found.points @ (1, 1j) for found in (candidates, before, after))
+    return candidates.select(~np.isin(places, np.setdiff1d(*counted)))
 
 
 def _flat(image: Subject) -> Image:
