@@ -19,7 +19,6 @@ from boostviz.data.files.tables import write_table
 from boostviz.data.project import Project
 from boostviz.data.project.index import INDEX
 from boostviz.errors import BoostvizError
-from boostviz.objects.centres import find_centres
 from boostviz.objects.classes.centres import classed_centres
 from boostviz.objects.scoring import match_nearest
 from boostviz.results.table import Detections
@@ -196,26 +195,16 @@ def with_checked_square(
     return checked.changed(classes=named)
 
 
-def proposed_points(
-    annotation: ObjectAnnotation, detected: np.ndarray, window: Window, size: float
-) -> np.ndarray:
-    """The first guess at a square's objects: those marked, and the detections that add to them."""
-    marked = find_centres(annotation, size).points
-    detected = detected[window.holds(detected)]
-    new = (match_nearest(detected, marked, size / 2) < 0) & ~annotation.complete_at(detected)
-    return np.vstack([marked[window.holds(marked)], detected[new]])
-
-
 def proposed_objects(
     annotation: ObjectAnnotation, detected: Detections, window: Window, size: float
 ) -> tuple[np.ndarray, np.ndarray]:
-    """`proposed_points`, and the class of each: that of its mark, or else of its detection."""
-    marked, marked_as = classed_centres(annotation, size)
-    detected_as = detected.columns.get("class", np.full(len(detected), "", object))
-    points = proposed_points(annotation, detected.points, window, size)
-    sources = np.vstack([detected.points, marked]).tolist()
-    known = dict(zip(map(tuple, sources), [*detected_as, *marked_as], strict=True))
-    return points, np.array([known[tuple(point)] for point in points.tolist()], object)
+    """The first guess at a square's objects and their classes: the marks, then new detections."""
+    marked, classes = classed_centres(annotation, size)
+    found, inside = detected.select(window.holds(detected.points)), window.holds(marked)
+    is_marked = match_nearest(found.points, marked, size / 2) >= 0
+    new = found.select(~is_marked & ~annotation.complete_at(found.points))
+    detected_as = new.columns.get("class", np.full(len(new), "", object))
+    return np.vstack([marked[inside], new.points]), np.append(classes[inside], detected_as)
 
 
 def project_checks(project: Project) -> tuple[CountCheck, ...]:

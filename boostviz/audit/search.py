@@ -149,7 +149,7 @@ def search_images(
     """
     searched = []
     for image in map(model.as_image, images):
-        found = model.detect(image, threshold=min(model.threshold, WEAKEST))
+        found = model.detect(image, weakest=WEAKEST).without_outlines()
         searched.append(SearchedImage.of(image, model.size_in(image), found, regions))
     return Search(searched, model.threshold, model.thresholds)
 

@@ -55,9 +55,7 @@ class SquareDraw(_Predicted, frozen=True):
     """Squares that were drawn together, in random order, from all that were left."""
 
     squares: tuple[Square, ...] = Field(min_length=1)
-    left: int = Field(
-        ge=1
-    )  # how many there were to draw from; its predictors are summed over those
+    left: int = Field(ge=1)  # how many there were to draw from, over which `predictors` are summed
 
     def with_each(self, change: Callable[[Any], Any]) -> Self:
         """With its own predictors and those of its squares changed alike."""

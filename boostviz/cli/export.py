@@ -49,8 +49,8 @@ def report(
             else:
                 others.append(image)
     with _writing(output, "report", model, data):
-        checks = project_checks(project) if project else ()
-        follow(report_steps(output, detector, examples, corrections, others, checks))
+        checks, filters = (project_checks(project), project.filters) if project else ((), ())
+        follow(report_steps(output, detector, examples, corrections, others, checks, filters))
 
 
 @app.command()
@@ -105,7 +105,7 @@ def _picked_classes(model: Any, data: Path) -> list[str]:
     from boostviz.data.annotations.classes import class_key, marked_classes
     from boostviz.objects.classes.grouping import annotation_of
 
-    names = model.class_names if model.task == "objects" else []
+    names = model.class_names
     if len(names) > 1:
         return list(names)
     if names in ([], ["object"]) or inputs.open_project(data):

@@ -11,6 +11,7 @@ from boostviz.inspection.curves import operating_point
 from boostviz.inspection.judges import judge_of
 from boostviz.inspection.pictures import draw_results, picture
 from boostviz.learning.model import Model
+from boostviz.objects.model import ObjectModel
 from boostviz.window import Window
 
 _ABSENT = "–"
@@ -41,16 +42,16 @@ def marks_found_in_words(model: Model, checked: bool = False) -> str:
 
     Where only some objects are marked, its errors are unknown until the count is `checked`.
     """
-    found, marked = getattr(model, "marks_found", (0, 0))
+    found, marked = model.marks_found
     if not marked:
         return ""
     unknown = "; missed objects and false alarms not checked yet" * (not checked)
     return f"finds {found:,} of your {marked:,}{unknown}"
 
 
-def class_models(model: Any) -> dict[str, Model]:
+def class_models(model: Any) -> dict[str, ObjectModel]:
     """The model of each class by its name, or nothing unless there are several."""
-    names = model.thresholds
+    names = model.class_names
     return {name: model.of_class(name) for name in names} if len(names) > 1 else {}
 
 
@@ -58,7 +59,7 @@ def class_facts(model: Model) -> dict[str, str]:
     """Each of several classes' size, threshold and held-out accuracy, as text."""
     facts = {}
     for name, own in class_models(model).items():
-        words = f"{getattr(own, 'size', 0):.3g} px, threshold {own.threshold:.3f}"
+        words = f"{own.size:.3g} px, threshold {own.threshold:.3f}"
         if held_out := own.held_out:
             point = operating_point(held_out, own.threshold)
             words += f", held-out {held_out.name} {held_out.score:.3f}"
@@ -99,7 +100,7 @@ def compare_models(first: Model, second: Model) -> list[tuple[str, str, str]]:
 
 
 def compare_results(
-    first: Model, second: Model, image: Image, window: Window | None = None
+    first: Model, second: Model, image: Any, window: Window | None = None
 ) -> Disagreement:
     """Run two models of one task on an image, each at its own threshold, and pair their results.
 
@@ -109,6 +110,7 @@ def compare_results(
         raise BoostvizError(
             f"One model finds {first.task} and the other {second.task}. Compare two of a kind."
         )
+    image = first.as_image(image)
     window = window or Window.whole(image.shape)
     a, b = (judge_of(model, image).detect(window).points for model in (first, second))
     in_b, in_a = judge_of(first, image).paired(a, b)

@@ -21,12 +21,12 @@ _MORE_DOUBT, _DEVIATIONS = 0.1, 2.5
 
 
 def image_flags(model: Model, image: Any, zoom: float = 1) -> dict[str, str]:
-    """Say how an `Image` is unlike a model's training images, which may make its count wrong.
+    """Say how an image is unlike a model's training images, which may make its count wrong.
 
     The result has a sentence under "brightness", under "scale", both or neither. `zoom` is how
-    much the user has the model enlarge the image. A `Volume` is judged by its middle plane.
+    much the user has the model enlarge the image. A volume is judged by its middle plane.
     """
-    planes = planes_of(image)
+    planes = planes_of(model.as_subject(image))
     plane, flags = model.matched(planes[len(planes) // 2]), {}
     coarser = zoom_to(model.pixel_size, plane)
     if model.looks:

@@ -4,6 +4,7 @@ import base64
 import io
 from collections import Counter
 from collections.abc import Mapping, Sequence
+from functools import partial
 from importlib import metadata, resources
 from pathlib import Path
 from typing import Any
@@ -34,6 +35,8 @@ from boostviz.inspection.timeline import held_out_curve, loss_curve
 from boostviz.inspection.volume_counts import correct_volume
 from boostviz.learning.model import Model
 from boostviz.results.columns import Subject
+from boostviz.results.filters import Filter, filter_objects
+from boostviz.results.measurements import measure
 from boostviz.results.table import Detections
 from boostviz.volumes.detection import thickness_in
 from boostviz.window import Window
@@ -52,13 +55,15 @@ def write_report(
     corrections: Mapping[Image, Corrections] | None = None,
     others: Sequence[Image] = (),
     checks: Sequence[CountCheck] = (),
+    filters: Sequence[Filter | str] = (),
 ) -> None:
     """Write one HTML page with a model's data, settings, curves, example results and counts.
 
     `examples` are the annotated images, and `others` further images to count on. The counts
-    include each image's `corrections`, and the totals of any `checks` are shown beside them.
+    include each image's `corrections`, and only the objects that pass the `filters`. The totals
+    of any `checks` are shown beside them.
     """
-    complete(report_steps(path, model, examples, corrections, others, checks))
+    complete(report_steps(path, model, examples, corrections, others, checks, filters))
 
 
 def report_steps(
@@ -68,6 +73,7 @@ def report_steps(
     corrections: Mapping[Image, Corrections] | None = None,
     others: Sequence[Image] = (),
     checks: Sequence[CountCheck] = (),
+    filters: Sequence[Filter | str] = (),
 ) -> Steps[None]:
     """`write_report`, in steps that may be abandoned."""
     images: _Marked = [(e.image, e.annotation) for e in examples]
@@ -84,9 +90,13 @@ def report_steps(
             changes = {
                 plane.z: (corrections or {}).get(plane, Corrections()) for plane, _ in planes
             }
-            found = _counted(model, subject, changes, judge.size)
+            found = _counted(model, subject, changes, judge.size, filters)
             counts = found.rows_by_class(list(classes)).items()
-            row |= found.tally() | {"classes": {name: int(own.sum()) for name, own in counts}}
+            row |= (
+                {"drawn": 0}
+                | found.tally()
+                | {"classes": {name: int(own.sum()) for name, own in counts}}
+            )
             totals.update(row["classes"])
         rows.append(row)
     pictures = []
@@ -102,6 +112,7 @@ def report_steps(
         facts=summarise(model),
         settings=[(name, value, described[name].description) for name, value in model.settings],
         rows=rows,
+        filters=filters,
         classes=totals,
         checks=[row for check in checks if check.answers for row in check.estimates()],
         pictures=pictures,
@@ -129,12 +140,21 @@ def _by_subject(images: _Marked, in_volumes: bool) -> list[tuple[Subject, _Marke
     return list(subjects.values())
 
 
-def _counted(model: Any, subject: Subject, by_z: dict[int, Corrections], size: float) -> Detections:
+def _counted(
+    model: Any,
+    subject: Subject,
+    by_z: dict[int, Corrections],
+    size: float,
+    filters: Sequence[Filter | str],
+) -> Detections:
+    model = model.with_outlines() if filters else model
     found = model.detect(subject)
     if isinstance(subject, Volume):
         changes = [by_z.get(z, Corrections()) for z in range(len(subject.planes))]
-        return correct_volume(found, changes, size, thickness_in(model, subject))
-    return apply_corrections(found, by_z[subject.z], size)
+        found = correct_volume(found, changes, size, thickness_in(model, subject))
+    else:
+        found = apply_corrections(found, by_z[subject.z], size, partial(model.outlined, subject))
+    return filter_objects(measure(found, subject, size), filters) if filters else found
 
 
 def _marked_planes(planes: _Marked) -> str:

@@ -62,14 +62,14 @@ def script_text(
     if kept is not None:
         choices = kept.readout.in_words()
         readout = ", ".join(f"{name}={_source(getattr(kept, name))}" for name in choices)
-        keeping = f"with_readout({readout})"
-        if len(kept.thresholds) > 1:
-            keeping = f"with_thresholds({kept.thresholds!r})"
+        setter = f"with_readout({readout})"
+        if len(kept.class_names) > 1:
+            setter = f"with_thresholds({kept.thresholds!r})"
         choosing.append(f"training.extend({len(kept.rounds)})")
         finishing = [
             f"model = training.finish({len(kept.rounds)})",
             "# The read-out that was kept. Leave it out to use the one just tuned.",
-            f"model = model.{keeping}",
+            f"model = model.{setter}",
         ]
     training = [
         "for step in training:",

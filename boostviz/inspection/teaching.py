@@ -47,6 +47,6 @@ def with_taught_outlines(
 
 
 def _deleted(shown: Detections, erased: Sequence[Outline]) -> list[Outline]:
-    """The erased outlines whose ground no object has taken over."""
+    """The erased outlines whose place no object has taken over."""
     taken = {number for _, number in objects_under(shown, erased)} if erased else set()
     return [outline for number, outline in enumerate(erased) if number not in taken]

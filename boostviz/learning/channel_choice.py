@@ -54,12 +54,9 @@ class ChannelChoice(BaseModel):
         if self.sought == NUCLEI:
             return nuclear_channel(image)
         if self.sought:
-            is_taken = image.channels == 1 and image.channel_names == self.among
-            return (
-                image
-                if is_taken
-                else image.only_channels([_place_of(image, self.sought)], self.among)
-            )
+            if image.channel_names == self.among:  # it has been picked already
+                return image
+            return image.only_channels([_place_of(image, self.sought)], self.among)
         image = image.with_channels(len(self.among))
         own = [name.casefold() for name in image.channel_names]
         if all(name.casefold() in own for name in self.names):

@@ -40,7 +40,7 @@ class Method(ABC):
 
     score_name: ClassVar[str]  # of the score on held-out labels
     threshold: ClassVar[float] = 0.5  # used until the labels suggest a better one
-    # Whether the run and its twin each take a thread, rather than all threads in turn.
+    # Whether the main and the validation run each take a thread, rather than all threads in turn.
     side_by_side: ClassVar[bool] = False
     # Whether `predictor` trades a little exactness for speed.
     takes_short_cuts: ClassVar[bool] = False
@@ -57,7 +57,7 @@ class Method(ABC):
     ) -> Steps[tuple[Scorer, list[Parts]]]:
         """The scorer, and the parts of the boosting loop for each run.
 
-        The first run holds every label. A second, the twin, lacks those that are held out.
+        The first run holds every label. A second, the validation run, lacks those held out.
         """
 
     @abstractmethod

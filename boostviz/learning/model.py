@@ -98,6 +98,16 @@ class Model(ABC):
         return {}
 
     @property
+    def class_names(self) -> list[str]:
+        """The names of the classes that it finds."""
+        return list(self.thresholds)
+
+    @property
+    def marks_found(self) -> tuple[int, int]:
+        """How many of the marked objects it finds, and of how many; (0, 0) if that is unknown."""
+        return 0, 0
+
+    @property
     def loss(self) -> Loss:
         return self.method.loss
 
@@ -244,8 +254,8 @@ class Model(ABC):
         for index, entry in enumerate(rounds):
             if str(entry.number) in readouts:
                 rounds[index] = replace(entry, readout=checked(readouts[str(entry.number)]))
-        scale, pixel_size = stored["brightness"], stored["pixel_size"]
-        choice = stored["channel_choice"]
+        scale, pixel_size, looks = stored["brightness"], stored["pixel_size"], stored["looks"]
+        choice, thickness = stored["channel_choice"], stored["thickness"]
         return cls(
             settings=method.settings,
             method=method,
@@ -253,11 +263,9 @@ class Model(ABC):
             channel_choice=ChannelChoice.model_validate(choice) if choice else None,
             brightness=Brightness.model_validate(scale) if scale else None,
             pixel_size=stored_number(pixel_size, 0) if pixel_size else None,
-            looks=TrainingLooks.model_validate(looks) if (looks := stored["looks"]) else None,
+            looks=TrainingLooks.model_validate(looks) if looks else None,
             pages_as_channels=bool(stored["pages_as_channels"]),
-            thickness=Thickness.model_validate(stored["thickness"])
-            if stored["thickness"]
-            else None,
+            thickness=Thickness.model_validate(thickness) if thickness else None,
             scorer=scorer,
             rounds=tuple(rounds),
             held_out=HeldOut.restore(stored["held_out"]) if stored["held_out"] else None,

@@ -83,10 +83,7 @@ def _migrated(stored: Stored) -> Stored:
         if stored["task"] == "objects" and "features_per_tree" in stored["settings"]:
             stored["settings"]["rejection"] = "late"
             stored["scorer"]["maker"] = {"alternates": False}
-        stored["thickness"] = None
-        stored["channel_choice"] = stored["outliner"] = None
-        stored["looks"] = None
-        stored["regions"] = None
+        stored |= dict.fromkeys(("thickness", "channel_choice", "outliner", "looks", "regions"))
     return stored
 
 

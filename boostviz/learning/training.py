@@ -51,8 +51,8 @@ class Training(ABC, Generic[Trained]):
     """A training run. Iterate over it to train; stop at any point, and iterate again to resume.
 
     It yields each finished `Round`, and `Progress` in between. `finish` then gives the model.
-    The rounds learn from every label. Unless validation data is given, a second run that leaves
-    out part of the labels goes in step, and is scored on that part.
+    The rounds learn from every label. Unless validation data is given, a validation run that
+    leaves out part of the labels goes in step, and is scored on that part.
     """
 
     model_type: type[Trained]
@@ -81,7 +81,7 @@ class Training(ABC, Generic[Trained]):
 
     @abstractmethod
     def prepare(self) -> Steps[Sequence[Parts]]:
-        """Read the labels, and return the loop's parts for the run and for any twin."""
+        """Read the labels, and return the loop's parts for the main and any validation run."""
 
     @abstractmethod
     def assess(self, rounds: int, thorough: bool) -> tuple[Readout, HeldOut | None]:
@@ -107,7 +107,7 @@ class Training(ABC, Generic[Trained]):
         return self._loops[0].rounds[:count]
 
     def scored_rounds(self, count: int) -> list[Round]:
-        """The first rounds that held-out labels may judge: the twin's, if there is one."""
+        """The first rounds that held-out labels may judge: the validation run's, if any."""
         return self._loops[-1].rounds[:count]
 
     def __iter__(self) -> Iterator[Progress | Round]:

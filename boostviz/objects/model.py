@@ -58,11 +58,6 @@ class ObjectModel(Model):
     rivals_stay: bool = False  # whether it gives an object's peak on every level of its pyramid
 
     @property
-    def class_names(self) -> list[str]:
-        """The names of the classes that it finds. A model of one class has one."""
-        return [self.settings.class_name]
-
-    @property
     def thresholds(self) -> dict[str, float]:
         return {self.settings.class_name: self.threshold}
 

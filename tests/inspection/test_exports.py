@@ -64,8 +64,11 @@ def test_the_needle_figure_has_a_column_for_each_cue(f3):
 def test_the_report_is_self_contained_and_keeps_text_as_text(trees, tmp_path):
     model = replace(trees.model, settings=trees.model.settings.changed(class_name=AWKWARD))
     other, centres = bars(2, name=AWKWARD)
-    corrections = {other: Corrections().delete(centres[0]).delete(centres[1]).add((3, 3))}
-    write_report(tmp_path / "report.html", model, [trees.example], corrections, [other])
+    changes = Corrections().delete(centres[0]).delete(centres[1]).add((3, 3)).add((0, 60))
+    # The filter takes out the last of those points.
+    write_report(
+        tmp_path / "report.html", model, [trees.example], {other: changes}, [other], (), ["y>1"]
+    )
     page = Page(tmp_path / "report.html")
     assert "script" not in page.tags and AWKWARD in page.texts
     assert len(page.sources) == 6 and all(s.startswith("data:image/") for s in page.sources)

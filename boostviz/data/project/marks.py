@@ -23,7 +23,7 @@ from boostviz.data.annotations.corrections import Corrections
 from boostviz.data.annotations.masks import Mask, painted_blocks
 from boostviz.data.files.reading import check_shape, read_bytes, reading
 from boostviz.data.files.tables import unescaped
-from boostviz.data.files.text_tables import read_text_table
+from boostviz.data.files.text_tables import column_key, read_text_table
 from boostviz.data.image import Image
 from boostviz.data.marks import CONFUSER
 from boostviz.data.project.corrections import read_corrections, write_corrections
@@ -167,7 +167,7 @@ def _read_paint(paths: list[Path], record: PartRecord) -> ObjectAnnotation:
             paint = replace(paint, outlines=read_outlines(path, paint.points))
         else:
             table = read_text_table(path, _point_columns, "it lacks the columns x and y.")
-            points = table.numbers(_point_columns([title.lower() for title in table.titles]))
+            points = table.numbers(_point_columns(list(map(column_key, table.titles))))
             confuser = np.array([t == CONFUSER for t in table.texts(table.column("label"))], bool)
             classes = np.array(list(map(unescaped, table.texts(table.column("class")))), object)
             paint = replace(

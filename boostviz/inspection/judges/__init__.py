@@ -12,6 +12,6 @@ _JUDGES: dict[str, type[Judge]] = {"objects": ObjectJudge, "boundaries": Boundar
 
 
 def judge_of(model: Model, image: Image, annotation: Annotation | None = None) -> Judge:
-    if len(model.thresholds) > 1:
+    if len(model.class_names) > 1:
         return ClassJudge(model, image, annotation)
     return _JUDGES[model.task](model, image, annotation)

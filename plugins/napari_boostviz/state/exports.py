@@ -180,7 +180,8 @@ def _report(path: Path, subject: Subject) -> Steps[None]:
     marked = {example.image for example in examples}
     others = [item.image for item in subject.items if item.image not in marked]
     corrections = {item.image: item.corrections for item in subject.items}
-    return report_steps(path, subject.model, examples, corrections, others, subject.checks)
+    model, filters = subject.product.model, subject.table.filters
+    return report_steps(path, model, examples, corrections, others, subject.checks, filters)
 
 
 def _animation(path: Path, subject: Subject) -> Steps[None]:

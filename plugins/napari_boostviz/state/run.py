@@ -107,7 +107,7 @@ class Run:
 
 def class_names_of(model: Model | None) -> list[str]:
     """A boundary model has none."""
-    return list(getattr(model, "class_names", ()))
+    return model.class_names if model else []
 
 
 def with_user_readout(model: Any, readout: dict[str, Any]) -> Any:

@@ -31,7 +31,6 @@ from boostviz.inspection.dataset_summary import object_size, summary_line
 from boostviz.settings import Task
 from napari_boostviz.state.images import Item
 
-_STACK_FORMATS = ("tiff", "zarr_store", "bioio_files")
 _FILES_SURVEYED = 40
 
 
@@ -165,7 +164,7 @@ def _lazy_items(pairing: Pairing, reading: Reading, check: bool) -> list[Item]:
     """Pictures and their boundaries are not read until they are needed, unless `check` says so."""
     files = usable_files(pairing.annotations, "boundaries")
     read = partial(_read_boundaries, files) if files else None
-    may_be_stack = IMAGE_FORMATS[pairing.image.suffix.lower()] in _STACK_FORMATS
+    may_be_stack = IMAGE_FORMATS[pairing.image.suffix.lower()] != "pictures"
     sources: Sequence[Path | Image] = [pairing.image]
     if check or may_be_stack:
         sources = load_planes(pairing.image, pages_as_channels=reading.pages_as_channels)

@@ -46,4 +46,5 @@ class WholeImageCount:
 def _subject(model: Any, item: Item) -> object:
     # Weak detections have no outlines, so with those each threshold needs its own search.
     weakest = model.thresholds if model.outliner else min(model.threshold, WEAKEST)
-    return item, model.rounds[-1], model.locator, model.class_names, weakest
+    parts = model.rounds[-1], model.locator, model.class_names, model.settings.brightness
+    return item, *parts, weakest
