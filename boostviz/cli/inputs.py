@@ -129,4 +129,6 @@ def open_model(path: Path) -> "Model":
         if not (runs := load_project(path).runs):
             raise BoostvizError(f"{path}: has no trained run. Train one, or give a model file.")
         return load_model(str(runs[-1].model))
+    if not path.exists() and not path.suffix and str(path) not in READY_MADE:
+        raise BoostvizError(f"{path}: is no model file. Give one, or {', '.join(READY_MADE)}.")
     return load_model(path)

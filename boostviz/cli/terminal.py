@@ -25,7 +25,8 @@ def say(message: str) -> None:
 def print_facts(facts: Mapping[str, object]) -> None:
     width = max(map(len, facts))
     for name, value in facts.items():
-        print(printable(f"{name:{width}}  {f'{value:.4g}' if isinstance(value, float) else value}"))
+        shown = f"{value:.4g}" if isinstance(value, float) else value
+        print(printable(f"{name:{width}}  {'unset' if value in (None, [], {}) else shown}"))
 
 
 @contextmanager

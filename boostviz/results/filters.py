@@ -17,6 +17,8 @@ _SHAPES = (
     *("id", "area", "volume", "axis_major_length", "axis_minor_length", "equivalent_diameter_area"),
     *("extent", "perimeter", "eccentricity", "solidity", "orientation", "touches_edge"),
 )
+_WORDS = {"touches_edge": ("yes", "no"), "origin": ("detected", "added", "moved", "drawn")}
+_TRUTH_VALUES = {"true": "yes", "1": "yes", "false": "no", "0": "no"}
 _MEASURED = re.compile("|".join([*_SHAPES, r"intensity_(mean|total|max)(-\d+)?"]))
 _COMPARISON = re.compile(r"\s*([\w-]+)\s*(<=|>=|!=|==|<|>|=)\s*(\S.*?)\s*", re.DOTALL)
 _RANGE = re.compile(r"\s*([^<>=]+?)\s*(<=?)\s*([\w-]+)\s*(<=?)\s*([^<>=]+?)\s*")
@@ -47,6 +49,8 @@ class Filter(NamedTuple):
                     return cls(column, low=_bound(value, sign, 1))
                 if sign[0] == "<":
                     return cls(column, high=_bound(value, sign, -1))
+                if column == "touches_edge":
+                    value = _TRUTH_VALUES.get(value.lower(), value)
                 return cls(column, values=tuple(value.split(",")), inverted=sign == "!=")
         except ValueError:
             pass
@@ -71,7 +75,7 @@ class Filter(NamedTuple):
         return bool(_MEASURED.fullmatch(self.column))
 
     def check(self, class_names: Sequence[str]) -> None:
-        """Refuse a column or a class that no table of a batch has, before any work is done."""
+        """Refuse a column or a value that no table of a batch has, before any work is done."""
         asked = self.values if self.column == "class" else None
         known = set(map(class_key, class_names))
         if asked and not ({*map(class_key, asked)} <= known or class_key(",".join(asked)) in known):
@@ -79,6 +83,11 @@ class Filter(NamedTuple):
             raise BoostvizError(
                 f"The filter '{self}' names no class of the model. It has {listed}."
             )
+        if self.low > self.high:
+            raise BoostvizError(f"The filter '{self}' can pass nothing. Give the lower end first.")
+        words = _WORDS.get(self.column)
+        if words and not {*map(class_key, self.values or ("",))} <= {*words}:
+            raise BoostvizError(f"The filter '{self}' needs = and one of {', '.join(words)}.")
         if not (self.needs_measuring or self.column in _DETECTED):
             raise BoostvizError(
                 f"The filter '{self}' names no column. Choose from "
@@ -102,7 +111,7 @@ class Filter(NamedTuple):
                 return np.isin(column, np.array(self.values, float)) != self.inverted
         except ValueError:
             raise BoostvizError(
-                f"The filter '{self}' compares text with a number. Use = for text, and only then."
+                f"The filter '{self}' compares text with a number. Write one like 'area>=50'."
             ) from None
         # The values are also taken as one, since a class may have a comma in its name.
         wanted = {class_key(value) for value in (*self.values, ",".join(self.values))}

@@ -63,7 +63,17 @@ def test_labels_table_and_filters_agree(detect, tmp_path, monkeypatch):
 
 
 @pytest.mark.parametrize(
-    "rule", ["aera>3", "area", "class=dsic", "volume>3", "intensity_max-1>3", "region=1"]
+    "rule",
+    [
+        "aera>3",
+        "area",
+        "class=dsic",
+        "volume>3",
+        "intensity_max-1>3",
+        "region=1",
+        "9<area<5",
+        "touches_edge=nope",
+    ],
 )
 def test_a_wrong_filter_stops_the_batch_before_it_starts(detect, tmp_path, rule):
     assert detect("--filter", rule) == 1 and not (tmp_path / "out").exists()

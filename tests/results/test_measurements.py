@@ -90,6 +90,7 @@ TABLE = Detections(
         ("class=tumour", [1]),
         ("class!=a, Tumour", [2, 4]),
         (str(AWAY_FROM_EDGE), [2, 3]),
+        ("touches_edge=False", [2, 3]),
     ],
 )
 def test_filters(text, ids):

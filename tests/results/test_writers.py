@@ -143,9 +143,18 @@ def test_imagej_rois_have_each_objects_pixels(tmp_path, found):
     ]
 
 
+def test_rois_of_a_colour_film_have_a_plain_position_as_it_is_no_hyperstack(tmp_path):
+    film = np.random.default_rng(0).integers(255, size=(2, 9, 9, 3), dtype=np.uint8)
+    tifffile.imwrite(tmp_path / "a.tif", film, imagej=True, metadata={"axes": "TYXS"})
+    point = Detections([[7, 2]], [0.5]).as_arrays()
+    write_objects(tmp_path / "a.zip", [(one, point) for one in load_planes(tmp_path / "a.tif")])
+    assert [position for *_, position in rois_in(tmp_path / "a.zip")] == [1, 2]
+
+
 @pytest.mark.parametrize("largest", [100, 10**6])
 def test_labels_have_the_inputs_shape_and_calibration(tmp_path, monkeypatch, largest):
-    monkeypatch.setattr(label_tiff, "_LARGEST_PLANE", largest)
+    monkeypatch.setattr(label_tiff, "_MOST_PLAIN_BYTES", largest)
+    monkeypatch.setattr(label_tiff, "_STRIP_PIXELS", 700)
     monkeypatch.setattr(label_tiff, "_TILE", 32)
     labels = blobs((6, 40, 50))
     volume = as_volume(np.zeros(labels.shape), spacing=(2, 0.5, 0.5))
@@ -153,7 +162,9 @@ def test_labels_have_the_inputs_shape_and_calibration(tmp_path, monkeypatch, lar
     with Pillow.open(tmp_path / "a.tif") as file:
         file.seek(4)
         assert (np.array(file) == labels[4]).all()
-    assert (tifffile.imread(tmp_path / "a.tif") == labels).all()
+    with tifffile.TiffFile(tmp_path / "a.tif") as file:  # ImageJ opens only those that are plain
+        assert (file.asarray() == labels).all()
+        assert file.is_bigtiff == file.pages[0].is_tiled == (largest == 100)
     assert load_planes(tmp_path / "a.tif")[0].calibration[:3] == volume.calibration[:3]
     planes = zip(as_planes(np.zeros(labels.shape)), map(table_of, labels), strict=True)
     write_objects(tmp_path / "a.tif", [(plane, table.as_arrays()) for plane, table in planes])

@@ -34,7 +34,7 @@ def marks_on_plane(
             f"{path}: does not say which plane each mark is on, and {image.name} is a stack. "
             "Mark the stack itself, or use --pages-as-channels if its pages are channels."
         )
-    times, depths = np.divmod((slices - 1).clip(0) // _channels(image), axes.get("Z", 1))
+    times, depths = np.divmod((slices - 1).clip(0) // slices_per_plane(image), axes.get("Z", 1))
     positions = {
         "T": np.where(by_axes, (t - 1).clip(0), times),
         "Z": np.where(by_axes, (z - 1).clip(0), depths),
@@ -43,7 +43,7 @@ def marks_on_plane(
     return [placed[row][1] for row in rows]
 
 
-def _channels(image: Image) -> int:
+def slices_per_plane(image: Image) -> int:
     """The slices that ImageJ makes of one plane. It keeps 8-bit colour together in one."""
     is_tiff = image.path and IMAGE_FORMATS.get(image.path.suffix.lower()) == "tiff"
     if image.path and is_tiff and not image.pages_as_channels:

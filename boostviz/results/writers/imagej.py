@@ -7,7 +7,16 @@ from pathlib import Path
 import numpy as np
 from roifile import ROI_OPTIONS, ROI_TYPE, ImagejRoi, roiwrite
 
-from boostviz.results.columns import Columns, Subject, Tables, classes_in, ids_in, pixels_in
+from boostviz.data.annotation_files.imagej_stacks import slices_per_plane
+from boostviz.results.columns import (
+    Columns,
+    Subject,
+    Tables,
+    classes_in,
+    ids_in,
+    pixels_in,
+    planes_of,
+)
 from boostviz.results.polygons import geometries_of, rings_of
 
 _MOVE, _LINE, _CLOSE = 0, 1, 4  # the steps of a path, as Java numbers them
@@ -23,6 +32,7 @@ def _rois(image: Subject, table: Columns, class_names: Sequence[str]) -> Iterato
     several = class_names[:_MOST_GROUPS] if len(class_names) > 1 else ()
     groups = {name: number for number, name in enumerate(several, 1)}  # ImageJ colours by group
     points, planes = np.column_stack([table["x"], table["y"]]), pixels_in(table)[:, 0].tolist()
+    has_channels = slices_per_plane(planes_of(image)[0]) > 1
     labels, ids = classes_in(table, class_names), ids_in(table)
     for row, parts in enumerate(rings_of(geometries_of(table))):
         # The name is also that of a file in the zip.
@@ -32,7 +42,7 @@ def _rois(image: Subject, table: Columns, class_names: Sequence[str]) -> Iterato
         roi.group = groups.get(labels[row], 0)
         label = " ".join(labels[row].split())  # a property is one line
         roi.props = f"class: {label}\nconfidence: {table['confidence'][row]:.7g}\n"
-        _place(roi, image, planes[row])
+        _place(roi, image, planes[row], has_channels)
         yield roi
 
 
@@ -55,11 +65,11 @@ def _path(ring: np.ndarray) -> np.ndarray:
     return np.append(np.column_stack([steps, ring]), _CLOSE)
 
 
-def _place(roi: ImagejRoi, image: Subject, plane: int) -> None:
+def _place(roi: ImagejRoi, image: Subject, plane: int, has_channels: bool) -> None:
     """Positions count from 1. Those on two axes, or beside channels, are a hyperstack's."""
     z = plane + 1 if len(image.shape) == 3 else 0
     t = 0 if image.frame is None else image.frame + 1
-    if (z and t) or image.channels > 1:
+    if (z and t) or has_channels:
         roi.z_position, roi.t_position = z, t
     else:
         roi.position = z or t

@@ -1,6 +1,7 @@
 """A label image as a TIFF of the input's shape, calibration and place on the map."""
 
 import math
+import zlib
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
@@ -15,9 +16,9 @@ from boostviz.results.columns import Subject, Tables, ids_in, planes_of
 from boostviz.results.labels import LabelPainter
 from boostviz.window import Window
 
-_LARGEST_PLANE = 2**24  # a larger one is tiled, which ImageJ opens only through Bio-Formats
-_LARGEST_STACK = 2**30  # pixels that surely fit in an ordinary TIFF
-_TILE = 512
+# ImageJ opens BigTIFF and tiles only through Bio-Formats, so files up to this size have neither.
+_MOST_PLAIN_BYTES = 2**31
+_STRIP_PIXELS, _TILE = 2**20, 512
 
 
 def write(path: Path, tables: Tables, size: float, _class_names: Sequence[str]) -> None:
@@ -32,16 +33,20 @@ def write(path: Path, tables: Tables, size: float, _class_names: Sequence[str]) 
         save_raster(path, lambda part: painter.tile(0, part).astype(dtype), planes_of(image)[0])
         return
     shape = (*[len(tables)] * (len(tables) > 1), *image.shape)
-    whole = Window.whole(shape[-2:])
-    tiled = whole.area > _LARGEST_PLANE
-    windows = aligned_windows(whole.shape, _TILE) if tiled else [whole]
+    height, width = shape[-2:]
+    big = math.prod(shape) * dtype().itemsize > _MOST_PLAIN_BYTES
+    rows = min(height, math.ceil(_STRIP_PIXELS / width))
+    strips = [Window(top, 0, min(top + rows, height), width) for top in range(0, height, rows)]
+    windows = aligned_windows((height, width), _TILE) if big else strips
 
-    def blocks() -> Iterator[np.ndarray]:
+    def blocks() -> Iterator[np.ndarray | bytes]:
         for painter in painters:
             for z in range(len(planes_of(image))):
-                yield from (block.astype(dtype) for block in painter.tiles(z, windows))
+                for block in (block.astype(dtype) for block in painter.tiles(z, windows)):
+                    # tifffile takes a plane strip by strip only if the strips are compressed.
+                    yield block if big else zlib.compress(block.data, 1)
 
-    for_imagej = dtype == np.uint16 and not tiled and math.prod(shape) <= _LARGEST_STACK
+    sides = _micrometres(image)
     axes = "T" * (len(tables) > 1) + "ZYX"[-len(image.shape) :]
     tifffile.imwrite(
         path,
@@ -49,11 +54,13 @@ def write(path: Path, tables: Tables, size: float, _class_names: Sequence[str]) 
         shape=shape,
         dtype=dtype,
         photometric="minisblack",
-        tile=(_TILE, _TILE) if tiled else None,
+        bigtiff=big,
+        tile=(_TILE, _TILE) if big else None,
+        rowsperstrip=rows,
         compression="zlib",
         compressionargs={"level": 1},
         buffersize=2**24,
-        **(_imagej_header if for_imagej else _ome_header)(image, axes),
+        **(_imagej_header if dtype == np.uint16 and not big else _ome_header)(sides, axes),
     )
 
 
@@ -67,13 +74,17 @@ def _micrometres(image: Subject) -> dict[str, float]:
     return {axis: float(f"{metres * 1e6:.9g}") for axis, metres in lengths.items() if metres}
 
 
-def _imagej_header(image: Subject, axes: str) -> dict[str, Any]:
-    if not (sides := _micrometres(image)):
+def _imagej_header(sides: dict[str, float], axes: str) -> dict[str, Any]:
+    if not sides:
         return {"imagej": True, "metadata": {"axes": axes}}
     metadata = {"axes": axes, "unit": "um", **({"spacing": sides["Z"]} if "Z" in sides else {})}
     return {"imagej": True, "metadata": metadata, "resolution": (1 / sides["X"], 1 / sides["Y"])}
 
 
-def _ome_header(image: Subject, axes: str) -> dict[str, Any]:
-    sides = {f"PhysicalSize{axis}": length for axis, length in _micrometres(image).items()}
-    return {"ome": True, "bigtiff": True, "metadata": {"axes": axes, **sides}}
+def _ome_header(sides: dict[str, float], axes: str) -> dict[str, Any]:
+    """ImageJ reads no OME, so the pixel size is in the TIFF's own tags too, per centimetre."""
+    metadata = {"axes": axes} | {f"PhysicalSize{axis}": length for axis, length in sides.items()}
+    tags = (
+        {"resolution": (1e4 / sides["X"], 1e4 / sides["Y"]), "resolutionunit": 3} if sides else {}
+    )
+    return {"ome": True, "metadata": metadata, **tags}
