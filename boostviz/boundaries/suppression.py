@@ -11,6 +11,8 @@ _SLACK = 1.01
 _RIDGE_SIGMA = 2.0
 _RIDGE_RADIUS = 5
 _PLAIN_SIDE = 7
+_TAN_EIGHTH = np.float32(np.tan(np.pi / 8))
+_SERIES = tuple(np.float32(1 / odd) for odd in range(15, 0, -2))
 
 REACH = _RIDGE_RADIUS + 1  # context after which a tile's result equals the whole image's
 
@@ -32,6 +34,13 @@ def crest_orientation(strength: np.ndarray) -> np.ndarray:
     return _highest_curvature(xx - yy, xy)
 
 
+def edge_direction(xx_less_yy: np.ndarray, twice_xy: np.ndarray) -> np.ndarray:
+    """The direction, from 0 to pi, in which a float32 structure tensor is least."""
+    direction = np.empty(twice_xy.shape, np.float32)
+    _edge_direction(xx_less_yy.ravel(), twice_xy.ravel(), direction.ravel())
+    return direction
+
+
 def suppress(strength: np.ndarray, orientation: np.ndarray | None = None) -> np.ndarray:
     """Zero every pixel that is weaker than a neighbour across the boundary: float32 (h, w)."""
     strength = np.ascontiguousarray(strength, np.float32)
@@ -40,7 +49,7 @@ def suppress(strength: np.ndarray, orientation: np.ndarray | None = None) -> np.
         # A plain, such as a few trees make of a clear sky, has no ridge to follow.
         is_plain = strength <= cv2.erode(strength, np.ones((_PLAIN_SIDE, _PLAIN_SIDE), np.uint8))
         return suppress(strength, orientation) * ~is_plain
-    thinned = np.zeros(strength.shape, np.float32)
+    thinned = np.empty(strength.shape, np.float32)
     padded = np.pad(strength, 1, mode="edge")
     angles = np.ascontiguousarray(orientation, np.float32)
     _suppress(padded, np.sin(angles), np.cos(angles), thinned)
@@ -54,25 +63,63 @@ def _curvatures(strength: np.ndarray) -> list[np.ndarray]:
 
 
 def _highest_curvature(xx_less_yy: np.ndarray, xy: np.ndarray) -> np.ndarray:
-    return np.arctan2(-2 * xy, -xx_less_yy) / 2 + np.float32(np.pi / 2)
+    return edge_direction(-xx_less_yy, -2 * xy)
+
+
+@kernel(error_model="numpy")
+def _edge_direction(cosine: np.ndarray, sine: np.ndarray, out: np.ndarray) -> None:
+    """NumPy's arctangent is slow, so this sums its series from the nearest multiple of 45°."""
+    zero, one, right_angle = np.float32(0), np.float32(1), np.float32(np.pi / 2)
+    for i in range(len(out)):
+        x, y = abs(cosine[i]), abs(sine[i])
+        low, high = min(x, y), max(x, y)
+        is_steep = low > _TAN_EIGHTH * high
+        top, bottom = (low - high, low + high) if is_steep else (low, high)
+        ratio, series = top / bottom if high > 0 else zero, zero
+        for term in _SERIES:
+            series = term - ratio * ratio * series
+        angle = ratio * series + (np.float32(np.pi / 4) if is_steep else zero)
+        angle = right_angle - angle if y > x else angle
+        angle = np.float32(np.pi) - angle if np.copysign(one, cosine[i]) < 0 else angle
+        out[i] = np.copysign(angle, sine[i]) * np.float32(0.5) + right_angle
 
 
 @kernel
 def _suppress(padded: np.ndarray, sine: np.ndarray, cosine: np.ndarray, out: np.ndarray) -> None:
-    for row in range(out.shape[0]):
-        for column in range(out.shape[1]):
-            y, x = row + 1, column + 1
-            value = padded[y, x]
-            if not value > 0:
-                continue
-            down, right = cosine[row, column], -sine[row, column]
-            dy, dx = (1 if down > 0 else -1), (1 if right > 0 else -1)
-            down, right = abs(down), abs(right)
-            rival = 0.0
-            for side in (1, -1):
-                y1, x1 = y + side * dy, x + side * dx
-                near = value + right * (padded[y, x1] - value)
-                far = padded[y1, x] + right * (padded[y1, x1] - padded[y1, x])
-                rival = max(rival, near + down * (far - near))
-            if value * _SLACK >= rival:
-                out[row, column] = value
+    for row in range(len(out)):
+        _suppress_row(
+            padded[row], padded[row + 1], padded[row + 2], sine[row], cosine[row], out[row]
+        )
+
+
+@kernel
+def _suppress_row(
+    above: np.ndarray,
+    here: np.ndarray,
+    below: np.ndarray,
+    sine: np.ndarray,
+    cosine: np.ndarray,
+    out: np.ndarray,
+) -> None:
+    """Reads all eight neighbours and then chooses among them, which runs as vector code."""
+    for x in range(len(out)):
+        west, value, east = here[x], here[x + 1], here[x + 2]
+        north, south = above[x + 1], below[x + 1]
+        falling, rising = (above[x], below[x + 2]), (below[x], above[x + 2])
+        falls = (cosine[x] > 0) == (sine[x] < 0)
+        by_west, by_east = (north, south) if falls else (south, north)
+        far_west, far_east = falling if falls else rising
+        down, right = abs(cosine[x]), abs(sine[x])
+        rival = max(
+            _between(value, west, by_west, far_west, right, down),
+            _between(value, east, by_east, far_east, right, down),
+        )
+        out[x] = value if (value > 0) & (value * _SLACK >= rival) else 0
+
+
+@kernel(inline="always")
+def _between(
+    own: float, beside: float, under: float, far: float, right: float, down: float
+) -> float:
+    near = own + right * (beside - own)
+    return near + down * (under + right * (far - under) - near)

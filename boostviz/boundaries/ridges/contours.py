@@ -49,11 +49,14 @@ def _link(
     following: np.ndarray,
 ) -> None:
     best = np.zeros(len(following), np.float32)
+    slots = np.empty(len(offsets), np.int64)
     for pixel in range(len(places)):
-        for slot in range(len(offsets)):
+        count = 0
+        for slot in range(len(offsets)):  # listing them first spares a branch that is hard to guess
+            slots[count] = slot
+            count += index[places[pixel] + offsets[slot]] >= 0
+        for slot in slots[:count]:
             other = index[places[pixel] + offsets[slot]]
-            if other < 0:
-                continue
             down, right = headings[slot, 0], headings[slot, 1]
             leaving = down * tangents[pixel, 0] + right * tangents[pixel, 1]
             arriving = down * tangents[other, 0] + right * tangents[other, 1]

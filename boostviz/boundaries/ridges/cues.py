@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple
 import cv2
 import numpy as np
 
-from boostviz.boundaries.suppression import suppress
+from boostviz.boundaries.suppression import edge_direction, suppress
 from boostviz.features.channels import to_bytes
 from boostviz.features.filters import blur
 from boostviz.features.pyramid import LEVELS, enlarged, reduced
@@ -91,7 +91,7 @@ class LocalCues:
     def _ridges(self) -> Iterator[np.ndarray]:
         pairs = zip(self.smooth_gradient, self.gradients[1], strict=True)
         xx, yy, xy = (fine + enlarged(coarse * 0.5, self.shape, 1) for fine, coarse in pairs)
-        angle = np.arctan2(blur(2 * xy, 1.5), blur(xx - yy, 1.5)) / 2 + np.float32(np.pi / 2)
+        angle = smooth_direction((xx, yy, xy))
         yield suppress(np.sqrt(xx + yy), angle) > _LEAST_GRADIENT
         yield angle
         yield from _derivatives(blur(self.light[0], 1.5))
@@ -126,6 +126,12 @@ class LocalCues:
             yield from (self._plane(amount / total, level + 2, 550) for amount in amounts)
         line = self.light[0] - enlarged(self.light[1], self.shape, 1)
         yield self._plane(line / (np.abs(line) + 0.04), 0, 127, 128)
+
+
+def smooth_direction(tensor: Tensor) -> np.ndarray:
+    """The direction along lines and edges alike."""
+    xx, yy, xy = tensor
+    return edge_direction(blur(xx - yy, 1.5), blur(2 * xy, 1.5))
 
 
 def _derivatives(plane: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -9,17 +9,14 @@ from boostviz.boosting.loop import Round
 from boostviz.boosting.losses import sigmoid
 from boostviz.boosting.trees import Tree
 from boostviz.boundaries.ridges.first_stage import LocalChannels, RidgeField
-from boostviz.boundaries.tree_sums import sum_of_trees
+from boostviz.boundaries.ridges.response import ridge_response
 from boostviz.data.image import Image
-from boostviz.features.reads import Field, ReadTable
+from boostviz.features.reads import Field
 from boostviz.features.resample import Grid
-from boostviz.learning.forest import gather_features
 from boostviz.learning.forest_scorer import ForestScene, ForestScorer
 from boostviz.learning.model_file import Stored
-from boostviz.threads import parallel_map
 from boostviz.window import Window
 
-_BATCH = 10_000  # ridge pixels whose features are held at once
 _LEAST_DENSE_ROUNDS = 30  # fewer trees are quicker reading only what they ask for
 
 
@@ -31,7 +28,7 @@ class RidgeScene(ForestScene):
         if len(rounds) < _LEAST_DENSE_ROUNDS:
             return super().respond(rounds)
         response = np.zeros(self.shape, np.float32)
-        response[self.valid] = _ridge_response(self.table, rounds, self.field)
+        response[self.valid] = ridge_response(self.table, rounds, self.field)
         return response[..., None]
 
 
@@ -56,17 +53,5 @@ class RidgeScorer(ForestScorer):
     def confidence(self, rounds: Sequence[Round], field: Field) -> np.ndarray:
         """Float32 (h, w): from 0 to 1 on the ridges, and 0 off them."""
         confidence = np.zeros(field.valid.shape, np.float32)
-        confidence[field.valid] = sigmoid(self.bias + _ridge_response(self.table, rounds, field))
+        confidence[field.valid] = sigmoid(self.bias + ridge_response(self.table, rounds, field))
         return confidence
-
-
-def _ridge_response(table: ReadTable, rounds: Sequence[Round], field: Field) -> np.ndarray:
-    places = np.flatnonzero(field.valid)
-    positions = field.positions(*np.divmod(places, field.valid.shape[1]))
-    poses = field.poses.take(places)
-
-    def respond(batch: np.ndarray) -> np.ndarray:
-        return sum_of_trees(rounds, gather_features(table, field, positions[batch], poses[batch]))
-
-    batches = np.array_split(np.arange(len(places)), 2 + len(places) // (2 * _BATCH) * 2)
-    return np.concatenate(parallel_map(respond, batches))

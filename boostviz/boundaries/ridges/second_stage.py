@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import reduce
 
 import cv2
 import numpy as np
@@ -71,7 +72,7 @@ class ContextChannels(LocalChannels):
         reach = max(pad + REACH, contours.REACH + suppression.REACH)
         context = surroundings(window, reach, grid.whole)
         strengths, cues, outer, known = self._first_stage(image, grid, context)
-        mean = np.sum([share * part for share, part in zip(_SHARES, strengths, strict=True)], 0)
+        mean = reduce(np.add, map(np.multiply, _SHARES, strengths))
         angle = suppression.crest_orientation(mean)
         ridges = (suppression.suppress(mean, angle) > _LEAST_STRENGTH) & known
         here = context.within(outer).slices
@@ -133,8 +134,8 @@ def _contour_planes(
 ) -> np.ndarray:
     places = np.flatnonzero(ridges)
     values = np.array([strength.take(places) for strength in strengths])
-    pooled = contours.pool_along(ridges, angle.take(places), values)
-    summaries = np.stack([pooled.min(axis=1), pooled.mean(axis=1)], axis=2)
+    onward, back = contours.pool_along(ridges, angle.take(places), values).swapaxes(0, 1)
+    summaries = np.stack([np.minimum(onward, back), (onward + back) / 2], axis=2)
     planes = np.zeros((*summaries.shape[:3], ridges.size), np.uint8)
     planes[..., places] = np.sqrt(summaries) * 255
     return planes.reshape(-1, *ridges.shape)

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 import cv2
 import numpy as np
 
-from boostviz.boundaries.ridges.cues import DIRECTIONS, Cue, LocalCues, local_cues
+from boostviz.boundaries.ridges.cues import DIRECTIONS, Cue, LocalCues, local_cues, smooth_direction
 from boostviz.features.channels import to_bytes
 from boostviz.features.filters import blur
 from boostviz.features.pyramid import enlarged
@@ -71,10 +71,8 @@ def lattice(shape: tuple[int, ...]) -> np.ndarray:
 
 
 def direction_of(tensor: Sequence[np.ndarray], shape: tuple[int, ...]) -> np.ndarray:
-    """The direction along lines and edges alike, from a half-size structure tensor."""
-    xx, yy, xy = tensor
-    angle = np.arctan2(blur(2 * xy, 1.5), blur(xx - yy, 1.5)) / 2 + np.float32(np.pi / 2)
-    return _on_lattice(angle, shape)
+    """The direction at each pixel, from a half-size structure tensor."""
+    return _on_lattice(smooth_direction(tensor), shape)
 
 
 def slope_of(halved: np.ndarray, shape: tuple[int, ...]) -> list[np.ndarray]:
