@@ -278,6 +278,7 @@ def test_format_3_keeps_its_classes_outlines_filters_runs_and_checks():
     outlines = objects.outlines[0], *corrections.drawn, *corrections.erased
     assert [(*o.origin, o.pixels.sum()) for o in outlines] == [(3, 6, 7), (14, 2, 9), (14, 22, 8)]
     assert corrections.names == ("ring", "disc")
+    assert len(corrections.of_regions) == 2  # this format kept one list for both tasks
     assert project.filters == ("area>5",) and project.guesses_outlines
     assert len(load_model(project.runs[0].model).rounds) == 12
     (check,) = project_checks(project)

@@ -184,6 +184,7 @@ def test_a_boundary_models_regions_are_edited_and_exported_alike(bench, tmp_path
     bench.session.table.change(guesses=True)
     bench.settle()
     np.testing.assert_array_equal(bench.viewer.layers["outlines"].data, before)
+    assert not (bench.item.corrections.drawn or bench.item.corrections.erased)  # as of objects
 
 
 @pytest.mark.parametrize(

@@ -78,7 +78,7 @@ class BoundaryProduct(Product):
 
     def _regions(self, hierarchy: Any, corrections: Any) -> Detections:
         found = hierarchy.regions(self.model.level)
-        return found if corrections is None else corrected_regions(found, corrections)
+        return found if corrections is None else corrected_regions(found, corrections.of_regions)
 
     def save_map(
         self,

@@ -22,6 +22,7 @@ class Corrections:
     The changes are kept as places, in (row, column) pixels, so they still apply after retraining.
     `names` holds the class that the user gave to the point shown at each of the places `named`.
     `drawn` has the outlines that the user made, and `erased` those that they replaced or deleted.
+    Changes to a boundary model's regions are kept apart in `regions`, as a region is no object.
     Each method returns new corrections.
 
     ```python
@@ -36,10 +37,16 @@ class Corrections:
     names: tuple[str, ...] = ()
     drawn: tuple[Outline, ...] = ()
     erased: tuple[Outline, ...] = ()
+    regions: "Corrections | None" = None
 
     def __len__(self) -> int:
         points = len(self.added) + len(self.deleted) + len(self.moved) + len(self.named)
-        return points + len(self.drawn) + len(self.erased)
+        return points + len(self.drawn) + len(self.erased) + len(self.regions or ())
+
+    @property
+    def of_regions(self) -> "Corrections":
+        """The corrections to a boundary model's regions, which may be empty."""
+        return self.regions or _NONE
 
     def add(self, point: ArrayLike, name: str = "") -> Self:
         """Add a point. Adding one just where a detection was deleted takes the deletion back."""
@@ -105,6 +112,9 @@ class Corrections:
     def _drawn_at(self, point: ArrayLike) -> list[Outline]:
         middles = np.reshape([inner_point(outline)[-2:] for outline in self.drawn], (-1, 2))
         return list(compress(self.drawn, _same(middles, point)))
+
+
+_NONE = Corrections()
 
 
 def _same(points: np.ndarray, point: ArrayLike) -> np.ndarray:

@@ -1,5 +1,6 @@
 """The JSON file in which a project keeps one image's corrections. Places are x, y and then z."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -15,13 +16,31 @@ Point = tuple[FiniteFloat, FiniteFloat]
 _POINT_LISTS = "added", "deleted", "moved"
 
 
-class _CorrectionFile(BaseModel):
+class _OutlineEdits(BaseModel):
+    drawn: list[StoredOutline] = []
+    erased: list[StoredOutline] = []
+
+    @classmethod
+    def of(cls, corrections: Corrections) -> "_OutlineEdits":
+        return _OutlineEdits(
+            drawn=list(map(StoredOutline.of, corrections.drawn)),
+            erased=list(map(StoredOutline.of, corrections.erased)),
+        )
+
+    def restored(self, path: Path) -> Corrections:
+        check_boxes(path, (*self.drawn, *self.erased))
+        return Corrections(
+            drawn=tuple(map(StoredOutline.restored, self.drawn)),
+            erased=tuple(map(StoredOutline.restored, self.erased)),
+        )
+
+
+class _CorrectionFile(_OutlineEdits):
     added: list[Point]
     deleted: list[Point]
     moved: list[tuple[Point, Point]]
     classes: list[tuple[Point, str]] = []
-    drawn: list[StoredOutline] = []
-    erased: list[StoredOutline] = []
+    regions: _OutlineEdits | None = None  # without it, the outlines above are of regions too
 
 
 def corrections_text(corrections: Corrections) -> str:
@@ -29,8 +48,8 @@ def corrections_text(corrections: Corrections) -> str:
     return _CorrectionFile(
         **lists,
         classes=list(zip(_swapped(corrections.named).tolist(), corrections.names, strict=True)),
-        drawn=list(map(StoredOutline.of, corrections.drawn)),
-        erased=list(map(StoredOutline.of, corrections.erased)),
+        **dict(_OutlineEdits.of(corrections)),
+        regions=_OutlineEdits.of(corrections.of_regions),
     ).model_dump_json()
 
 
@@ -43,12 +62,11 @@ def read_corrections(path: Path) -> Corrections:
     stored = _CorrectionFile.model_validate_json(read_bytes(path))
     lists = {name: getattr(stored, name) for name in _POINT_LISTS}
     lists["named"] = [place for place, _ in stored.classes]
-    check_boxes(path, (*stored.drawn, *stored.erased))
-    return Corrections(
+    return replace(
+        stored.restored(path),
         **{name: _swapped(points) for name, points in lists.items() if points},
         names=tuple(name for _, name in stored.classes),
-        drawn=tuple(map(StoredOutline.restored, stored.drawn)),
-        erased=tuple(map(StoredOutline.restored, stored.erased)),
+        regions=(stored.regions or stored).restored(path) or None,
     )
 
 

@@ -1,6 +1,7 @@
 """The tools that repaint, trim, split, merge and delete outlines."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -119,7 +120,8 @@ class OutlineTools:
         path = closed_if_near(path) if tool == "repaint" else path
         stroke = stroke_outline(path, width, rows.image.shape) if rows else None
         if item and rows and stroke:
-            before = item.corrections
+            of_objects = session.task == "objects"
+            before = item.corrections if of_objects else item.corrections.of_regions
             # The table on show lags behind a quick second stroke.
             shown = rows.corrected if rows.corrections is before else rows.corrected_by(before)
             try:
@@ -129,6 +131,7 @@ class OutlineTools:
             else:
                 if after is not before:
                     session.said.emit("")
+                    after = after if of_objects else replace(item.corrections, regions=after)
                     session.images.annotate(item, corrections=after)
                     return
         self._overlays.later(self._outlines.redraw)

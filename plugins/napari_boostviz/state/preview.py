@@ -121,7 +121,7 @@ class Preview:
                     item.image, outlining, size, found, item.corrections, options, last
                 )
             elif regions:
-                arguments = item.image, None, None, regions(), item.corrections
+                arguments = item.image, None, None, regions(), item.corrections.of_regions
                 rows = ObjectRows.of(*arguments, options, last)
             if rows and "confidence" in parts:
                 layers = {"confidence": self._steady_view(view, kept).confidence}
