@@ -9,4 +9,5 @@ class BoostvizError(Exception):
 
 def some_of(names: Sequence[str], most: int = 5) -> str:
     """The first few names, and how many more there are."""
-    return ", ".join(names[:most]) + f" and {len(names) - most:,} more" * (len(names) > most)
+    first = ", ".join(names[:most])
+    return f"{first} and {len(names) - most:,} more" if len(names) > most else first

@@ -55,7 +55,7 @@ class Estimate(NamedTuple):
     recall: float | None = None
 
     def __str__(self) -> str:
-        squares = f"{self.squares:,} square{'s' * (self.squares != 1)}"
+        squares = "1 square" if self.squares == 1 else f"{self.squares:,} squares"
         if self.low == self.high:
             return f"{self.total:,.0f} exactly, from all {squares}"
         return f"{self.total:,.0f} ({self.low:,.0f} to {self.high:,.0f}), from {squares}"
@@ -65,10 +65,8 @@ class Estimate(NamedTuple):
         """What else is known, in words."""
         shares = {"precision": self.precision, "recall": self.recall}
         known = ", ".join(f"{name} {v:.0%}" for name, v in shares.items() if v is not None)
-        more = f"About {self.more_to_halve:,} more would halve the interval."
-        return " ".join(
-            [more] * bool(self.more_to_halve) + [f"Model when checked: {known}."] * bool(known)
-        )
+        more = self.more_to_halve and f"About {self.more_to_halve:,} more would halve the interval."
+        return " ".join(filter(None, (more, known and f"Model when checked: {known}.")))
 
     def figures(self) -> dict[str, float | None]:
         """The fields by name, rounded for a file."""

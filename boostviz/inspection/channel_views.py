@@ -50,18 +50,15 @@ def channel_views(image: Image) -> list[ChannelView]:
     ]
 
 
-def pictures(
-    planes: Sequence[Image], views: Sequence[ChannelView] = ()
-) -> Steps[list[ChannelPicture]]:
+def pictures(image: Image, views: Sequence[ChannelView] = ()) -> Steps[list[ChannelPicture]]:
     """The pixels of some views, or of those that are shown at first, from one pass over them."""
-    image = planes[0]
     views = views or [view for view in channel_views(image) if view.shown]
     bands = [band for view in views for band in view.bands]
-    levels = yield from pyramid(planes, bands)
+    levels = yield from pyramid(image, bands)
 
     def part(level: Any, view: ChannelView) -> Any:
         if isinstance(level, Level):
-            return Level(planes, level.stride, view.bands)
+            return Level(image, level.stride, view.bands)
         places = np.squeeze([bands.index(band) for band in view.bands])
         return level if len(views) == 1 else level.take(places, axis=-1)
 

@@ -45,7 +45,7 @@ def marks_found_in_words(model: Model, checked: bool = False) -> str:
     found, marked = model.marks_found
     if not marked:
         return ""
-    unknown = "; missed objects and false alarms not checked yet" * (not checked)
+    unknown = "" if checked else "; missed objects and false alarms not checked yet"
     return f"finds {found:,} of your {marked:,}{unknown}"
 
 

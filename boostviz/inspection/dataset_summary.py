@@ -7,7 +7,7 @@ from collections.abc import Iterable
 import numpy as np
 
 from boostviz.data.annotation_files.names import split_role
-from boostviz.data.annotations import ObjectAnnotation
+from boostviz.data.annotations import BoundaryAnnotation, ObjectAnnotation
 from boostviz.data.dataset import Dataset, Example
 from boostviz.errors import some_of
 from boostviz.objects.centres import outlined_size
@@ -38,64 +38,86 @@ def class_sizes(examples: Iterable[Example]) -> dict[str, float]:
     for known in (example.annotation for example in examples):
         if isinstance(known, ObjectAnnotation):
             for name, length in zip(known.classes, known.sizes.tolist(), strict=True):
-                lengths[name] += [length] * (math.isfinite(length) and name != "")
-    return {name: float(np.median(own)) for name, own in sorted(lengths.items()) if own}
+                if name and math.isfinite(length):
+                    lengths[name].append(length)
+    return {name: float(np.median(own)) for name, own in sorted(lengths.items())}
 
 
 def describe_dataset(dataset: Dataset) -> dict[str, str]:
     """Facts by name, leaving out those that do not apply."""
-    examples, size = dataset.examples, object_size(dataset.examples)
+    examples = dataset.examples
     images = [example.image for example in examples]
-    files = {(example.image.path, example.image.name): example.split for example in examples}
-    splits = Counter(files.values())
+    files, planes, splits = _files(examples)
+    known = (example.annotation for example in examples)
+    annotators = [len(own.boundaries) for own in known if isinstance(own, BoundaryAnnotation)]
     facts = {
-        "images": f"{len(files):,}" + f" ({len(images):,} planes)" * (len(images) > len(files)),
-        "splits": ", ".join(
-            f"{name or 'no split'} {count:,}" + " (not learned from)" * (split_role(name) == "test")
-            for name, count in splits.items()
-            if any(splits)
-        ),
+        "images": f"{files:,}{planes}",
+        "splits": splits,
         "image size": _range((image.shape[::-1] for image in images), "{0[0]}x{0[1]} px"),
         "pixel size": pixel_sizes_in_words([image.pixel_size for image in images]),
+        **(_object_facts(examples) if dataset.task == "objects" else {}),
+        "annotators": _range(annotators, "{}"),
+        "complete": _completeness(examples),
+        "no annotation": some_of([pairing.image.name for pairing in dataset.unannotated]),
     }
-    if dataset.task == "objects":
-        objects = [marked_objects(example, size) for example in examples]
-        classes = Counter(name for own in objects for _, name in own)
-        listed = [f"{name or 'no class'} ({count:,})" for name, count in classes.most_common()]
-        facts["objects"] = f"{classes.total():,}"
-        facts["objects"] += " (plane by plane)" * any(image.volume for image in images)
-        facts["classes"] = some_of(listed, 30) * any(classes)
-        sizes = [own for example in examples if (own := object_size([example]))]
-        spread = f" (by image, {_range(sizes, '{:g}')})" * (len(set(sizes)) > 1)
-        facts["object size"] = f"{size:g} px{spread}" if size else "not given by the annotations"
-        by_class = [f"{name} {length:.3g} px" for name, length in class_sizes(examples).items()]
-        facts["class sizes"] = some_of(by_class, 30) * (len(by_class) > 1)
-        facts["without objects"] = f"{objects.count([]):,}" * ([] in objects)
-    else:
-        facts["annotators"] = _range((len(e.annotation.boundaries) for e in examples), "{}")  # type: ignore[union-attr]
-    complete = sum(example.annotation.complete for example in examples)
-    regions = sum(len(getattr(example.annotation, "complete_regions", ())) for example in examples)
-    facts["complete"] = (
-        f"{complete:,} of {len(examples):,}" + f", and {regions:,} region(s)" * bool(regions)
-    )
-    facts["no annotation"] = some_of([pairing.image.name for pairing in dataset.unannotated])
     return {name: fact for name, fact in facts.items() if fact}
 
 
 def summary_line(dataset: Dataset) -> str:
     """The main facts of `describe_dataset` as one sentence."""
-    facts = describe_dataset(dataset)
-    files, *planes = facts["images"].split(" ", 1)
-    images = " ".join([files, "image(s)", *planes])
-    parts = [images + (f": {facts['splits']}" if "splits" in facts else "")]
-    if "objects" in facts:
-        size = facts["object size"].partition(" (")[0]
-        count, *manner = facts["objects"].split(" ", 1)
-        objects = " ".join([f"{count} object(s)" + f" of {size}" * size.endswith("px"), *manner])
-        parts.append(objects + (f": {facts['classes']}" if "classes" in facts else ""))
-    if facts["pixel size"] != "not given":
-        parts.append(f"pixels of {facts['pixel size']}")
-    return "; ".join([*parts, f"complete: {facts['complete']}."])
+    examples = dataset.examples
+    files, planes, splits = _files(examples)
+    parts = [f"{files:,} image(s){planes}" + (f": {splits}" if splits else "")]
+    if dataset.task == "objects":
+        size = object_size(examples)
+        count, manner, classes = _objects(examples, [marked_objects(e, size) for e in examples])
+        objects = f"{count:,} object(s)" + (f" of {size:g} px" if size else "") + manner
+        parts.append(f"{objects}: {classes}" if classes else objects)
+    if any(pixel_sizes := [example.image.pixel_size for example in examples]):
+        parts.append(f"pixels of {pixel_sizes_in_words(pixel_sizes)}")
+    return "; ".join([*parts, f"complete: {_completeness(examples)}."])
+
+
+def _files(examples: list[Example]) -> tuple[int, str, str]:
+    """How many files there are, a note on their planes, and how many each split has."""
+    files = {(example.image.path, example.image.name): example.split for example in examples}
+    planes = f" ({len(examples):,} planes)" if len(examples) > len(files) else ""
+    splits = []
+    for name, count in Counter(files.values()).items() if any(files.values()) else ():
+        note = " (not learned from)" if split_role(name) == "test" else ""
+        splits.append(f"{name or 'no split'} {count:,}{note}")
+    return len(files), planes, ", ".join(splits)
+
+
+def _objects(examples: list[Example], marked: list[list]) -> tuple[int, str, str]:
+    """How many objects are marked, a note on how they were counted, and how many each class has."""
+    classes = Counter(name for own in marked for _, name in own)
+    listed = [f"{name or 'no class'} ({count:,})" for name, count in classes.most_common()]
+    manner = " (plane by plane)" if any(example.image.volume for example in examples) else ""
+    return classes.total(), manner, some_of(listed, 30) if any(classes) else ""
+
+
+def _object_facts(examples: list[Example]) -> dict[str, str]:
+    size = object_size(examples)
+    marked = [marked_objects(example, size) for example in examples]
+    (count, manner, classes), empty = _objects(examples, marked), marked.count([])
+    sizes = {own for example in examples if (own := object_size([example]))}
+    spread = f" (by image, {_range(sizes, '{:g}')})" if len(sizes) > 1 else ""
+    by_class = [f"{name} {length:.3g} px" for name, length in class_sizes(examples).items()]
+    return {
+        "objects": f"{count:,}{manner}",
+        "classes": classes,
+        "object size": f"{size:g} px{spread}" if size else "not given by the annotations",
+        "class sizes": some_of(by_class, 30) if len(by_class) > 1 else "",
+        "without objects": f"{empty:,}" if empty else "",
+    }
+
+
+def _completeness(examples: list[Example]) -> str:
+    known = [example.annotation for example in examples]
+    regions = sum(len(own.complete_regions) for own in known if isinstance(own, ObjectAnnotation))
+    whole = f"{sum(own.complete for own in known):,} of {len(known):,}"
+    return f"{whole}, and {regions:,} region(s)" if regions else whole
 
 
 def _range(values: Iterable, form: str) -> str:
@@ -108,5 +130,5 @@ def pixel_sizes_in_words(metres: list[float | None]) -> str:
     if not known:
         return "not given"
     unit, name = (1e-6, "µm") if min(known) < 1e-3 else (1, "m")
-    lacking = f", not given for {len(metres) - len(known):,}" * (len(known) < len(metres))
+    lacking = f", not given for {len(metres) - len(known):,}" if len(known) < len(metres) else ""
     return f"{_range((size / unit for size in known), '{:.4g}')} {name}{lacking}"

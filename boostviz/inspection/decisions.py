@@ -20,14 +20,15 @@ _NONE = np.empty((0, 2))
 
 
 class _Points(NamedTuple):
-    """Points put into a list, and points taken out."""
+    """Points, or pairs of them, that are put into a list, and those that are taken out."""
 
     added: np.ndarray
     removed: np.ndarray
 
     def apply(self, points: np.ndarray) -> np.ndarray:
         for point in self.removed:
-            points = np.delete(points, np.flatnonzero((points == point).all(axis=1))[-1:], axis=0)
+            same = (points == point).all(axis=tuple(range(1, points.ndim)))
+            points = np.delete(points, np.flatnonzero(same)[-1:], axis=0)
         return np.vstack([points, self.added])
 
     def inverse(self) -> "_Points":
@@ -123,7 +124,7 @@ def decide(
         if accept and finding.kind == "miss" and name != finding.class_name:
             edits["objects"] = _mark_as(marked, finding, name)
         if name:
-            classes = _class_changes(marked, marks.corrections, finding, name * accept)
+            classes = _class_changes(marked, marks.corrections, finding, name if accept else "")
     edits = {part: edit for part, edit in edits.items() if edit}
     return Decision(accept, finding.image.shape, edits, classes)
 
@@ -194,12 +195,18 @@ def _mark_object(annotation: ObjectAnnotation, finding: Finding, accept: bool) -
 
 def _correct_count(corrections: Corrections, finding: Finding, accept: bool) -> Edit:
     """The verdict replaces any earlier correction there, and so holds at any threshold."""
-    here = finding.point[None]
-    moved_here = len(_near(corrections.moved[:, 1], finding)) > 0  # it is counted already
-    added = here if accept and not moved_here else _NONE
+    here, moved = finding.point[None], corrections.moved
+    moved_here = moved[_nearest(moved[:, 1], finding)]
+    was_added, was_deleted = _near(corrections.added, finding), _near(corrections.deleted, finding)
+    if accept:  # a point that was moved here is counted already
+        added = _NONE if len(moved_here) else here
+        return {"added": _Points(added, was_added), "deleted": _Points(_NONE, was_deleted)}
+    # A detection that was moved here from elsewhere must not reappear where it was.
+    origins = np.delete(moved_here[:, 0], _nearest(moved_here[:, 0], finding), axis=0)
     return {
-        "added": _Points(added, _near(corrections.added, finding)),
-        "deleted": _Points(_NONE if accept else here, _near(corrections.deleted, finding)),
+        "added": _Points(_NONE, was_added),
+        "deleted": _Points(np.vstack([here, origins]), was_deleted),
+        "moved": _Points(moved[:0], moved_here),
     }
 
 
@@ -213,11 +220,15 @@ def _paint_stretch(paint: ObjectAnnotation | None, finding: Finding, accept: boo
     return {"mask": _Repaint(where, old, new)}
 
 
-def _near(points: np.ndarray, finding: Finding) -> np.ndarray:
-    """The nearest of the points, if it lies on the finding's object."""
+def _nearest(points: np.ndarray, finding: Finding) -> np.ndarray:
+    """The index of the nearest point if it lies on the finding's object, and otherwise none."""
     distances = np.linalg.norm(points - finding.point, axis=1)
     nearest = np.argsort(distances)[:1]
-    return points[nearest[distances[nearest] <= finding.size / 3]]
+    return nearest[distances[nearest] <= finding.size / 3]
+
+
+def _near(points: np.ndarray, finding: Finding) -> np.ndarray:
+    return points[_nearest(points, finding)]
 
 
 def _repaint(annotation: ObjectAnnotation, finding: Finding, labels: list[int], new: int) -> Edit:

@@ -87,7 +87,7 @@ def _with_dock(then: Callable[[Any], object]) -> None:
 def _stand_ins(pairing: Pairing, metadata: dict[str, str]) -> list[LayerData]:
     planes = load_planes(pairing.image)
     image = planes[len(planes) // 2]
-    data, arguments = picture_arguments(complete(pictures([image]))[0])
+    data, arguments = picture_arguments(complete(pictures(image))[0])
     layers = [(data, {"name": image.name, **arguments}, "image")]
     layers += _annotation_layers(load_annotation(pairing.annotations, image))
     return [(data, {**style, "metadata": dict(metadata)}, kind) for data, style, kind in layers]

@@ -24,7 +24,7 @@ def test_ome_channels_have_their_names_colours_and_own_contrast(tmp_path):
     )
     expected = [("DAPI", "#2a7fff"), ("GFP", "#ff0000"), ("GFP (3)", "#00ff00")]
     assert shown(tmp_path / "a.ome.tif") == expected
-    found = complete(pictures([load_image(tmp_path / "a.ome.tif")]))
+    found = complete(pictures(load_image(tmp_path / "a.ome.tif")))
     for picture, plane in zip(found, PLANES, strict=True):
         np.testing.assert_array_equal(picture.levels[0], plane)
         assert picture.limits[1] == pytest.approx(plane.max(), rel=0.02)

@@ -3,7 +3,6 @@ import pytest
 
 from boostviz import as_image
 from boostviz.boosting.loop import complete
-from boostviz.data.image import as_planes
 from boostviz.inspection import display
 
 
@@ -18,21 +17,13 @@ def test_every_level_of_a_pyramid_is_the_image_at_a_stride(bands, monkeypatch):
         monkeypatch.setattr(display, name, value)
     pixels = np.random.default_rng(0).integers(0, 255, (101, 75, bands), np.uint8)
     shown = pixels[..., 0] if bands == 1 else pixels[..., :3]
-    levels = complete(display.pyramid([as_image(pixels)]))
+    levels = complete(display.pyramid(as_image(pixels), range(min(bands, 3))))
     assert [isinstance(level, np.ndarray) for level in levels] == [False, False, True, True]
     for index, level in enumerate(levels):
         expected = shown[:: 2**index, :: 2**index]
         assert level.shape == expected.shape
         for key in (np.s_[:], np.s_[3:9, 2:400], np.s_[4, -1], np.s_[1::3, 5]):
             np.testing.assert_array_equal(level[key], expected[key])
-
-
-def test_a_stack_is_read_a_plane_at_a_time():
-    stack = np.random.default_rng(0).integers(0, 255, (6, 20, 30), np.uint8)
-    (level,) = complete(display.pyramid(as_planes(stack)))
-    np.testing.assert_array_equal(level[2], stack[2])
-    np.testing.assert_array_equal(level[1:3, 5:9], stack[1:3, 5:9])
-    np.testing.assert_array_equal(np.asarray(level), stack)
 
 
 def test_hues_go_once_round_in_half_a_turn_and_fade_with_strength():

@@ -5,7 +5,15 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from boostviz import BoostvizError, BoundaryAnnotation, Example, Label, ObjectAnnotation
+from boostviz import (
+    BoostvizError,
+    BoundaryAnnotation,
+    Corrections,
+    Detections,
+    Example,
+    Label,
+    ObjectAnnotation,
+)
 from boostviz.data.annotations.masks import new_mask
 from boostviz.data.project import Marks
 from boostviz.inspection.comparison import compare_models, compare_results
@@ -75,6 +83,17 @@ def test_a_verdict_changes_marks_and_count(trees, errors, kind, accept, objects,
     undone = decision.undo(after)
     assert sorted(undone.objects.points.tolist()) == sorted(marks.objects.points.tolist())
     assert not len(undone.corrections) and not len(undone.objects.confuser_points)
+
+
+@pytest.mark.parametrize("start", [(50, 51), (20, 20)])
+def test_rejecting_a_point_that_was_moved_there_takes_it_out_of_the_count(trees, start):
+    marks, found = Marks(corrections=Corrections().move(start, (50, 50))), Detections([start], [1])
+    finding = Finding(trees.example.image, "uncertain", np.array([50.0, 50]), 0.6, SIZE)
+    decision = decide(trees.model, marks, finding, accept=False)
+    rejected = decision.apply(marks)
+    assert len(apply_corrections(found, rejected.corrections, SIZE)) == 0
+    restored = apply_corrections(found, decision.undo(rejected).corrections, SIZE)
+    assert restored.points.tolist() == [[50, 50]]
 
 
 @pytest.mark.parametrize("sparse", [False, True])

@@ -38,7 +38,8 @@ def _parse(path: Path) -> _Index:
         images[entry["file_name"]].append(entry)
     for entry in data["annotations"]:
         annotations[_id(entry["image_id"])].append(entry)
-    categories = {_id(entry["id"]): str(entry["name"]) for entry in data.get("categories") or ()}
+    named = (entry for entry in data.get("categories") or () if entry.get("name") is not None)
+    categories = {_id(entry["id"]): str(entry["name"]).strip() for entry in named}
     predicted = any(float(entry.get("score") or 1) % 1 for entry in data["annotations"])
     return _Index(images, NameIndex(images), annotations, categories, predicted)
 

@@ -75,7 +75,8 @@ def _layer(path: str, name: str, is_class: bool) -> MapLayer:
         if shape  # a feature may have no geometry, or an empty one
     ]
     crs = about["crs"]  # GeoPackage has systems named "Undefined" in place of none
-    return map_layer(features, None if "Undefined" in (crs or "") else crs, name * is_class)
+    crs = None if "Undefined" in (crs or "") else crs
+    return map_layer(features, crs, name if is_class else "")
 
 
 def _value(value: Any) -> Any:

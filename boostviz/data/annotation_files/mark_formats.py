@@ -56,7 +56,8 @@ _WORDS = re.compile(r"^[^#\n]*[a-df-z]|^#\W*[xy]\b", re.IGNORECASE | re.MULTILIN
 
 def unsupported(path: Path, remedy: str = "") -> UnknownFormatError:
     remedy = remedy or UNREAD_ANNOTATIONS.get(path.suffix.lower(), "")
-    return UnknownFormatError(f"{path}: is of an unsupported format.{f' {remedy}.' * bool(remedy)}")
+    cause = f"{path}: is of an unsupported format."
+    return UnknownFormatError(f"{cause} {remedy}." if remedy else cause)
 
 
 def mark_format(path: Path) -> ModuleType:

@@ -1,5 +1,6 @@
 """Masks of labels: plain arrays, or for huge images zarr arrays that hold only painted tiles."""
 
+import re
 from collections.abc import Iterator
 from enum import IntEnum
 from typing import Any
@@ -10,6 +11,7 @@ from boostviz.window import Window
 
 DENSE_AREA = 2**26
 TILE = 512
+_CHUNK_KEY = re.compile(r"/?(?:c[/.])?(\d+)[/.](\d+)")  # c/3/4 in zarr 3, and 3.4 in zarr 2
 
 Mask = Any  # uint8 (H, W): a NumPy array, or anything sliced like one
 
@@ -42,12 +44,12 @@ def _stored_windows(mask: Mask) -> list[Window]:
     if type(mask).__module__.startswith("zarr") and not mask.fill_value and not mask.shards:
         from zarr.core.sync import collect_aiterator
 
-        keys = set(collect_aiterator(mask.store.list_prefix(mask.path)))
+        keys = collect_aiterator(mask.store.list_prefix(mask.path))
+        matches = (_CHUNK_KEY.fullmatch(key.removeprefix(mask.path)) for key in keys)
         tall, wide = mask.chunks
         return [
             Window(i * tall, j * wide, (i + 1) * tall, (j + 1) * wide).overlap(whole)
-            for i, j in np.ndindex(mask.cdata_shape)
-            if f"{mask.path}/{mask.metadata.encode_chunk_key((i, j))}".lstrip("/") in keys
+            for i, j in sorted((int(match[1]), int(match[2])) for match in matches if match)
         ]
     return aligned_windows(mask.shape, TILE)
 

@@ -83,7 +83,8 @@ def read_dataset(
             own = load_planes(pairing.image, pages_as_channels=pages_as_channels, stack=stack)
             if task == "objects" and not stack and "Q" in own[0].stack_axes and not own[0].volume:
                 form_volumes(own, stated_stack(files))
-                dataset.unnamed_stacks += [pairing.image.name] * may_be_volume(own)
+                if may_be_volume(own):
+                    dataset.unnamed_stacks.append(pairing.image.name)
             planes += [(image, pairing._replace(annotations=files)) for image in own]
         else:
             dataset.unannotated.append(pairing)
@@ -114,6 +115,6 @@ def _nothing_annotated(dataset: Dataset, labels: Labels | None) -> NoAnnotationE
     wanted = {"masks": "masks/{}.png", "points": "points/{}.csv"}.get(labels or "")
     wanted = "groundTruth/{}.mat or .png" if dataset.task == "boundaries" else wanted
     wanted = (wanted or "masks/{0}.png or points/{0}.csv").format(image.stem)
-    others = f", nor have {len(dataset.unannotated) - 1} more" * (len(dataset.unannotated) > 1)
+    others = f", nor have {more} more" if (more := len(dataset.unannotated) - 1) else ""
     note = "".join(f" Note {path}: {dataset.passed_over[path]}" for path in unused[:1])
     return NoAnnotationError(f"{image}: has no annotation file{others}. Add {wanted}.{note}")

@@ -97,8 +97,7 @@ def walk(
         is_open = os.access(path, os.R_OK | os.X_OK) and len(place) < _DEEPEST
         if (is_known or depth) and is_open and not leads_back(path) and not is_output(path):
             name = split if own else path.name
-            yield from walk(
-                path, depth - (not is_known), place + (name,) * bool(name), content or own
-            )
+            inner = (*place, name) if name else place
+            yield from walk(path, depth if is_known else depth - 1, inner, content or own)
         else:
             yield FoundFile(path, place, "")

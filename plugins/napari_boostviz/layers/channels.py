@@ -87,7 +87,7 @@ class ChannelLayers:
         item = self._session.images.current
         due = [v for v in self.views if self._wanted.get(v.name) and self.layer(v) is None]
         if item and due:
-            self._session.perform(_LANE, lambda: pictures([item.image], due), self._add)
+            self._session.perform(_LANE, lambda: pictures(item.image, due), self._add)
 
     def _add(self, given: list[ChannelPicture]) -> None:
         self._applying = True

@@ -167,7 +167,7 @@ class Images:
 
         def read() -> Steps[list[Any]]:
             _ = item.marks, item.image.value_range
-            return [] if item.borrowed else (yield from pictures([item.image]))
+            return [] if item.borrowed else (yield from pictures(item.image))
 
         def done(picture: list[Any]) -> None:
             self.show(item, picture)
