@@ -6,9 +6,12 @@ from boostviz import PRESETS
 
 INTRODUCTION = """# Settings
 
-A setting has one name everywhere: a keyword of `boostviz.train` and `boostviz.preset`, an option
-of `boostviz train` (with `-` for `_`), and a row of the dock's form. A blank cell means that the
-preset does not have it. `docs/make_settings.py` writes this page.
+The defaults suit most images. The settings that you are most likely to change are `size`, `goal`,
+`channels` and `brightness`, and the [glossary](glossary.md) explains the words in the others.
+
+A setting has the same name under **Settings** in the dock, as a keyword of `boostviz.train`, and as
+an option of `boostviz train` (with `-` for `_`). Each preset has a column of its values, in which a
+blank means that it has no such setting. `python -m docs.make_settings` writes this page.
 """
 
 
