@@ -37,8 +37,10 @@ def bag_logit(margins: np.ndarray) -> np.ndarray:
     """Log odds of the noisy-OR over the last axis (Kokkinos, equation 9)."""
     if margins.shape[-1] == 1:
         return margins[..., 0]
-    minus_log_miss = np.einsum("...j->...", np.log1p(_odds(margins)))
-    return minus_log_miss + np.log(-np.expm1(-minus_log_miss))
+    either = np.zeros(margins.shape[:-1])  # float64 holds the odds of up to 17 sure instances
+    for odds in np.moveaxis(_odds(margins), -1, 0):
+        either += odds * (1 + either)
+    return np.log(either).astype(margins.dtype)
 
 
 def measure(
