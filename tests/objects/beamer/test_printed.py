@@ -17,7 +17,8 @@ from boostviz.features.grammar.program import Program
 from boostviz.features.resample import Grid
 from boostviz.objects.beamer import printed
 from boostviz.objects.beamer.fitting import post_filters_of
-from boostviz.objects.beamer.post_filters import PostFilter, Vote
+from boostviz.objects.beamer.large_regions import weight_in_large_regions
+from boostviz.objects.beamer.post_filters import AMOUNTS, PostFilter, Vote
 from boostviz.objects.beamer.scorer import ProgramScorer
 from boostviz.objects.beamer.stump import Stump
 from boostviz.objects.beamer.whole_fitting import fit_on_every_pixel
@@ -73,7 +74,7 @@ def test_each_round_is_adaboosts(training):
         assert one.loss == pytest.approx(weights.sum(), rel=1e-3)
 
 
-@pytest.mark.parametrize("kind", ["none", "erosion", "dilation", "median", "region"])
+@pytest.mark.parametrize("kind", ["none", "erosion", "dilation", "median", "region", "all"])
 @pytest.mark.parametrize("sign", [1, -1])
 def test_the_search_finds_the_best_of_all_thresholds_and_filters(kind, sign):
     rng = np.random.default_rng(0)
@@ -84,7 +85,8 @@ def test_the_search_finds_the_best_of_all_thresholds_and_filters(kind, sign):
         scene = scene_of(np.uint8(100 + 10 * np.rint(smooth * 6)))
         images.append((scene, np.float32(weights), np.arange(weights.size)))
     weights = np.concatenate([image[1].ravel() for image in images]).astype(float)
-    features, filters = [s.feature(GREY) for s, *_ in images], post_filters_of([kind], 4, True)
+    features = [scene.feature(GREY) for scene, *_ in images]
+    filters = post_filters_of(AMOUNTS if kind == "all" else [kind], 4, True)
 
     def gain(stump):
         votes = [reference.votes(stump.choose(own), stump.post_filter).ravel() for own in features]
@@ -94,6 +96,22 @@ def test_the_search_finds_the_best_of_all_thresholds_and_filters(kind, sign):
     stumps = (Stump(GREY, v, side, f) for v in values for side in (False, True) for f in filters)
     fit = fit_on_every_pixel(GREY, images, filters)
     assert fit.gain == pytest.approx(gain(fit.stump)) == max(map(gain, stumps))
+
+
+def test_the_weight_in_large_regions_is_that_of_labelling_at_each_threshold():
+    rng, limits = np.random.default_rng(0), (3, 20, 150)
+    levels = np.uint8(
+        128 + 150 * ndimage.gaussian_filter(rng.normal(size=(30, 41)), 1).clip(-0.8, 0.8)
+    )
+    weights = np.float32(rng.normal(size=levels.shape))
+    found = weight_in_large_regions(levels, weights, limits)
+    for own, side in zip(found, (~levels, levels), strict=True):
+        for level in range(0, 256, 15):
+            regions = ndimage.label(side >= level)[0]
+            areas = np.bincount(regions.ravel())[regions] * (regions > 0)
+            large = [weights[areas > limit] for limit in limits]
+            expected = [(each.clip(0).sum(), (-each).clip(0).sum()) for each in large]
+            np.testing.assert_allclose(own[:, level], expected, atol=1e-3)
 
 
 def test_a_region_abstains_by_its_area_alone_in_any_window():

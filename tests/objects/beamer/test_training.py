@@ -199,3 +199,22 @@ def test_the_search_ranks_variants_on_validation_data():
     assert models[0].held_out.score > models[1].held_out.score
     with pytest.raises(BoostvizError, match="too few marks"):
         finished(search_steps([example(0)], settings()))
+
+
+@pytest.mark.parametrize("as_printed", [False, True])
+def test_it_learns_several_classes(as_printed, tmp_path):
+    def two_colours(seed):
+        pixels, centres, mask = car_park(seed, colours=((0.9, 0.9, 0.9),))
+        is_pink = centres[:, 1] < 76  # the line runs between two columns of cars
+        pixels[:, :76, 1] = np.where(mask[:, :76], 0.4, pixels[:, :76, 1])
+        classes = np.where(is_pink, "pink", "white")
+        annotation = ObjectAnnotation(points=centres, classes=classes, complete=True)
+        return Example(as_image(pixels, channel_axis=-1), annotation)
+
+    train([two_colours(0)], programs=4, as_printed=as_printed).save(tmp_path / "a.boostviz")
+    model, entry = boostviz.load_model(tmp_path / "a.boostviz"), two_colours(1)
+    found = model.detect(entry.image)
+    for name in ("pink", "white"):
+        own = found.select(found.columns["class"] == name)
+        truth = entry.annotation.points[entry.annotation.classes == name]
+        assert evaluate_objects([own], [truth], 5)["f1"] > 0.8
