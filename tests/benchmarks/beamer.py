@@ -1,58 +1,57 @@
 """The `beamer` preset.
 
-python -m tests.benchmarks.beamer [speed|accuracy|strokes|claims]...
-python -m tests.benchmarks.beamer printed RESULTS   the paper's comparisons as printed; see --help
+python -m tests.benchmarks.beamer [speed|accuracy|strokes]...
+python -m tests.benchmarks.beamer printed RESULTS   the paper's comparisons; see --help
 """
 
 import resource
 import sys
 import time
 from collections import defaultdict
-from functools import partial
+from dataclasses import replace
+from functools import cache, lru_cache, partial
+from itertools import product
 
 import cv2
 import numpy as np
 
 import boostviz
-from boostviz.boosting.loop import Round
+from boostviz.boosting.loop import Round, complete
 from boostviz.data.annotations import Label, ObjectAnnotation
 from boostviz.data.dataset import Example
 from boostviz.data.samples import SAMPLES, sample_folder
 from boostviz.features.grammar.drawing import draw_program
 from boostviz.features.grammar.rules import FULL
 from boostviz.objects.beamer.fitting import post_filters_of
+from boostviz.objects.beamer.method import BeamerMethod
 from boostviz.objects.confidence_map import ConfidenceMap
-from boostviz.objects.labels import ImageLabels
-from boostviz.objects.locators import CANDIDATES, Locator, locate
+from boostviz.objects.locators import Locator, locate
 from boostviz.objects.scoring import evaluate_objects, score_curve
+from boostviz.objects.training import ObjectTraining
 from boostviz.results.table import Detections
-from tests.benchmarks.common import comparison_options, over_seeds, print_table, recorded, timed
+from tests.benchmarks.common import print_table, timed
+from tests.benchmarks.comparisons import METHODS, over_seeds, paired, parse_options, recorded
 from tests.benchmarks.object_sets import SETS
 from tests.objects.beamer import reference
 
-CLAIM_ROUNDS, CLAIM_SEEDS = 60, (0, 1, 2)
+FILTERS = ("region", "erosion", "dilation", "median")
 VARIANTS = {
-    "Full grammar, all post-filters": {},
-    "Haar only, all post-filters": {"grammar": "haar"},
-    "No post-filter": {"post_filters": ["none"]},
-    **{
-        f"{kind.capitalize()} or none": {"post_filters": ["none", kind]}
-        for kind in ("region", "erosion", "dilation", "median")
-    },
-    "Plain AdaBoost (`false_alarm_cost=1`)": {"false_alarm_cost": 1},
-}
-PRINTED_RUNS = {
     "all": {},
-    "haar": {"grammar": "haar"},
-    "haar-unfiltered": {"grammar": "haar", "post_filters": ["none"]},
-    "unfiltered": {"post_filters": ["none"]},
-    **{
-        kind: {"post_filters": ["none", kind]}
-        for kind in ("region", "erosion", "dilation", "median")
-    },
-    "default": {"as_printed": False},
+    **{kind: {"post_filters": ["none", kind]} for kind in FILTERS},
+    "none": {"post_filters": ["none"]},
+    "haar": {"grammar": "haar", "post_filters": ["none"]},
 }
-CRITERIA, KINDS = ("cueing", "nearest"), ("cc", "llm", "kde")
+# Each names the variant that should win and the other, with a kind of locator if only one may run.
+CLAIMS = {
+    "Grammar and post-filters over plain Haar": ("all", "haar"),
+    "Grammar over Haar, both unfiltered": ("none", "haar"),
+    "All four post-filters over none": ("all", "none"),
+    **{f"{kind.capitalize()} over none": (kind, "none") for kind in FILTERS},
+    "LLM over CC": ("all llm", "all cc"),
+    "KDE over CC": ("all kde", "all cc"),
+}
+CRITERIA = ("cueing", "nearest")
+STOPS = 4  # evenly spaced numbers of rounds that validation chooses among
 
 
 def start(examples, validation=None, **changes):
@@ -158,42 +157,6 @@ def strokes():
     print_table(["kit-cars, 150 rounds", "F1", "Best F1"], rows)
 
 
-def arocs(model, examples, radius):
-    """(locator kinds, criteria): the AROC of each kind at its best width."""
-    maps = [model.confidence_map(entry.image) for entry in examples]
-    truths = [ImageLabels.of(entry.annotation, model.size).centres for entry in examples]
-    outlines = [entry.annotation.mask == Label.OBJECT for entry in examples]
-    best = {kind: np.zeros(2) for kind in ("cc", "llm", "kde")}
-    for locator in CANDIDATES:
-        found = [model.with_readout(locator).locate(each, 0.01) for each in maps]
-        curves = (score_curve(found, truths, radius, c, outlines) for c in ("cueing", "nearest"))
-        best[locator.kind] = np.maximum(best[locator.kind], [curve.aroc for curve in curves])
-    return list(best.values())
-
-
-def claims():
-    cars = SETS["nwpu-cars"]
-    train, test = cars.load(cars.train, None), cars.load(cars.test, None)
-
-    def run(**changes):
-        # Given validation data there is no twin to pay for, and a snapshot takes nothing from it.
-        training = start(train, train[:1], size=cars.size, rounds=CLAIM_ROUNDS, **changes)
-        seconds_a_round(training)
-        return arocs(training.snapshot(), test, cars.radius)
-
-    def spread(scores):
-        return [f"{each.mean():.3f} ± {each.std(ddof=1):.3f}" for each in scores.T]
-
-    results = {
-        name: np.array([run(seed=seed, **changes) for seed in CLAIM_SEEDS])
-        for name, changes in VARIANTS.items()
-    }
-    header = ["AROC, cueing", "AROC, nearest neighbour"]
-    print_table(["Variant", *header], [[k, *spread(v.max(axis=1))] for k, v in results.items()])
-    by_locator = zip(("CC", "LLM", "KDE"), next(iter(results.values())).swapaxes(0, 1), strict=True)
-    print_table(["Locator", *header], [[name, *spread(scores)] for name, scores in by_locator])
-
-
 def zoomed(entry, zoom):
     pixels = cv2.resize(entry.image.read(), None, fx=zoom, fy=zoom, interpolation=cv2.INTER_AREA)
     mask = cv2.resize(
@@ -203,62 +166,112 @@ def zoomed(entry, zoom):
     return Example(boostviz.as_image(pixels), ObjectAnnotation(mask, points, complete=True))
 
 
-def aroc_by_criterion(model, maps, locator, examples, radius):
-    found = [model.with_readout(locator).locate(each, 0.01) for each in maps]
+class Comparison(BeamerMethod):
+    """As printed, all runs share one pool of pixels, which remembers a round's programs' images."""
+
+    draw_pool = None
+
+    def assesses_at(self, number):
+        return False
+
+    def prepare(self, runs, cache):
+        scorer, [parts] = yield from super().prepare(runs, cache)
+        if not self.settings.as_printed:
+            return scorer, [parts]
+        if not Comparison.draw_pool:
+            Comparison.draw_pool = parts.draw_pool
+            for scene, _ in complete(parts.draw_pool([], None)).scenes:
+                vars(scene)["feature"] = lru_cache(2 * self.settings.programs)(scene.feature)
+        return scorer, [replace(parts, draw_pool=Comparison.draw_pool)]
+
+
+def maps_by_stop(model, examples):
+    """For each number of rounds that is compared, every image's confidence."""
+    scenes = [model.scene(entry.image) for entry in examples]
+    followers = [(scene, model.method.follower(model.scorer, scene)) for scene in scenes]
+    counts = (len(model.rounds) * stop // STOPS for stop in range(1, STOPS + 1))
+    return [
+        [ConfidenceMap(at(model.rounds[:count]), s.grid, s.window) for s, at in followers]
+        for count in counts
+    ]
+
+
+def arocs(model, maps, locator, examples, radius):
+    found = [each.locate(locator, model.method.working_size, 0.01) for each in maps]
     truths = [entry.annotation.points for entry in examples]
     outlines = [entry.annotation.mask == Label.OBJECT for entry in examples]
     return {c: score_curve(found, truths, radius, c, outlines).aroc for c in CRITERIA}
 
 
-def validated_arocs(train, validation, test, radius, **changes):
-    """The test AROC of the rounds and locator that do best on validation, by kind and in all."""
-    # One validation image spares the twin. The grid is searched here, for both criteria at once.
-    training = start(train, validation[:1], outlines=False, **changes)
-    list(training)
-    model, grid, figures = training.snapshot(), defaultdict(list), {}
-    scenes = [model.scene(entry.image) for entry in validation]
-    followers = [(scene, model.method.follower(model.scorer, scene)) for scene in scenes]
-    for count in (entry.number for entry in training.rounds if entry.readout):
-        maps = [ConfidenceMap(at(model.rounds[:count]), s.grid, s.window) for s, at in followers]
-        for locator in model.method.locators:
-            for name, aroc in aroc_by_criterion(model, maps, locator, validation, radius).items():
-                for key in (name, f"{name} {locator.kind}"):
-                    grid[key].append((aroc, count, locator))
-    test_maps = {}
-    for key, rows in grid.items():
-        _, count, locator = max(rows, key=lambda row: row[0])
-        if count not in test_maps:
-            test_maps[count] = [model.prefix(count).confidence_map(entry.image) for entry in test]
-        scores = aroc_by_criterion(model, test_maps[count], locator, test, radius)
-        figures[key] = scores[key.split()[0]]
+def validated_arocs(model, validation, test, radius):
+    """For each criterion, the test AROC of the rounds and the locator that validation chooses.
+
+    The choice is made among all locators, and among each kind alone.
+    """
+    maps, test_maps = maps_by_stop(model, validation), maps_by_stop(model, test)
+    grid = {
+        (stop, locator): arocs(model, maps[stop], locator, validation, radius)
+        for stop, locator in product(range(STOPS), model.method.locators)
+    }
+    tested = cache(lambda stop, locator: arocs(model, test_maps[stop], locator, test, radius))
+    figures = defaultdict(dict)
+    for kind, criterion in product(("", "cc", "llm", "kde"), CRITERIA):
+        own = {key: scores[criterion] for key, scores in grid.items() if kind in ("", key[1].kind)}
+        figures[kind][criterion] = tested(*max(own, key=own.get))[criterion]
     return figures
+
+
+def compare_variants(train, validation, test, radius, **changes):
+    """Variants with one seed and grammar draw the same programs, so they are trained in step."""
+    settings = boostviz.preset("objects", "beamer", outlines=False, **changes)
+    # One validation image spares the twin.
+    trainings = {
+        name: ObjectTraining(Comparison, train, settings.changed(**own), validation[:1])
+        for name, own in VARIANTS.items()
+    }
+    rounds = [(event for event in each if isinstance(event, Round)) for each in trainings.values()]
+    list(zip(*rounds, strict=True))
+    return {
+        f"{name} {kind}".strip(): scores
+        for name, training in trainings.items()
+        for kind, scores in validated_arocs(training.snapshot(), validation, test, radius).items()
+    }
 
 
 def printed(*arguments):
     """Figure 6: learn from three quarters of `train`, validate on the rest, and test on `val`."""
-    options, budget = comparison_options(arguments, PRINTED_RUNS, rounds=60, programs=30, zoom=0.5)
+    options, size = parse_options(arguments, rounds=40, programs=15, zoom=0.5)
     cars, zoom = SETS["nwpu-cars"], options.zoom
     known, test = ([zoomed(e, zoom) for e in cars.load(s, None)] for s in (cars.train, cars.test))
     train = [entry for number, entry in enumerate(known) if number % 4]
     common = {"size": cars.size * zoom, "rounds": options.rounds, "programs": options.programs}
-    measure = partial(validated_arocs, train, known[::4], test, cars.radius * zoom, **common)
-    results = defaultdict(list)
-    for seed in options.seeds:
-        for name in options.runs:
-            changes = {"as_printed": True, "seed": seed} | PRINTED_RUNS[name]
-            run = {"paper": "beamer", "run": name, "seed": seed, **budget}
-            results[name].append(recorded(options.results, run, partial(measure, **changes)))
-    header = ["AROC, cueing", "AROC, nearest neighbour"]
-    rows = [[name, *over_seeds(runs, *CRITERIA, "CPU seconds")] for name, runs in results.items()]
-    print_table(["Run", *header, "CPU seconds"], rows)
-    first = results[options.runs[0]]
-    rows = [[k.upper(), *over_seeds(first, *(f"{c} {k}" for c in CRITERIA))] for k in KINDS]
-    print_table([f"Locator, in {options.runs[0]}", *header], rows)
+    compare = partial(compare_variants, train, known[::4], test, cars.radius * zoom, **common)
+    columns = {}
+    for method in options.methods:
+        seeds = [
+            recorded(
+                options.results,
+                {"paper": "beamer", "method": method, "seed": seed, **size},
+                partial(compare, as_printed=method == "printed", seed=seed),
+            )
+            for seed in options.seeds
+        ]
+        for criterion in CRITERIA:
+            by_name = {name: [own[name][criterion] for own in seeds] for name in seeds[0]}
+            columns[f"{METHODS[method]}, {criterion}"] = by_name
+    names = *VARIANTS, "all cc", "all llm", "all kde"
+    rows = [[name, *(over_seeds(own[name]) for own in columns.values())] for name in names]
+    print_table(["AROC", *columns], rows)
+    rows = [
+        [claim, *(paired(own[winner], own[loser]) for own in columns.values())]
+        for claim, (winner, loser) in CLAIMS.items()
+    ]
+    print_table(["Gain in AROC", *columns], rows)
 
 
 if __name__ == "__main__":
     if sys.argv[1:2] == ["printed"]:
         sys.exit(printed(*sys.argv[2:]))
-    parts = {part.__name__: part for part in (speed, accuracy, strokes, claims)}
+    parts = {part.__name__: part for part in (speed, accuracy, strokes)}
     for name in sys.argv[1:] or ["speed", "accuracy"]:
         parts[name]()

@@ -4,50 +4,53 @@ python -m tests.benchmarks.f3boost train MODEL         train on `train`; time an
 python -m tests.benchmarks.f3boost val MODEL           score `val`; time and memory of detection
 python -m tests.benchmarks.f3boost test MODEL FIGURE   score `test`, and draw it over gPb-owt-ucm
 python -m tests.benchmarks.f3boost tiles MODEL         how much a window changes the result
-python -m tests.benchmarks.f3boost compare             the paper's comparisons, at a small budget
-python -m tests.benchmarks.f3boost printed RESULTS     the same as printed, over seeds; see --help
+python -m tests.benchmarks.f3boost printed RESULTS     the paper's comparisons; see --help
 """
 
 import resource
 import sys
 import time
 from collections import defaultdict
+from dataclasses import replace
 from functools import partial
+from itertools import product
+from typing import ClassVar
 
 import numpy as np
 
 import boostviz
 from boostviz.boosting.losses import bag_logit
+from boostviz.boundaries.f3boost.channels import bag_field, read_table
+from boostviz.boundaries.f3boost.field_store import FieldStore
 from boostviz.boundaries.f3boost.method import F3Method
+from boostviz.boundaries.f3boost.scorer import F3Scene
+from boostviz.boundaries.f3boost.settings import F3Settings
 from boostviz.boundaries.patches import spread
-from boostviz.boundaries.scoring import BoundaryScores, score_image
+from boostviz.boundaries.scoring import BoundaryCurve, BoundaryScores, score_image
 from boostviz.boundaries.training import BoundaryTraining
+from boostviz.features.descriptors import ORIENTATIONS
+from boostviz.features.resample import Grid
 from boostviz.inspection.figures import boundary_pr_figure, save_figure
 from boostviz.window import Window
-from tests.benchmarks.common import (
-    comparison_options,
-    data_root,
-    over_seeds,
-    print_table,
-    recorded,
-    timed,
-)
+from tests.benchmarks.common import data_root, print_table, timed
+from tests.benchmarks.comparisons import METHODS, over_seeds, paired, parse_options, recorded
 
-SMALL_BUDGET = {"rounds": 120, "draws": 100_000}
-COMPARISONS = {
-    "all four ideas": {},
-    "exponential loss": {"loss": "exponential"},
-    "annotated orientation, no bags": {"bags": False},
-    "fixed subset, no filtering": {"filtering": False},
-    "no descriptors": {"projections": 0},
-}
-PRINTED_RUNS = {
+VARIANTS = {
     "all": {},  # the paper's 0.717
     "exponential": {"loss": "exponential"},
     "cues": {"projections": 0},  # 0.712
-    "cues-sparse": {"projections": 0, "bags": False, "filtering": False},  # 0.700
-    "default": {"as_printed": False},
+    "cues, fixed subset": {"projections": 0, "filtering": False},
+    "cues, fixed subset, no bags": {"projections": 0, "filtering": False, "bags": False},  # 0.700
 }
+# Each names the variant that should win, and the other.
+CLAIMS = {
+    "F-measure over exponential loss": ("all", "exponential"),
+    "Descriptors": ("all", "cues"),
+    "Filtering and bags": ("cues", "cues, fixed subset, no bags"),
+    "Filtering": ("cues", "cues, fixed subset"),
+    "Bags": ("cues, fixed subset", "cues, fixed subset, no bags"),
+}
+MOST_SHOWN, THRESHOLDS = 0.1, 29  # the lowest shows this share of the pixels, well past the best F
 
 
 def berkeley(split):
@@ -112,70 +115,95 @@ def tiles(path):
     )
 
 
+class SharedChannels(FieldStore):
+    """Some of another store's channels: those of `maker`, which come first in it."""
+
+    def __init__(self, maker, whole):
+        self.maker, self.whole = maker, whole
+
+    def field(self, image, window):
+        field = self.whole.field(image, window)
+        planes = field.planes[: len(self.maker.channels) * ORIENTATIONS]
+        return bag_field(planes, field.pad, field.valid)
+
+
 class Comparison(F3Method):
-    """Runs that learn the same projections share their channels, and nothing is held out."""
+    """A method's runs share one set of projections, and so every image's channels."""
 
     held_patches = 0
-    store = None
+    stores: ClassVar = {}
+
+    def learn_channels(self, patches, weights):
+        settings = self.settings
+        if settings.as_printed not in self.stores:
+            with_all = F3Method(settings.changed(seed=0, projections=F3Settings().projections))
+            maker = yield from with_all.learn_channels(patches, weights)
+            self.stores[settings.as_printed] = FieldStore(maker, read_table(maker).reach)
+        maker = self.stores[settings.as_printed].maker
+        return maker if settings.projections else replace(maker, projections=())
 
     def field_store(self, scorer):
-        settings = self.settings
-        kind = settings.as_printed, settings.projections, settings.projections and settings.seed
-        if not Comparison.store or Comparison.store[0] != kind:
-            Comparison.store = kind, super().field_store(scorer)
-        return Comparison.store[1]
+        return SharedChannels(scorer.maker, self.stores[self.settings.as_printed])
 
 
-def ranked(model, examples):
-    """Thinned maps in which a pixel has its rank by log odds, among all the maps' pixels.
-
-    As printed, nearly all probabilities round to 0 or 1, which would leave the curve one point.
-    """
-    maps = []
-    for example in examples:
-        scene = model.scene(example.image)
-        margins = scene.respond(model.rounds)
-        maps.append(np.where(model.map_of(scene, margins).thinned > 0, bag_logit(margins), -np.inf))
-    ordered = np.sort(np.concatenate([own[np.isfinite(own)] for own in maps]))
-    return [np.searchsorted(ordered, own, "right") / len(ordered) for own in maps]
+def thinned_scores(model, image):
+    """Minus infinity off the crests. As printed, probabilities round to 1, so it is log odds."""
+    grid, store = Grid(image.shape), model.method.field_store(model.scorer)
+    field = store.field(model.matched(image), grid.whole)
+    scene = F3Scene(grid, grid.whole, field.valid, field, model.scorer.table)
+    margins = model.scorer.bias + scene.respond(model.rounds)
+    thinned = model.method.map_of(scene, margins).thinned
+    return np.where(
+        thinned > 0, bag_logit(margins) if model.settings.as_printed else thinned, -np.inf
+    )
 
 
-def compared(train, test, **changes):
+def match_counts(train, test, **changes):
+    """Each test image's counts, at thresholds that show evenly spaced numbers of pixels."""
     settings = boostviz.preset("boundaries", "f3boost", **changes)
     # Validation data that is never scored: every run keeps all its images and rounds.
-    model = BoundaryTraining(Comparison, train, settings, train[:1]).run()
-    as_printed = model.settings.as_printed
-    maps = ranked(model, test) if as_printed else (model.detect(e.image).thinned for e in test)
-    scores = BoundaryScores([score_image(m, e.annotation) for m, e in zip(maps, test, strict=True)])
-    return {"ODS": scores.ods, "OIS": scores.ois, "AP": scores.ap}
+    training = BoundaryTraining(Comparison, train, settings, train[:1])
+    list(training)
+    maps = [thinned_scores(training.snapshot(), entry.image) for entry in test]
+    shown = int(MOST_SHOWN * sum(each.size for each in maps))
+    best = np.sort(np.concatenate([each[np.isfinite(each)] for each in maps]))[-shown:]
+    ranks = (np.searchsorted(best, each, "right") / len(best) for each in maps)
+    pairs = zip(ranks, test, strict=True)
+    return [score_image(own, entry.annotation, THRESHOLDS).counts.tolist() for own, entry in pairs]
 
 
-def compare():
-    train, test = berkeley("train"), berkeley("val")
-    runs = {name: compared(train, test, **SMALL_BUDGET, **own) for name, own in COMPARISONS.items()}
-    print_table(["Run", "ODS", "OIS", "AP"], [[name, *own.values()] for name, own in runs.items()])
+def ods_by_seed(counts, images=slice(None)):
+    """From (seeds, images, 4, thresholds)."""
+    return [BoundaryCurve(np.arange(THRESHOLDS), own[images].sum(axis=0)).best.f for own in counts]
+
+
+def gain(winner, loser):
+    """By seed, and the 95% interval of its mean when the test images are drawn again."""
+    count = winner.shape[1]
+    draws = np.random.default_rng(0).integers(count, size=(400, count))
+    gains = [np.mean(ods_by_seed(winner, d)) - np.mean(ods_by_seed(loser, d)) for d in draws]
+    low, high = np.quantile(gains, [0.025, 0.975])
+    return paired(ods_by_seed(winner), ods_by_seed(loser)), f"{low:+.3f} to {high:+.3f}"
 
 
 def printed(*arguments):
-    """Sections 3.1 and 5.2, from `train` to `val`. `--images` takes so many, and half of that."""
-    options, budget = comparison_options(
-        arguments, PRINTED_RUNS, rounds=120, draws=500_000, images=200
-    )
-    train, test = (
-        spread(berkeley("train"), options.images),
-        spread(berkeley("val"), options.images // 2),
-    )
-    measure = partial(compared, train, test, rounds=options.rounds, draws=options.draws)
-    results = defaultdict(list)
-    for seed in options.seeds:
-        for name in options.runs:
-            changes = {"as_printed": True, "seed": seed} | PRINTED_RUNS[name]
-            run = {"paper": "f3boost", "run": name, "seed": seed, **budget}
-            results[name].append(recorded(options.results, run, partial(measure, **changes)))
-    names = "ODS", "OIS", "CPU seconds"  # ranks are too coarse at low recall for AP
-    print_table(
-        ["Run", *names], [[name, *over_seeds(own, *names)] for name, own in results.items()]
-    )
+    """Sections 3.1 and 5.2, from `images` of `train` to `scored` images of `val`."""
+    options, size = parse_options(arguments, images=20, scored=30, rounds=30, draws=50_000)
+    train, test = spread(berkeley("train"), options.images), spread(berkeley("val"), options.scored)
+    measure = partial(match_counts, train, test, rounds=options.rounds, draws=options.draws)
+    columns = {METHODS[method]: defaultdict(list) for method in options.methods}
+    for method, seed, name in product(options.methods, options.seeds, VARIANTS):
+        run = {"paper": "f3boost", "method": method, "variant": name, "seed": seed, **size}
+        own = partial(measure, as_printed=method == "printed", seed=seed, **VARIANTS[name])
+        columns[METHODS[method]][name].append(recorded(options.results, run, own))
+    counts = [{name: np.array(own[name]) for name in VARIANTS} for own in columns.values()]
+    rows = [[name, *(over_seeds(ods_by_seed(own[name])) for own in counts)] for name in VARIANTS]
+    print_table(["ODS", *columns], rows)
+    rows = [
+        [claim, *(cell for own in counts for cell in gain(own[winner], own[loser]))]
+        for claim, (winner, loser) in CLAIMS.items()
+    ]
+    print_table(["Gain in ODS", *(cell for name in columns for cell in (name, "95%"))], rows)
 
 
 if __name__ == "__main__":
@@ -184,7 +212,6 @@ if __name__ == "__main__":
         "val": lambda path: score(path, "val"),
         "test": score_test,
         "tiles": tiles,
-        "compare": compare,
         "printed": printed,
     }
     if len(sys.argv) < 2 or sys.argv[1] not in commands:

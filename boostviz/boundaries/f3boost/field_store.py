@@ -40,11 +40,9 @@ class FieldStore:
 
     def field(self, image: Image, window: Window) -> Field:
         if slot := self._slots.get((image, window)):
-            planes = np.empty(slot.shape, np.uint8)
-            with self._lock:
-                self._file.seek(slot.offset)
-                self._file.readinto(planes.data)
-            return bag_field(planes, self.pad, holds_data(image, window))
+            with self._lock:  # mapped, as a round reads only some of the planes
+                planes = np.memmap(self._file, np.uint8, "c", *slot)
+            return bag_field(np.asarray(planes), self.pad, holds_data(image, window))
         field = self.maker.field(image, Grid(image.shape), window, self.pad)
         with self._lock:
             if self._used + field.planes.nbytes <= self._room:

@@ -18,7 +18,6 @@ from boostviz.boundaries.f3boost.descriptor_samples import fit_projections
 from boostviz.boundaries.f3boost.explainer import ProjectionExplainer
 from boostviz.boundaries.f3boost.field_store import FieldStore
 from boostviz.boundaries.f3boost.printed import check_size, printed_parts
-from boostviz.boundaries.f3boost.projections import Projection
 from boostviz.boundaries.f3boost.sampler import Sampler
 from boostviz.boundaries.f3boost.scorer import F3Scorer
 from boostviz.boundaries.f3boost.settings import F3Settings
@@ -125,8 +124,21 @@ class F3Method(BoundaryMethod):
         heights = blur(np.exp(np.arcsinh(bag_logit(margins))) * scene.valid, _CREST_SMOOTHING)
         return BoundaryMap(strength, orientation, strength * (suppression.suppress(heights) > 0))
 
-    def _learn_scorer(self, patches: Sequence[Patch]) -> Steps[F3Scorer]:
+    def learn_channels(self, patches: Sequence[Patch], weights: np.ndarray) -> Steps[F3Channels]:
+        """`weights` is (patches, 2): how much boundary and how much background each holds."""
         settings, colour = self.settings, has_colour(patches[0].image.channels)
+        if not settings.projections:
+            return F3Channels(colour, (), settings.as_printed)
+        with_class = (np.flatnonzero(column).tolist() for column in weights.T)
+        chosen = {index for found in with_class for index in spread(found, _PATCHES_FOR_SAVE)}
+        sample = [patches[index] for index in sorted(chosen)]
+        projections = yield from fit_projections(
+            sample, colour, settings.projections, settings.seed, settings.as_printed
+        )
+        return F3Channels(colour, projections, settings.as_printed)
+
+    def _learn_scorer(self, patches: Sequence[Patch]) -> Steps[F3Scorer]:
+        settings = self.settings
         weights = np.zeros((len(patches), 2))
         for index, patch in enumerate(patches):
             yield Progress("Counting the marks", index / len(patches))
@@ -139,17 +151,8 @@ class F3Method(BoundaryMethod):
                 "and background on the visible part."
             )
 
-        projections: tuple[Projection, ...] = ()
-        if settings.projections:
-            with_class = (np.flatnonzero(column).tolist() for column in weights.T)
-            chosen = {i for found in with_class for i in spread(found, _PATCHES_FOR_SAVE)}
-            sample, per_cue = [patches[i] for i in sorted(chosen)], settings.projections
-            projections = yield from fit_projections(
-                sample, colour, per_cue, settings.seed, settings.as_printed
-            )
-
+        maker = yield from self.learn_channels(patches, weights)
         # From a margin of 0 the noisy-OR of eight would be all but certain, and have no gradient.
         prior = positive / (positive + settings.kappa * negative)
         bias = logit(1 - (1 - prior) ** (1 / ORIENTATIONS) if settings.bags else prior)
-        maker = F3Channels(colour, projections, settings.as_printed)
         return F3Scorer(maker, read_table(maker), 0.0 if settings.as_printed else bias)
