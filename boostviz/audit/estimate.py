@@ -65,8 +65,9 @@ class Estimate(NamedTuple):
         """What else is known, in words."""
         shares = {"precision": self.precision, "recall": self.recall}
         known = ", ".join(f"{name} {v:.0%}" for name, v in shares.items() if v is not None)
-        more = self.more_to_halve and f"About {self.more_to_halve:,} more would halve the interval."
-        return " ".join(filter(None, (more, known and f"Model when checked: {known}.")))
+        more = f"About {self.more_to_halve:,} more would halve the interval. "
+        accuracy = f"Model when checked: {known}." if known else ""
+        return (more + accuracy).strip() if self.more_to_halve else accuracy
 
     def figures(self) -> dict[str, float | None]:
         """The fields by name, rounded for a file."""

@@ -64,7 +64,7 @@ def info(
         print_facts({name: fact for name, fact in facts.items() if name not in of_one} | by_class)
     else:
         print_facts({**facts, "threshold": model.threshold, "accuracy": _accuracy(model)})
-    for name, part in (class_models(model) or {"": model}).items() if rounds else ():
+    for name, part in (class_models(model).items() or [("", model)]) if rounds else ():
         for entry in part.rounds:
             words = f"{entry.number:<5} loss {entry.loss:<9.4g} {part.describe(entry)}"
             print(printable(f"{name}: {words}" if name else words))

@@ -104,10 +104,11 @@ def test_a_selection_made_from_a_mask_is_many_objects_and_one_among_others_is_on
         (["Type 1", "Type 1-1", "Type 2"], ["Type 1", "Type 1", "Type 2"]),
         (["cell1", "cell2", "dead_3"], ["cell", "cell", "dead"]),
         (["CD4", "CD8", "0010-0020"], ["CD4", "CD8", ""]),
+        (["F0a", "F1c", "F9e", "F3b", "F77d", "F2f", "F2f-1"], [""] * 7),
     ],
 )
 def test_names_give_classes_but_numbering_does_not(tmp_path, names, classes):
-    path = save(tmp_path / "a.zip", *[boxed()] * 3, names=names)
+    path = save(tmp_path / "a.zip", *[boxed()] * len(names), names=names)
     assert load_annotation(path, IMAGE).classes.tolist() == classes
 
 

@@ -21,6 +21,7 @@ from boostviz.data.marks import Mark, MarkList, from_corner, outline_mark, shape
 
 _LINES = (ROI_TYPE.LINE, ROI_TYPE.POLYLINE, ROI_TYPE.FREELINE)
 _CAPTIONS = (ROI_SUBTYPE.TEXT, ROI_SUBTYPE.ARROW, ROI_SUBTYPE.IMAGE)
+_FEW_NAMES, _MOSTLY_UNIQUE = 5, 0.8  # more names, that seldom recur, are not those of classes
 _SPLINE_STEPS = 8  # between two of the user's corners
 
 
@@ -74,11 +75,12 @@ def _named_classes(names: Sequence[str]) -> list[str]:
     """The class in each name, if any. ImageJ's own are numbers, and it adds -1, -2 to namesakes."""
     words = [re.sub(r"(-\d+)+$", "", n) if re.search(r"[^\W\d_]", n) else "" for n in names]
     given = list(filter(None, words))
-    if len(set(given)) < len(given):  # names that recur are classes, even "Type 1" and "Type 2"
-        return words
-    # Otherwise a last number counts the objects, though in just one or two it may be CD4's.
-    serial = r"[ _#]*\d+$" if len(given) > 2 else r"[ _#]+\d+$"
-    return [re.sub(serial, "", word) for word in words]
+    if len(set(given)) == len(given):  # names that recur are classes, even "Type 1" and "Type 2"
+        # Otherwise a last number counts the objects, though in just one or two it may be CD4's.
+        serial = r"[ _#]*\d+$" if len(given) > 2 else r"[ _#]+\d+$"
+        words = [re.sub(serial, "", word) for word in words]
+    are_ids = len(set(filter(None, words))) > max(_FEW_NAMES, _MOSTLY_UNIQUE * len(given))
+    return [""] * len(names) if are_ids else words
 
 
 def _position(roi: ImagejRoi) -> StackPosition:

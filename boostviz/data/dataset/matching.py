@@ -3,6 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from functools import cache
 from pathlib import Path
 
 from boostviz.data.annotation_files import ANNOTATION_SUFFIXES, BOUNDARY_FOLDERS, yolo
@@ -56,6 +57,7 @@ class Matching:
         self.splits: dict[Path, str] = {}
         self.unmatched: dict[Path, BoostvizError | None] = {}  # with the cause, if it has one
         self.extras: set[Path] = set()
+        self._open = cache(lambda path: load_planes(path)[0])  # once, for all the map layers
         self._by_key: dict[str, list[FoundFile]] = defaultdict(list)
         pictures = [file for file in files if file.path.suffix.lower() in IMAGE_FORMATS]
         self._index([file for file in pictures if file.content != "annotations"])
@@ -170,9 +172,7 @@ class Matching:
                 if module in MAP_FORMATS:  # beside other marks, it is likelier the surveyed area
                     layers = module.read_layers(path)
                     bare = [i for i, own in self.annotations.items() if not _has_marks(own)]
-                    owners = [
-                        (i, split) for i in bare if covers(layers, load_planes(i.path)[0], path)
-                    ]
+                    owners = [(i, split) for i in bare if covers(layers, self._open(i.path), path)]
         except BoostvizError as error:
             self.unmatched[path] = error
             return

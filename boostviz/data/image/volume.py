@@ -13,7 +13,7 @@ from boostviz.data.image.calibration import Calibration
 from boostviz.window import Window
 
 if TYPE_CHECKING:
-    from boostviz.data.image.plane import Image
+    from boostviz.data.image import Image
 
 # What the user says of a stack: that its unnamed axis is depth, or that every plane stands alone.
 StackKind = Literal["volume", "planes"]

@@ -4,14 +4,12 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-from pydantic import BaseModel, FiniteFloat
+from pydantic import BaseModel
 
 from boostviz.data.annotations.corrections import Corrections
 from boostviz.data.files.reading import read_bytes
+from boostviz.data.project.json_files import Point, swapped
 from boostviz.data.project.outline_files import StoredOutline, check_boxes
-
-Point = tuple[FiniteFloat, FiniteFloat]
 
 _POINT_LISTS = "added", "deleted", "moved"
 
@@ -44,10 +42,10 @@ class _CorrectionFile(_OutlineEdits):
 
 
 def corrections_text(corrections: Corrections) -> str:
-    lists = {name: _swapped(getattr(corrections, name)).tolist() for name in _POINT_LISTS}
+    lists = {name: swapped(getattr(corrections, name)).tolist() for name in _POINT_LISTS}
     return _CorrectionFile(
         **lists,
-        classes=list(zip(_swapped(corrections.named).tolist(), corrections.names, strict=True)),
+        classes=list(zip(swapped(corrections.named).tolist(), corrections.names, strict=True)),
         **dict(_OutlineEdits.of(corrections)),
         regions=_OutlineEdits.of(corrections.of_regions),
     ).model_dump_json()
@@ -62,13 +60,10 @@ def read_corrections(path: Path) -> Corrections:
     stored = _CorrectionFile.model_validate_json(read_bytes(path))
     lists = {name: getattr(stored, name) for name in _POINT_LISTS}
     lists["named"] = [place for place, _ in stored.classes]
+    places: dict[str, Any] = {name: swapped(points) for name, points in lists.items() if points}
     return replace(
         stored.restored(path),
-        **{name: _swapped(points) for name, points in lists.items() if points},
+        **places,
         names=tuple(name for _, name in stored.classes),
         regions=(stored.regions or stored).restored(path) or None,
     )
-
-
-def _swapped(points: Any) -> np.ndarray:
-    return np.asarray(points, float)[..., ::-1]

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
-from pydantic import BaseModel, FiniteFloat
+from pydantic import BaseModel
 
 from boostviz.data.annotation_files import load_boundaries, save_annotation
 from boostviz.data.annotation_files.mask_files import Content, load_mask, save_mask, save_paint
@@ -28,11 +28,11 @@ from boostviz.data.image import Image
 from boostviz.data.marks import CONFUSER
 from boostviz.data.project.corrections import read_corrections, write_corrections
 from boostviz.data.project.index import PartRecord
+from boostviz.data.project.json_files import Point, swapped, write_json
 from boostviz.data.project.outline_files import read_outlines, write_outlines
 from boostviz.settings import Task
 
-Parts = dict[str, PartRecord]  # by field of `Marks`
-Point = tuple[FiniteFloat, FiniteFloat]  # x, y
+PartRecords = dict[str, PartRecord]  # by field of `Marks`
 
 
 @dataclass(frozen=True, eq=False)
@@ -93,7 +93,7 @@ class StoredMarks:
     """Marks that are still on disk."""
 
     folder: Path
-    parts: Parts
+    parts: PartRecords
 
     def load(self, only: str | None = None) -> Marks:
         values = {}
@@ -106,8 +106,12 @@ class StoredMarks:
 
 
 def write_marks(
-    marks: Marks | StoredMarks, folder: Path, key: str, saved: Marks | StoredMarks, known: Parts
-) -> Parts:
+    marks: Marks | StoredMarks,
+    folder: Path,
+    key: str,
+    saved: Marks | StoredMarks,
+    known: PartRecords,
+) -> PartRecords:
     """Write the parts that are not those of `saved`, whose files are `known`."""
     if marks is saved:
         return known
@@ -126,7 +130,7 @@ def write_marks(
                 files=tuple(file for file in files if (folder / file).exists()),
                 complete=bool(paint.complete),
                 size=paint.size or None,
-                complete_regions=[_swapped(region).tolist() for region in paint.complete_regions],
+                complete_regions=[swapped(region).tolist() for region in paint.complete_regions],
                 paint_classes=dict(paint.paint_classes),
             )
     return parts
@@ -158,7 +162,7 @@ def _write_paint(paths: Mapping[str, Path], paint: ObjectAnnotation, content: Co
 
 
 def _read_paint(paths: list[Path], record: PartRecord) -> ObjectAnnotation:
-    regions = tuple(map(_swapped, record.complete_regions))
+    regions = tuple(map(swapped, record.complete_regions))
     paint = ObjectAnnotation(complete=record.complete, size=record.size, complete_regions=regions)
     for path in paths:
         if path.suffix == ".png":
@@ -188,23 +192,13 @@ class _PolygonFile(BaseModel):
     polygons: list[list[Point]]
 
 
-def _swapped(points: Any) -> np.ndarray:
-    """(row, column) to x, y, and back."""
-    return np.asarray(points, float)[..., ::-1]
-
-
-def _write_json(path: Path, content: BaseModel) -> None:
-    path.parent.mkdir(exist_ok=True)
-    path.write_bytes(content.model_dump_json().encode())
-
-
 def _write_polygons(paths: Mapping[str, Path], polygons: tuple[np.ndarray, ...]) -> None:
-    _write_json(paths[".json"], _PolygonFile(polygons=[_swapped(p).tolist() for p in polygons]))
+    write_json(paths[".json"], _PolygonFile(polygons=[swapped(p).tolist() for p in polygons]))
 
 
 def _read_polygons(paths: list[Path], _: PartRecord) -> tuple[np.ndarray, ...]:
     stored = _PolygonFile.model_validate_json(read_bytes(paths[0]))
-    return tuple(as_points(_swapped(polygon)) for polygon in stored.polygons)
+    return tuple(as_points(swapped(polygon)) for polygon in stored.polygons)
 
 
 class _Kind(NamedTuple):

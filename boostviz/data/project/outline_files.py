@@ -6,11 +6,12 @@ from pathlib import Path
 from typing import Self
 
 import numpy as np
-from pydantic import BaseModel, Field, FiniteFloat, NonNegativeInt, PositiveInt
+from pydantic import BaseModel, Field, NonNegativeInt, PositiveInt
 
 from boostviz.data.annotations import ObjectAnnotation
 from boostviz.data.annotations.outline import Outline
 from boostviz.data.files.reading import check_fits, read_bytes
+from boostviz.data.project.json_files import Point, write_json
 
 
 class StoredOutline(BaseModel):
@@ -36,7 +37,7 @@ class StoredOutline(BaseModel):
 
 class _OutlineFile(BaseModel):
     # Each with its point, so that the table of points can be edited by hand.
-    outlines: list[tuple[tuple[FiniteFloat, FiniteFloat], StoredOutline]]
+    outlines: list[tuple[Point, StoredOutline]]
 
 
 def check_boxes(path: Path, outlines: Iterable[StoredOutline]) -> None:
@@ -47,8 +48,7 @@ def check_boxes(path: Path, outlines: Iterable[StoredOutline]) -> None:
 def write_outlines(path: Path, annotation: ObjectAnnotation) -> None:
     pairs = zip(annotation.points.tolist(), annotation.outlines, strict=True)
     stored = [((x, y), StoredOutline.of(outline)) for (y, x), outline in pairs if outline]
-    path.parent.mkdir(exist_ok=True)
-    path.write_bytes(_OutlineFile(outlines=stored).model_dump_json().encode())
+    write_json(path, _OutlineFile(outlines=stored))
 
 
 def read_outlines(path: Path, points: np.ndarray) -> np.ndarray:
