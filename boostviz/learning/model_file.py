@@ -18,7 +18,7 @@ from boostviz.errors import BoostvizError
 Stored = dict[str, Any]
 Built = TypeVar("Built")
 
-FORMAT_VERSION = 3
+FORMAT_VERSION = 4
 MAX_JSON_BYTES = 32 * 2**20
 MAX_ARRAY_BYTES = 256 * 2**20
 
@@ -84,6 +84,11 @@ def _migrated(stored: Stored) -> Stored:
             stored["settings"]["rejection"] = "late"
             stored["scorer"]["maker"] = {"alternates": False}
         stored |= dict.fromkeys(("thickness", "channel_choice", "outliner", "looks", "regions"))
+    if stored["version"] < 4:
+        for group in stored.get("groups", ()):
+            length = group["finder"]["settings"]["size"]
+            group["naming_scale"] = min(max(length, 16), 24) / length
+            group["trust"] = 1 / 3 if group["verifies"] else 1
     return stored
 
 

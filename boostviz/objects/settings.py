@@ -55,8 +55,8 @@ class ObjectSettings(Settings):
             return dict(str(option).rpartition("=")[::2] for option in given)
         return given
 
-    def lenient(self) -> Self:
-        """For a finder that should miss nothing, as its peaks are judged again."""
+    def for_finder(self, is_lenient: bool) -> Self:
+        """For a finder whose peaks are judged again by class. A lenient one should miss nothing."""
         return self
 
 
@@ -84,12 +84,18 @@ class ObjectTreeSettings(ObjectSettings, TreeSettings):
     rejection: Rejection = Field(
         "early",
         description="How soon detection gives up a pixel that looks like background. "
-        "Giving up late takes a fifth longer, and finds a few more faint objects. Finders "
-        "whose peaks are judged by class give up rarely.",
+        "Giving up late takes a fifth longer, and finds a few more faint objects. A model "
+        "of several classes chooses for itself.",
+    )
+    random_views: bool = Field(
+        False,
+        description="With over 600 marked objects, learn from images that are a little resized "
+        "and recoloured at random. It helps on stained tissue, and is always done for several "
+        "classes or sizes.",
     )
     extra_channels: tuple[str, ...] = Field(
         (), max_length=32, description="Names of channels added with `register_channel`."
     )
 
-    def lenient(self) -> Self:
-        return self.changed(rejection="rare")
+    def for_finder(self, is_lenient: bool) -> Self:
+        return self.changed(rejection="rare" if is_lenient else "late", random_views=True)

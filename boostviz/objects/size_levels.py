@@ -17,6 +17,9 @@ _SMALLEST = 10
 # Marks whose sizes differ by less than this are all found on one level.
 _NARROW = 2.0
 _OUTLYING = 0.04  # the share of marks at each end that may be slips, or cut by the border
+# Every level shows its objects as small as the finest does. So the few smallest get no level of
+# their own, if that would leave all others with less than this length.
+_FEW, _DETAILED = 0.12, 20.0
 RIVALRY = 0.4  # of the larger length: nearer peaks on two levels are one object
 
 
@@ -25,8 +28,10 @@ def size_range(sizes: np.ndarray) -> tuple[float, float] | None:
     known = sizes[np.isfinite(sizes)]
     if len(known) < 2:
         return None
-    least, greatest = np.quantile(known, [_OUTLYING, 1 - _OUTLYING]).round(1).tolist()
-    return (least, greatest) if greatest > _NARROW * max(least, _SMALLEST / 1.5) else None
+    least, small, greatest = np.quantile(known, [_OUTLYING, _FEW, 1 - _OUTLYING]).round(1).tolist()
+    if greatest <= _NARROW * max(least, _SMALLEST / 1.5):
+        return None
+    return max(least, min(small, _DETAILED)), greatest
 
 
 def level_sizes(size: float, smallest: float, largest: float) -> tuple[float, ...]:

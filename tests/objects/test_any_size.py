@@ -9,6 +9,9 @@ from boostviz import Detections, Example, ObjectAnnotation, Window, as_image
 from boostviz.boosting.loop import complete
 from boostviz.inspection.rounds import RoundViewer
 from boostviz.objects.blob_sizes import blob_sizes
+from boostviz.objects.forest.views import choose_views, labelled_tiles
+from boostviz.objects.labels import ImageLabels
+from boostviz.objects.method import Marked
 from boostviz.objects.scoring import match_nearest
 from boostviz.objects.size_levels import level_sizes, merge_levels, size_range
 from tests.objects.scenes import CarPark
@@ -93,3 +96,22 @@ def test_levels_span_the_marks_but_not_a_slip():
     assert size_range(np.repeat([12.0, 60], 20)) == (12, 60)
     assert level_sizes(20, 3, 45) == pytest.approx((20 / 1.5, 20, 30, 45))
     assert len(level_sizes(100, 3, 2000)) == 9
+
+
+@pytest.mark.parametrize(("specks", "finest"), [(6, 23.3), (25, 15.6)])
+def test_a_few_small_objects_get_no_level_that_would_blur_all_the_others(specks, finest):
+    sizes = np.append(np.full(specks, 15.0), np.linspace(24, 55, 100 - specks))
+    assert level_sizes(35, *size_range(sizes))[0] == pytest.approx(finest, abs=0.1)
+
+
+def test_a_varied_tile_shows_the_same_objects_at_another_size_and_tone():
+    image = boostviz.as_image(np.zeros((600, 600), np.uint8))
+    centres = np.array([(300.0, 300), (500, 500), (200, 300)])
+    entry = Marked(0, image, ImageLabels.of(boostviz.ObjectAnnotation(points=centres), 20))
+    tile, rng = labelled_tiles([entry], choose_views(9_999), [1])[0], np.random.default_rng(0)
+    tile = tile._replace(window=boostviz.Window(256, 256, 512, 512))
+    varied = [tile.varied(rng) for _ in range(20)]
+    for own in varied:
+        assert own.grid.source(own.window).holds(centres).tolist() == [True, True, False]
+    assert np.ptp([own.grid.scale for own in varied]) > 0.2
+    assert 0 < sum(own.view.retone is None for own in varied) < 20

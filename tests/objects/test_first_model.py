@@ -40,6 +40,19 @@ def guessed(image, annotation, size):
     )[0].marks
 
 
+@pytest.mark.parametrize(("clicks", "is_guessed"), [(1, False), (30, True)])
+def test_objects_are_guessed_only_in_images_with_their_share_of_the_marks(clicks, is_guessed):
+    marked = []
+    for example, count in enumerate((70, clicks)):
+        image, centres = nuclei(14, seed=example)
+        marks = ImageLabels.of(ObjectAnnotation(points=centres[:count]), 14)
+        marked.append(Marked(example, image, marks))
+    sizing = choose_sizing(14, 24, False)
+    first, second = complete(guess_unmarked(marked, ObjectChannels(1), sizing, [14]))
+    assert first.marks.guesses
+    assert bool(second.marks.guesses) == is_guessed
+
+
 @pytest.mark.parametrize("clicks", [1, 3, 12])
 def test_clicks_alone_count_the_rest(clicks):
     image, centres = nuclei(14)

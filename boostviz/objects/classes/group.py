@@ -40,8 +40,9 @@ class ClassGroup:
     """A finder, and for each of its classes a model whose rounds are the naming trees.
 
     If `verifies`, those trees have learned the finder's false alarms too, and share in the
-    confidence. A lone class that is not verified needs none. `voting` is how much a class gains
-    from being common among an object's neighbours.
+    confidence, in which the finder's own is raised to the power `trust`. A lone class that is not
+    verified needs none. `voting` is how much a class gains from being common among an object's
+    neighbours.
     """
 
     finder: ObjectModel
@@ -49,6 +50,7 @@ class ClassGroup:
     verifies: bool = False
     voting: float = 0.0
     weakest_peak: float = WEAKEST_PEAK
+    trust: float = 1.0
 
     @property
     def members(self) -> tuple[ObjectModel, ...]:
@@ -104,7 +106,7 @@ class ClassGroup:
 
     def share_of(self, confidence: np.ndarray) -> np.ndarray:
         """What the finder's confidence brings to an object's."""
-        return np.cbrt(confidence) if self.verifies else confidence
+        return confidence**self.trust
 
     def margins_in(self, field: Field, pixels: np.ndarray) -> np.ndarray:
         """Float32 (n, classes) at pixels of a field: the mean over the four flips of each pose."""
@@ -125,6 +127,8 @@ class ClassGroup:
             "verifies": self.verifies,
             "voting": self.voting,
             "weakest_peak": self.weakest_peak,
+            "trust": self.trust,
+            "naming_scale": self.members[0].method.scale,
         }
 
     @classmethod
@@ -133,9 +137,10 @@ class ClassGroup:
         settings_of = like.settings.model_validate
         own = stored["finder"]
         finder = ObjectModel.restore(own, type(like)(settings_of(own["settings"])))
+        scale = stored_number(stored["naming_scale"], 1e-3, 10)
         namers = [
             ObjectModel.restore(
-                own, NamingMethod(settings_of(own["settings"]), finder.size, finder.locator)
+                own, NamingMethod(settings_of(own["settings"]), scale, finder.locator)
             )
             for own in stored["namers"]
         ]
@@ -144,7 +149,8 @@ class ClassGroup:
             require(len(sizes) == 1 and namer.channels == finder.channels, "classes do not agree")
         voting = stored_number(stored["voting"], 0, 10)
         weakest = stored_number(stored["weakest_peak"], WEAKEST_LENIENT_PEAK, 1)
-        return cls(finder, tuple(namers), bool(stored["verifies"]), voting, weakest)
+        trust = stored_number(stored["trust"], 0.01, 1)
+        return cls(finder, tuple(namers), bool(stored["verifies"]), voting, weakest, trust)
 
     @property
     def scorer(self) -> ForestScorer:

@@ -15,7 +15,7 @@ from boostviz.learning.training import Loop
 from boostviz.objects.classes.centres import classes_at
 from boostviz.objects.classes.group import WEAKEST_LENIENT_PEAK, WEAKEST_PEAK, ClassGroup
 from boostviz.objects.classes.grouping import annotation_of
-from boostviz.objects.classes.method import NamingMethod
+from boostviz.objects.classes.method import NamingMethod, naming_scale
 from boostviz.objects.classes.samples import UNNAMED, draw_samples
 from boostviz.objects.classes.tuning import ClassTuner
 from boostviz.objects.method import Marked
@@ -25,6 +25,9 @@ from boostviz.threads import parallel_map
 
 # A finder of this many rounds still errs on its training images as a later one will on others.
 _MINING_ROUNDS = 30
+# Among sparse objects the naming trees know best what is a false alarm. In a crowd it is a second
+# peak on an object or a peak between two, of which the finder knows more.
+_TRUST_IN_LENIENT = 0.25
 
 
 class GroupTraining:
@@ -39,6 +42,7 @@ class GroupTraining:
         is_lenient: bool,
     ) -> None:
         self._weakest = WEAKEST_LENIENT_PEAK if is_lenient else WEAKEST_PEAK
+        self._trust = _TRUST_IN_LENIENT if is_lenient else 1.0
         self.finder, self._sizes, self._given = finder, sizes, given
         self._methods: list[NamingMethod] = []
         self._loops: list[list[Loop]] = []  # for each class, the run and any twin
@@ -62,15 +66,15 @@ class GroupTraining:
             entries = {entry.example: entry for entry, _ in validator.windows}
             held = {index: self._labels(entry, known[index]) for index, entry in entries.items()}
             self._tuner = ClassTuner(validator, held, finder.cache)
-        length, locator = finder.method.size, finder.method.locators[0]
+        scale, locator = naming_scale(finder.method.size), finder.method.locators[0]
         methods = [
-            NamingMethod(settings.changed(class_name=name, size=size), length, locator)
+            NamingMethod(settings.changed(class_name=name, size=size), scale, locator)
             for name, size in self._sizes.items()
         ]
         self._scorer = methods[0].scorer(finder.channels)
         labels = [self._labels(e, taught[e.example]) for e in finder.marked]
         samples = yield from draw_samples(
-            finder.marked, labels, miner, self._scorer, methods[0].scale, settings.seed
+            finder.marked, labels, miner, self._scorer, scale, settings.seed
         )
         runs = [samples]
         if validator and not finder.validation:
@@ -170,7 +174,7 @@ class GroupTraining:
         )
         if not self._tuner:
             return ClassGroup(finder, namers)
-        return ClassGroup(finder, namers, True, voting, self._weakest)
+        return ClassGroup(finder, namers, True, voting, self._weakest, self._trust)
 
     def _as_learned(self, examples: list[Example]) -> list[ObjectAnnotation]:
         """Their marks in the planes and the pixels that the finder has its own in."""

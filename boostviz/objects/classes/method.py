@@ -23,7 +23,7 @@ from boostviz.objects.method import ObjectMethod, ObjectReadout
 from boostviz.objects.settings import ObjectSettings
 
 _BIAS = -1.0
-_WORKING_LENGTHS = 16, 24  # the least and the most pixels that objects are resized to
+_WORKING_LENGTHS = 16, 32  # the least and the most pixels that objects are resized to
 _DRAWS, _FEATURES, _DAMPING, _RATE = 6_000, 120, 30, 0.1
 _EARLY_ASSESSMENTS = 1, 3, 8, 24, 50
 
@@ -33,20 +33,25 @@ class NamingScene(ForestScene):
     found: np.ndarray  # float32 (h, w): what the finder's confidence brings
 
 
+def naming_scale(length: float) -> float:
+    """How much images are resized to name objects that are usually this long."""
+    return float(np.clip(length, *_WORKING_LENGTHS)) / length
+
+
 class NamingMethod(ObjectMethod):
-    """The trees of one class. `length` is the usual size of all the classes that share a finder."""
+    """The trees of one class. The classes that share a finder have one `scale`."""
 
     threshold, threshold_spread = 0.3, 0.5
     assessed_every = 100
     explainer = TreeExplainer
 
-    def __init__(self, settings: ObjectSettings, length: float, locator: Locator) -> None:
+    def __init__(self, settings: ObjectSettings, scale: float, locator: Locator) -> None:
         super().__init__(settings)
-        self.length, self._locator = length, locator
+        self._scale, self._locator = scale, locator
 
     @property
     def scale(self) -> float:
-        return float(np.clip(self.length, *_WORKING_LENGTHS)) / self.length
+        return self._scale
 
     @property
     def locators(self) -> Sequence[Locator]:

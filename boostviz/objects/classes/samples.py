@@ -1,7 +1,7 @@
 """What naming trees learn from: the marked objects, and the false alarms of their finder."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -14,6 +14,7 @@ from boostviz.learning.forest import gather_features
 from boostviz.learning.forest_scorer import ForestScorer
 from boostviz.learning.progress import map_in_steps
 from boostviz.objects.classes.channels import NamingChannels, pixels_at
+from boostviz.objects.forest.views import ZOOM, Restained
 from boostviz.objects.method import Marked
 from boostviz.objects.model import ObjectModel
 from boostviz.window import Window
@@ -26,7 +27,6 @@ _MOST_PIXELS, _MOST_SAMPLES, _SAMPLES_PER_OBJECT = 70_000_000, 45_000, 40
 _FEWEST_VIEWS, _MOST_VIEWS = 4, 8
 # In object lengths. A peak between the first two from a centre is neither right nor wrong.
 _ON_OBJECT, _OFF_OBJECT, _JITTER = 0.25, 0.4, 0.05
-_ZOOM = 0.15  # the most that a view is resized, as a logarithm
 _COMMONNESS = 0.5  # the power of its number of samples by which a class weighs
 _FALSE_SHARE = 0.4  # the weight of false alarms against all objects
 _CROWD = 100  # objects of one class in one tile; more than this teach less and less
@@ -59,21 +59,6 @@ class NamingSamples(NamedTuple):
         return FeaturePool(
             margins, weights * is_own, weights * ~is_own, self.places, features=self.features
         )
-
-
-@dataclass(frozen=True)
-class _Restained:
-    """Paler or deeper and a little off in hue, as with another stain, lamp or day."""
-
-    seed: int
-    strength: float
-
-    def __call__(self, logs: np.ndarray) -> np.ndarray:
-        rng, bands = np.random.default_rng(self.seed), len(logs)
-        mixing = np.eye(bands) + self.strength * rng.normal(0, 0.09, (bands, bands))
-        mixing *= np.exp(self.strength * rng.uniform(-0.6, 0.35))
-        shift = self.strength * (rng.normal(0, 0.05) + rng.normal(0, 0.03, (bands, 1, 1)))
-        return np.einsum("ab,bhw", mixing.astype(np.float32), logs) + shift.astype(np.float32)
 
 
 class _SampledTile(NamedTuple):
@@ -120,8 +105,8 @@ def draw_samples(
     def fill(index: int) -> None:
         tile, rows, view = jobs[index]
         own = np.random.default_rng([seed, index])
-        restain = _Restained(int(own.integers(2**31)), strength) if view % 4 else None
-        zoom = np.exp(own.uniform(-_ZOOM, _ZOOM)) if view else 1
+        restain = Restained(int(own.integers(2**31)), strength) if view % 4 else None
+        zoom = np.exp(own.uniform(-ZOOM, ZOOM)) if view else 1
         _gather(scorer, tile, rows, scale * zoom, restain, own, features, int(starts[index]))
 
     yield from map_in_steps(fill, range(len(jobs)), "Looking at the objects to name", 32)
@@ -193,7 +178,7 @@ def _gather(
     tile: _SampledTile,
     rows: np.ndarray,
     scale: float,
-    restain: _Restained | None,
+    restain: Restained | None,
     rng: np.random.Generator,
     features: np.ndarray,
     start: int,

@@ -141,6 +141,6 @@ class ClassTraining(ObjectTraining):
         )
         examples, validation = (list(map(own, part)) for part in self.given)
         is_lenient = is_sparse([*examples, *validation], size)
-        settings = settings.lenient() if is_lenient else settings
+        settings = settings.for_finder(is_lenient)
         finder = ObjectTraining(self.method_type, examples, settings, validation, self.cache)
         return GroupTraining(finder, {name: sizes[name] for name in named}, self.given, is_lenient)

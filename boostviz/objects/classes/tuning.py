@@ -14,7 +14,6 @@ from boostviz.learning.model import HeldOut
 from boostviz.objects.classes.channels import pixels_at
 from boostviz.objects.classes.group import ClassGroup
 from boostviz.objects.locators import Locator
-from boostviz.objects.method import ObjectMethod
 from boostviz.objects.scoring import Curve, score_curve
 from boostviz.objects.validation import (
     LOG_ODDS,
@@ -28,10 +27,11 @@ from boostviz.objects.validation import (
 from boostviz.results.table import Detections
 from boostviz.threads import parallel_map
 
-_VOTINGS = 0.0, 0.8
+_VOTINGS = 0.8, 0.0  # like objects mostly lie together, so they vote unless that clearly harms
 _OBJECTS_PER_IMAGE = 3  # those of one image err together, so they count as no more than this
 _CLASS_SPREAD = 0.4  # in log odds: how far a class's threshold tends to lie from the common one
-_CLEAR_GAIN = 0.002
+_CLEAR_GAIN = 0.005
+_EVEN_ODDS = 0.5  # what the naming trees say of an object that is barely worth counting
 
 
 class Tuned(NamedTuple):
@@ -55,13 +55,13 @@ class ClassTuner:
         """For a group whose namers, like these rounds, have not learned the held-out labels."""
         peaks = self._validator.peaks(finder_rounds, locator, group.weakest_peak)
         margins = parallel_map(lambda k: self._margins(group, k, peaks[k]), range(len(peaks)))
-        votings = _VOTINGS if len(group.namers) > 1 else _VOTINGS[:1]
+        votings = _VOTINGS if len(group.namers) > 1 else (0.0,)
         trials = [self._curves(replace(group, voting=v), peaks, margins) for v in votings]
         gains = [np.mean([curve.best_f1 for curve, _ in trial]) for trial in trials]
         best = int(np.argmax(gains)) if max(gains) > gains[0] + _CLEAR_GAIN else 0
         return Tuned(
             votings[best],
-            self._thresholds(group.namers[0].method, trials[best]),
+            self._thresholds(group, trials[best]),
             [held_out_of(curve, "AP") if objects else None for curve, objects in trials[best]],
         )
 
@@ -86,15 +86,16 @@ class ClassTuner:
             curves.append((score_curve(found, truths, radius), sum(map(len, truths))))
         return curves
 
-    def _thresholds(self, method: ObjectMethod, scored: Sequence[tuple[Curve, int]]) -> list[float]:
+    def _thresholds(self, group: ClassGroup, scored: Sequence[tuple[Curve, int]]) -> list[float]:
         """Each class's strays from the best common one only as far as its evidence warrants."""
-        merits, evidence = [], []
+        method, merits, evidence = group.namers[0].method, [], []
         for number, (curve, objects) in enumerate(scored):
             own = merit(curve, method.settings.goal, max(objects, 1) / len(self._truths))
             counts = (np.sum(labels == number) for _, labels in self._truths)
             merits.append(at_log_odds(curve, own) * bool(objects))
             evidence.append(int(sum(min(count, _OBJECTS_PER_IMAGE) for count in counts)))
-        usual = (LOG_ODDS - logit(method.threshold)) / method.threshold_spread
+        expected = _EVEN_ODDS * group.finder.threshold**group.trust
+        usual = (LOG_ODDS - logit(expected)) / method.threshold_spread
         common = likeliest_threshold(np.mean(merits, axis=0), sum(evidence), 1 / (1 + usual**2))
         prior = np.exp(-0.5 * ((LOG_ODDS - logit(common)) / _CLASS_SPREAD) ** 2)
         return [likeliest_threshold(*own, prior) for own in zip(merits, evidence, strict=True)]

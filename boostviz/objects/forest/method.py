@@ -104,10 +104,13 @@ class ForestMethod(ObjectMethod):
         scorer = self.new_scorer(maker)
         objects = sum(len(entry.marks.centres) for entry in runs[0])
         scales = [self._sizing.length / size for size in self.sizes]
-        tiles = [labelled_tiles(marked, choose_views(objects), scales) for marked in runs]
+        views = choose_views(objects)
+        tiles = [labelled_tiles(marked, views, scales) for marked in runs]
         for part, marked in () if self._sizing.is_density else zip(tiles, runs, strict=True):
             part += foreign_tiles(marked, self.scale, self.settings.seed)
-        miners = (Miner(part, maker, scorer, self._sizing, cache) for part in tiles)
+        # Large sets have no room for fixed further views, and may get random ones in their place.
+        varies = len(views) == 1 and (self.settings.random_views or len(scales) > 1)
+        miners = (Miner(part, maker, scorer, self._sizing, cache, varies) for part in tiles)
         return scorer, [self.parts(miner, objects) for miner in miners]
 
     def new_scorer(self, maker: ObjectChannels) -> ForestScorer:

@@ -22,6 +22,7 @@ from boostviz.objects.forest.targets import (
     IS_POSITIVE,
     Role,
     count_roles,
+    fitting_centres,
     foreign_roles,
     role_weights,
     roles,
@@ -35,6 +36,7 @@ _EARLY_REDRAWS, _REDRAW_EVERY = (8, 30, 90), 100
 _MOST_PIXELS, _SCANNED_PER_NEGATIVE = 12_000_000, 30
 _FEWEST_NEGATIVES, _MOST_NEGATIVES, _NEGATIVES_PER_CENTRE = 6_000, 50_000, 1.5
 _CENTRES_PER_NEGATIVE = 0.7
+_FIRST_SHARE = 0.2  # the first rounds learn the obvious, which a small pool shows as well
 _TILES_PER_STEP = 32
 
 
@@ -56,6 +58,7 @@ class Miner:
     scorer: ForestScorer
     sizing: Sizing
     cache: FeatureCache
+    varies: bool = False  # whether each pool shows the tiles in new random views
 
     def _field(self, tile: TileView) -> Field:
         maker = replace(self.maker, retone=tile.view.retone)
@@ -68,9 +71,11 @@ class Miner:
         return self.cache.get((assign, *where), lambda: assign(*where) * self._field(tile).valid)
 
     def draw_pool(self, rounds: Sequence[Round], rng: np.random.Generator) -> Steps[FeaturePool]:
-        # The first rounds learn the obvious, which a small pool shows as well and sooner.
-        forest, share = Forest.of(self.scorer.table, rounds), min(1, 0.2 + len(rounds) / 40)
+        forest = Forest.of(self.scorer.table, rounds)
+        share = min(1, _FIRST_SHARE + len(rounds) / 40)
         tiles = self._within_budget(share, rng)
+        if self.varies and rounds:
+            tiles = [tile.varied(rng) for tile in tiles]
         counted = yield from _each(lambda tile: count_roles(self._roles(tile)), tiles)
         counts = np.sum(counted, axis=0)
         weights = np.ones(len(Role), np.float32) if self.sizing.is_density else role_weights(counts)
@@ -107,12 +112,14 @@ class Miner:
         area = sum(tile.window.area for tile in self.tiles)
         if area <= share * _MOST_PIXELS:
             return self.tiles
-        appeal = [
-            1 + 10 * t.holds_any(t.entry.marks.centres) + 100 * t.holds_any(t.entry.marks.confusers)
-            for t in self.tiles
-        ]
+        appeal = np.array([self._appeal(tile) for tile in self.tiles])
         count = int(len(self.tiles) * share * _MOST_PIXELS / area)
-        return [self.tiles[index] for index in systematic(np.array(appeal), count, rng)[0]]
+        return [self.tiles[index] for index in systematic(appeal, count, rng)[0]]
+
+    def _appeal(self, tile: TileView) -> int:
+        marks = tile.entry.marks
+        centres = fitting_centres(marks, tile.grid, self.sizing)
+        return 1 + 20 * tile.holds_any(centres) + 100 * tile.holds_any(marks.confusers)
 
     def _scan(
         self, forest: Forest, weights: np.ndarray, stride: int, tile: TileView, start: int

@@ -66,6 +66,18 @@ def foreign_roles(marks: ImageLabels, grid: Grid, window: Window, sizing: Sizing
     return (roles(marks, grid, window, loose) >= Role.FLANK) * np.uint8(Role.FOREIGN)
 
 
+def fitting_centres(marks: ImageLabels, grid: Grid, sizing: Sizing) -> np.ndarray:
+    """The centres of the objects that this level of the pyramid learns."""
+    if marks.sizes is None:
+        return marks.centres
+    return marks.centres[_octaves(marks.sizes, grid, sizing) <= _FITTING]
+
+
+def _octaves(sizes: np.ndarray, grid: Grid, sizing: Sizing) -> np.ndarray:
+    """How far each size is from the one that the grid is for."""
+    return np.abs(np.log2(sizes * grid.scale / sizing.length))
+
+
 def _distances(
     marks: ImageLabels,
     points: np.ndarray,
@@ -77,7 +89,7 @@ def _distances(
     """To any of the objects, to those of a size like the grid's own, and to those that fit it."""
     if sizes is None:
         return [marks.distances(points, grid, window)] * 3
-    octaves = np.abs(np.log2(sizes * grid.scale / sizing.length))
+    octaves = _octaves(sizes, grid, sizing)
     kinds = (octaves <= most for most in (math.inf, sizing.similar, _FITTING))
     return [marks.distances(points[kind], grid, window, sizes[kind]) for kind in kinds]
 

@@ -37,6 +37,7 @@ _MOST_SEARCHED, _COVARIANCE_SAMPLE = 1_500_000, 15_000
 # Of the unmarked objects that there seem to be, these shares are learned as objects: the first
 # on a plain background, and the second among clutter that scores nearly as they do.
 _CLUTTER, _LIKELY_SHARES = (0.1, 0.3), (0.9, 0.5)
+_UNEVEN = 3  # the most likely objects for each mark of an image, against the usual number
 _FEW = 10  # further candidates, beyond a generous total, that may be objects
 _SAME_OBJECT, _LOOKS_LARGER = 0.45, (1.3, 1.4)  # object lengths
 _HIGHEST_SCORE = 1_000  # brings scores into the range that a locator takes
@@ -129,7 +130,19 @@ def guess_unmarked(
         )
         return entry._replace(marks=replace(entry.marks, guesses=guesses))
 
-    return [with_guesses(entry) if entry.example in ranking.peaks else entry for entry in marked]
+    trusted = _trusted_examples(marked, ranking)
+    return [with_guesses(entry) if entry.example in trusted else entry for entry in marked]
+
+
+def _trusted_examples(marked: Sequence[Marked], ranking: _Ranking) -> set[int]:
+    """Those with enough of the marks for their number of likely objects.
+
+    In a new scene where a miss or two were corrected, the template may favour something else.
+    """
+    likely = {k: len(peaks.above(ranking.least_likely)) for k, peaks in ranking.peaks.items()}
+    marks = {entry.example: len(entry.marks.centres) + 1 for entry in marked}
+    usual = max(1, sum(likely.values()) / sum(marks[k] for k in likely))
+    return {k for k in likely if likely[k] <= _UNEVEN * usual * marks[k]}
 
 
 def _rank(

@@ -16,6 +16,8 @@ TILE = 256
 # Further views are added until they show about this many objects between them.
 _ENOUGH_OBJECTS = 1_200
 _ENOUGH_IMAGES = 16
+ZOOM = 0.15  # the most that a random view is resized, as a logarithm
+_RESTAINED = 0.7  # the share of random views
 _FOREIGN_TILES, _FOREIGN_ZOOMS = 30, (0.4, 0.55, 1)
 
 
@@ -45,6 +47,21 @@ class _Recoloured:
         return light + colour - colour.mean(axis=0)
 
 
+@dataclass(frozen=True)
+class Restained:
+    """Paler or deeper and a little off in hue, as with another stain, lamp or day."""
+
+    seed: int
+    strength: float = 0.8
+
+    def __call__(self, logs: np.ndarray) -> np.ndarray:
+        rng, bands = np.random.default_rng(self.seed), len(logs)
+        mixing = np.eye(bands) + self.strength * rng.normal(0, 0.09, (bands, bands))
+        mixing *= np.exp(self.strength * rng.uniform(-0.6, 0.35))
+        shift = self.strength * (rng.normal(0, 0.05) + rng.normal(0, 0.03, (bands, 1, 1)))
+        return np.einsum("ab,bhw", mixing.astype(np.float32), logs) + shift.astype(np.float32)
+
+
 class View(NamedTuple):
     zoom: float
     retone: Callable[[np.ndarray], np.ndarray] | None
@@ -68,6 +85,16 @@ class TileView(NamedTuple):
 
     def holds_any(self, points: np.ndarray) -> bool:
         return bool(self.grid.source(self.window).holds(points).any())
+
+    def varied(self, rng: np.random.Generator) -> "TileView":
+        """The same part of the image, a little resized and restained."""
+        if self.view.retone:
+            return self
+        zoom = math.exp(rng.uniform(-ZOOM, ZOOM))
+        restain = Restained(int(rng.integers(2**31))) if rng.random() < _RESTAINED else None
+        grid = Grid(self.entry.image.shape, self.grid.scale * zoom / self.view.zoom)
+        window = grid.cover(self.grid.nearest_source(self.window))
+        return TileView(self.entry, View(zoom, restain), grid, window)
 
 
 def choose_views(objects: int) -> Sequence[View]:
