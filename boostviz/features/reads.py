@@ -13,6 +13,8 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
+READS_AT_ONCE = 16  # one pose's offsets for so many reads fill a cache line
+
 
 class Channel(NamedTuple):
     """A group of planes. Plane d of several looks along the angle d * period / directions."""
@@ -45,7 +47,7 @@ class Mix(IntEnum):
 # Twice a feature is this combination of a, b, |a - b| and 1, so one formula serves every mix.
 MIX_TERMS = np.array(
     [(2, 0, 0, 0), (2, -2, 0, 256), (0, 0, 2, 0), (1, 1, -1, 0), (1, 1, 1, 0), (1, 1, 0, 0)],
-    np.int32,
+    np.int16,
 )
 _MIX_FORMATS = ("{}", "{} − {}", "|{} − {}|", "min({}, {})", "max({}, {})", "mean({}, {})")
 
@@ -114,17 +116,32 @@ class ReadTable:
         # Each of the three is contiguous, as `offsets` combines them for every size of tile.
         return np.moveaxis(np.array([plane, _nearest(rows), _nearest(columns)], np.int32), 0, -1)
 
+    @cached_property
+    def distinct(self) -> tuple[np.ndarray, np.ndarray]:
+        """The flat index of one read of each kind, and which two kinds each feature mixes."""
+        # Sorted by channel, so that one plane at a time is in the processor's cache.
+        reads = np.roll(self.reads.reshape(-1, 4), 2, axis=1)
+        _, chosen, pairs = np.unique(reads, return_index=True, return_inverse=True, axis=0)
+        return np.pad(chosen, (0, -len(chosen) % READS_AT_ONCE), "edge"), pairs.reshape(-1, 2)
+
     def angle(self, poses: np.ndarray) -> np.ndarray:
         return poses % self.turns * (2 * np.pi / self.turns)
 
     def offsets(self, field: Field) -> np.ndarray:
         """Int32 (features, poses, 2): each read's distance from the pixel in the flat planes."""
+        return _offsets(self, *self._plane_shape(field))
+
+    def distinct_offsets(self, field: Field) -> np.ndarray:
+        """Int32 (groups, poses × READS_AT_ONCE): the `offsets` of the `distinct` reads."""
+        return _distinct_offsets(self, *self._plane_shape(field))
+
+    def _plane_shape(self, field: Field) -> tuple[int, ...]:
         # The kernels check no bounds, so this is what keeps their reads inside the field.
         if field.pad < self.reach or len(field.planes) != self.first_planes[-1]:
             raise ValueError("The field does not fit the table of reads")
         if field.planes.size >= 2**31:
             raise ValueError("The field is too large; cut it into tiles")
-        return _offsets(self, *field.planes.shape[1:])
+        return field.planes.shape[1:]
 
     def pair(self, feature: int) -> tuple[Read, ...]:
         """The one or two reads of a feature."""
@@ -153,3 +170,11 @@ def _nearest(values: np.ndarray) -> np.ndarray:
 def _offsets(table: ReadTable, height: int, width: int) -> np.ndarray:
     plane, rows, columns = np.moveaxis(table.placements, -1, 0)
     return (plane * height + rows) * width + columns
+
+
+@lru_cache(maxsize=32)
+def _distinct_offsets(table: ReadTable, height: int, width: int) -> np.ndarray:
+    features, sides = np.divmod(table.distinct[0], 2)
+    offsets = _offsets(table, height, width)[features, :, sides]
+    groups = offsets.reshape(-1, READS_AT_ONCE, 2 * table.turns).transpose(0, 2, 1)
+    return groups.reshape(len(groups), -1)

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -13,6 +14,9 @@ from boostviz.learning import forest_kernels as kernels
 from boostviz.threads import parallel_map, shares
 
 _READS_PER_THREAD = 200_000
+_WEEDING = 80  # trees within which a cascade gives up most of the instances that it ever will
+# What an instance costs: a question on a walk, a read that is gathered, and a node in a sweep.
+_QUESTION, _READ, _NODE = 1.0, 0.23, 0.014
 
 
 def gather_features(
@@ -29,11 +33,11 @@ def gather_features(
     """
     if out is None:
         out = np.empty((len(table), len(positions)), np.uint8)
-    planes, offsets, terms = field.planes.ravel(), table.offsets(field), MIX_TERMS[table.mixes]
-    poses = np.array(poses, np.uint8)
+    planes, poses = field.planes.ravel(), np.array(poses, np.uint8)
+    layout = table.distinct_offsets(field), table.distinct[1], MIX_TERMS[table.mixes]
     parallel_map(
         lambda part: kernels.gather(
-            planes, positions[part], poses[part], offsets, terms, start + part.start, out
+            planes, positions[part], poses[part], *layout, start + part.start, out
         ),
         shares(len(positions), least=1 + _READS_PER_THREAD // len(table)),
     )
@@ -45,23 +49,20 @@ class Forest:
     """Rounds of trees of one depth, packed for the predictor."""
 
     table: ReadTable
-    # Int32 (trees, nodes, 2): where the feature's offsets start, and its packed test.
-    nodes: np.ndarray
+    features: np.ndarray  # int32 (trees, nodes)
+    thresholds: np.ndarray  # uint8 (trees, nodes)
     leaves: np.ndarray  # float32 (trees, leaves), steps included
 
     @classmethod
     def of(cls, table: ReadTable, rounds: Sequence[Round]) -> Self:
-        if not rounds:
-            return cls(table, np.empty((0, 1, 2), np.int32), np.empty((0, 2), np.float32))
-        feature = np.array([entry.weak.feature for entry in rounds])
-        threshold = np.array([entry.weak.threshold for entry in rounds], np.int32)
-        steps = np.array([[entry.step] for entry in rounds], np.float32)
-        terms = MIX_TERMS[table.mixes[feature]]
-        # The predictor neither halves nor clips a feature; the threshold makes up for that.
-        limit = np.where(threshold == NO_SPLIT, 2**20, 2 * threshold + 1 - terms[..., 3])
-        tests = kernels.pack_tests(terms[..., :3], limit)
-        nodes = np.dstack([feature * 4 * table.turns, tests]).astype(np.int32)
-        return cls(table, nodes, steps * np.array([entry.weak.leaves for entry in rounds]))
+        shape = len(rounds), -1 if rounds else 1
+        leaves = [np.float32(entry.step) * entry.weak.leaves for entry in rounds]
+        return cls(
+            table,
+            np.array([entry.weak.feature for entry in rounds], np.int32).reshape(shape),
+            np.array([entry.weak.threshold for entry in rounds], np.uint8).reshape(shape),
+            np.array(leaves, np.float32).reshape(shape),
+        )
 
     def margins(
         self,
@@ -75,18 +76,13 @@ class Forest:
 
         An instance that falls below `floors[t]` after tree t is given up, and gets REJECTED.
         """
-        trees, nodes = self.nodes.shape[:2]
+        trees = len(self.leaves)
         margins = np.full(len(positions), start, np.float32)
-        planes, offsets = field.planes.ravel(), self.table.offsets(field).ravel()
-        questions = self.nodes.reshape(trees, 2 * nodes)
-        turned, lowest = np.array(poses, np.uint8), np.full(trees, floors, np.float32)
+        poses, lowest = np.array(poses, np.uint8), np.full(trees, floors, np.float32)
         parallel_map(
-            lambda part: kernels.add_trees(
-                planes, positions[part], turned[part], offsets,
-                questions, self.leaves, lowest, margins[part],
-            ),
+            lambda part: self._add(field, positions[part], poses[part], lowest, margins[part]),
             shares(len(positions), least=1 + _READS_PER_THREAD // (5 * trees + 1)),
-        )  # fmt: skip
+        )
         return margins
 
     def bag_margins(
@@ -101,3 +97,49 @@ class Forest:
         poses = field.poses[rows, columns]
         positions = np.repeat(field.positions(rows, columns), poses.shape[1])
         return self.margins(field, positions, poses.ravel(), start, floors).reshape(poses.shape)
+
+    def _add(
+        self,
+        field: Field,
+        positions: np.ndarray,
+        poses: np.ndarray,
+        floors: np.ndarray,
+        margins: np.ndarray,
+    ) -> None:
+        """Walk the first trees, and sweep the rest if that is quicker. Both give the same sums."""
+
+        def walk(trees: slice, chosen: np.ndarray | slice) -> None:
+            kernels.walk_trees(
+                field.planes.ravel(), positions[chosen], poses[chosen],
+                self.table.offsets(field).ravel(), self._questions[trees],
+                self.leaves[trees], floors[trees], sums := margins[chosen],
+            )  # fmt: skip
+            margins[chosen] = sums
+
+        walked = _WEEDING if np.isfinite(floors).any() else 0
+        if not self._sweeping_pays(len(floors) - walked):
+            return walk(np.s_[:], np.s_[:])
+        walk(np.s_[:walked], np.s_[:])
+        left = np.flatnonzero(margins != kernels.REJECTED)
+        rest = [part[walked:] for part in (self.features, self.thresholds, self.leaves, floors)]
+        features = np.empty((len(self.table), kernels.LANES), np.uint8)
+        while len(left) > kernels.LANES // 4:  # empty lanes take as long as full ones
+            chosen, left = left[: kernels.LANES], left[kernels.LANES :]
+            gather_features(self.table, field, positions[chosen], poses[chosen], features)
+            kernels.sweep_trees(features, *rest, sums := margins[chosen])
+            margins[chosen] = sums
+        return walk(np.s_[walked:], left)
+
+    def _sweeping_pays(self, trees: int) -> bool:
+        nodes = self.features.shape[1]
+        saved = trees * (_QUESTION * nodes.bit_length() - _NODE * nodes)
+        return trees > 0 and saved > _READ * len(self.table.distinct[0])
+
+    @cached_property
+    def _questions(self) -> np.ndarray:
+        """Int32 (trees, nodes × 2): where each feature's offsets start, and its packed test."""
+        terms, threshold = MIX_TERMS[self.table.mixes[self.features]], self.thresholds.astype(int)
+        # A walk neither halves nor clips a feature; the threshold makes up for that.
+        limit = np.where(threshold == NO_SPLIT, 2**20, 2 * threshold + 1 - terms[..., 3])
+        nodes = self.features * 4 * self.table.turns, kernels.pack_tests(terms[..., :3], limit)
+        return np.dstack(nodes).astype(np.int32).reshape(len(terms), 2 * terms.shape[1])

@@ -29,7 +29,7 @@ class F3Scene(ForestScene):
             return super().respond(rounds)
         (height, width), stride = self.shape, self.field.planes.shape[2]
         planes, offsets = self.field.planes.ravel(), self.table.offsets(self.field)
-        terms = MIX_TERMS[self.table.mixes].astype(np.int16)
+        terms = MIX_TERMS[self.table.mixes]
         response = np.empty((height, width, self.bag), np.float32)
         rows = max(1, _BATCH // stride)
 
