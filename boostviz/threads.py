@@ -7,10 +7,16 @@ from concurrent.futures import ThreadPoolExecutor
 from functools import cache
 from typing import TypeVar
 
+import numpy as np
+
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 _THREAD_NAME = "boostviz"
+
+# glibc hands each tile's arrays back to the system, and fetching them anew takes a fifth of
+# detection. Once it has seen a block this large freed, it keeps twice as much (see mallopt(3)).
+np.empty(31 * 2**20, np.uint8)
 
 
 def thread_count() -> int:

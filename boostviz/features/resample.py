@@ -4,8 +4,8 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
+import cv2
 import numpy as np
-from numba import uint64
 
 from boostviz.compiled import kernel
 from boostviz.data.image import Image
@@ -72,7 +72,11 @@ class Grid:
             rows = _taps(tile.top, tile.bottom, self.spacing[0], source.top, source.bottom)
             columns = _taps(tile.left, tile.right, self.spacing[1], source.left, source.right)
             stored = np.ascontiguousarray(image.read(source)).reshape(source.shape[0], -1)
-            _resample(stored, *rows, *columns, *tile.within(window).origin, pixels)
+            # Turned over, columns are mixed as rows are: whole lines at a time, as vector code.
+            turned = cv2.transpose(_mixed_rows(stored, *rows))
+            mixed = _mixed_rows(turned.reshape(source.shape[1], -1), *columns)
+            planes = cv2.transpose(mixed).reshape(image.channels, *tile.shape)
+            pixels[:, *tile.within(window).slices] = planes
         return pixels
 
     def read_filled(self, image: Image, window: Window) -> tuple[np.ndarray, np.ndarray]:
@@ -112,36 +116,20 @@ def _taps(
     begin = (np.arange(start, stop)[:, None] + 0.5) * spacing - width / 2
     taps = np.floor(begin) + np.arange(int(np.ceil(width)) + 1)
     shares = np.maximum(np.minimum(taps + 1, begin + width) - np.maximum(taps, begin), 0) / width
-    # A tap with no share repeats the first, so that it cannot bring in a neighbour's NaN.
-    taps = np.clip(np.where(shares > 0, taps, taps[:, :1]), low, high - 1) - low
-    return taps.astype(np.uint32), shares.astype(np.float32)
+    return (taps.clip(low, high - 1) - low).astype(np.uint32), shares.astype(np.float32)
+
+
+def _mixed_rows(source: np.ndarray, taps: np.ndarray, shares: np.ndarray) -> np.ndarray:
+    mixed = np.zeros((len(taps), source.shape[1]), np.float32)
+    _add_rows(source, taps, shares, mixed)
+    return mixed
 
 
 @kernel
-def _resample(
-    source: np.ndarray,
-    rows: np.ndarray,
-    row_shares: np.ndarray,
-    columns: np.ndarray,
-    column_shares: np.ndarray,
-    top: int,
-    left: int,
-    pixels: np.ndarray,
-) -> None:
-    channels = len(pixels)
-    line = np.empty(source.shape[1], np.float32)
-    for row in range(len(rows)):
-        for index in range(len(line)):
-            line[index] = 0
-        for tap in range(rows.shape[1]):
-            values, share = source[rows[row, tap]], row_shares[row, tap]
-            for index in range(len(line)):
-                line[index] += share * values[index]
-        for channel in range(channels):
-            out = pixels[channel, top + row, left:]
-            for column in range(len(columns)):
-                total = np.float32(0)
-                for tap in range(columns.shape[1]):
-                    at = uint64(columns[column, tap] * channels + channel)
-                    total += column_shares[column, tap] * line[at]
-                out[column] = total
+def _add_rows(source: np.ndarray, taps: np.ndarray, shares: np.ndarray, mixed: np.ndarray) -> None:
+    for row in range(len(taps)):
+        for tap in range(taps.shape[1]):
+            taken, share = taps[row, tap], shares[row, tap]
+            # A tap with no share must not bring in a neighbour's NaN.
+            for x in range(source.shape[1] if share else 0):
+                mixed[row, x] += share * source[taken, x]

@@ -36,7 +36,9 @@ from boostviz.volumes.detection import detect_in_volume
 from boostviz.window import Window
 
 # In working pixels: features are made a tile at a time, and points found a block at a time.
-_TILE, _BLOCK = 384, 3072
+_TILE, _BLOCK = 640, 3072
+_THINNEST_STRIP = 96
+_PREDICTOR_REACH = 5  # it may look so far round a pixel, to decide whether to score it
 
 
 @dataclass(frozen=True, eq=False, kw_only=True, repr=False)
@@ -260,17 +262,20 @@ class ObjectModel(Model):
     def _map(self, image: Image, grid: Grid, window: Window) -> ConfidenceMap:
         image = self.matched(image)
         values, predict = np.empty(window.shape, np.float32), self._predict
+        tiles = window.tiles(_TILE)
+        if len(tiles) == 1:  # strips, so that every thread has features to make
+            strips = shares(window.shape[0], least=_THINNEST_STRIP)
+            top = window.top
+            tiles = [window._replace(top=top + s.start, bottom=top + s.stop) for s in strips]
+        # Scenes of one shape share their table of offsets, which is as large as a cache.
+        largest = np.max([tile.shape for tile in tiles] or [(0, 0)], axis=0)
+        shape = np.minimum(largest + 2 * _PREDICTOR_REACH, grid.shape)
 
         def fill(tile: Window) -> None:
-            # A predictor may look at a pixel's neighbours to decide whether to score it.
-            outer = tile.grown(1).overlap(grid.whole)
+            first = np.subtract(tile.origin, _PREDICTOR_REACH).clip(0, grid.shape - shape)
+            outer = Window(*first.tolist(), *(first + shape).tolist())
             confidence = predict(self.scorer.scene(image, grid, outer))
             values[tile.within(window).slices] = confidence[tile.within(outer).slices]
 
-        tiles = window.tiles(_TILE)
-        if len(tiles) == 1:  # strips, so that every thread has features to make
-            strips = shares(window.shape[0], least=_TILE // 4)
-            top = window.top
-            tiles = [window._replace(top=top + s.start, bottom=top + s.stop) for s in strips]
         parallel_map(fill, tiles)
         return ConfidenceMap(values, grid, window)

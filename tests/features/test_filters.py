@@ -1,3 +1,4 @@
+import cv2
 import numpy as np
 import pytest
 from hypothesis import given
@@ -8,6 +9,7 @@ from skimage.transform import downscale_local_mean, resize
 from boostviz import Window, as_image
 from boostviz.features.filters import blur, blur_reach, double, halve
 from boostviz.features.resample import Grid
+from boostviz.objects.forest.channel_kernels import double_bytes
 
 PIXELS = np.random.default_rng(0).random((60, 90, 3), np.float32)
 
@@ -57,3 +59,11 @@ def test_tiles_cover_a_window_once():
         covered[tile.slices] += 1
     assert (covered[3:, 5:] == 1).all()
     assert covered.sum() == 47 * 65
+
+
+@pytest.mark.parametrize("shape", [(1, 1), (2, 3), (9, 70)])
+def test_doubled_bytes_are_those_of_opencv(shape):
+    plane = np.random.default_rng(0).integers(0, 256, shape, np.uint8)
+    expected = cv2.resize(plane, None, fx=2, fy=2, interpolation=cv2.INTER_LINEAR_EXACT)
+    double_bytes(plane, doubled := np.empty_like(expected))
+    np.testing.assert_array_equal(doubled, expected)

@@ -62,14 +62,16 @@ def test_the_predictor_agrees_with_walking_each_tree(scene, rounds):
         np.testing.assert_allclose(response[row, column], walked, atol=1e-5)
 
 
-def test_rejection_drops_just_those_that_dip_under_the_floor(scene, rounds):
+@pytest.mark.parametrize(("repeats", "floor"), [(1, -1.0), (6, -6.0)], ids=["walked", "swept"])
+def test_rejection_drops_just_those_that_dip_under_the_floor(scene, rounds, repeats, floor):
+    rounds = rounds * repeats
     running = np.cumsum([scene.respond([entry])[scene.valid] for entry in rounds], axis=0)
     found = Forest.of(scene.table, rounds).bag_margins(
-        scene.field, *np.nonzero(scene.valid), floors=-1.0
+        scene.field, *np.nonzero(scene.valid), floors=floor
     )
-    expected = np.where(running.min(axis=0) < -1, REJECTED, running[-1])
+    expected = np.where(running.min(axis=0) < floor, REJECTED, running[-1])
     assert 0.1 < np.mean(expected == REJECTED) < 0.9
-    np.testing.assert_allclose(found, expected, atol=1e-5)
+    np.testing.assert_array_equal(found, expected)
 
 
 @pytest.mark.parametrize(

@@ -1,4 +1,4 @@
-"""Fast confidence: a quarter of the pixels are scored, and most of those by a few trees only."""
+"""Fast confidence: at most a quarter of the pixels are scored, most by a few trees only."""
 
 from typing import NamedTuple
 
@@ -7,10 +7,12 @@ import numpy as np
 
 from boostviz.boosting.losses import bag_logit, sigmoid
 from boostviz.learning.forest import Forest
+from boostviz.learning.forest_kernels import REJECTED
 from boostviz.learning.forest_scorer import ForestScene
 from boostviz.objects.settings import Rejection
 
 _BETWEEN = np.array([0.5, 1, 0.5], np.float32)
+_NEARBY = np.ones((5, 5), np.uint8)  # sites of the lattice round a scout
 
 
 class _Schedule(NamedTuple):
@@ -41,15 +43,37 @@ def floors(bias: float, trees: int, schedule: _Schedule = _TRAINING) -> np.ndarr
 
 
 def cascade_confidence(
-    forest: Forest, bias: float, scene: ForestScene, rejection: Rejection
+    forest: Forest, bias: float, scene: ForestScene, rejection: Rejection, scouting: bool
 ) -> np.ndarray:
-    """Exact on the grid's even rows and columns, unless rejected, and interpolated between."""
+    """Exact on the grid's even rows and columns, unless rejected, and interpolated between.
+
+    With `scouting`, a quarter of those sites go first, and the others are scored only near one
+    that passes every tree. That suits objects that are too large to hide between the scouts.
+    """
     top, left = scene.window.top % 2, scene.window.left % 2
-    rows, columns = np.nonzero(scene.valid[top::2, left::2])
-    rows, columns = 2 * rows + top, 2 * columns + left
-    margins = forest.bag_margins(
-        scene.field, rows, columns, bias, floors(bias, len(forest.leaves), _SCHEDULES[rejection])
-    )
-    confidence = np.zeros(scene.shape, np.float32)
-    confidence[rows, columns] = sigmoid(bag_logit(margins))
+    lowest = floors(bias, len(forest.leaves), _SCHEDULES[rejection])
+    confidence, valid = np.zeros(scene.shape, np.float32), scene.valid[top::2, left::2]
+
+    def score(sites: np.ndarray) -> np.ndarray:
+        """Fill in the confidence at these sites, and say which of them passed."""
+        places, passed = np.flatnonzero(sites), np.zeros(sites.shape, np.uint8)
+        rows, columns = (2 * side for side in np.divmod(places, sites.shape[1]))
+        margins = forest.bag_margins(scene.field, rows + top, columns + left, bias, lowest)
+        kept = np.flatnonzero((margins != REJECTED).any(axis=1))
+        confidence[rows[kept] + top, columns[kept] + left] = sigmoid(bag_logit(margins[kept]))
+        passed.flat[places[kept]] = 1
+        return passed
+
+    if scouting and valid.size:
+        scouts = _scouts(scene.window.origin, valid.shape)
+        valid = valid & ~scouts & cv2.dilate(score(valid & scouts), _NEARBY).view(bool)
+    score(valid)
     return cv2.sepFilter2D(confidence, -1, _BETWEEN, _BETWEEN) * scene.valid
+
+
+def _scouts(origin: tuple[int, int], shape: tuple[int, ...]) -> np.ndarray:
+    """Every second site of every second row of the lattice, staggered like bricks."""
+    rows, columns = (
+        (start + 1) // 2 + np.arange(n) for start, n in zip(origin, shape, strict=True)
+    )
+    return (rows % 4)[:, None] == 2 * (columns % 2)

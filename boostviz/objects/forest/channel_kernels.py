@@ -42,23 +42,33 @@ def edge_harmonics(logs: np.ndarray, edges: np.ndarray) -> None:
 
 @kernel
 def mix_to_bytes(
-    planes: np.ndarray, mixes: np.ndarray, gain: np.ndarray, mixed: np.ndarray
+    planes: tuple[np.ndarray, ...], mixes: np.ndarray, gain: np.ndarray, mixed: np.ndarray
 ) -> None:
-    """Each row of `mixes` weighs the planes, and ends in an offset added after the `gain`."""
-    width = planes.shape[2]
-    line = np.empty(width, np.float32)
-    for row in range(planes.shape[1]):
-        scale = gain[row]
+    """Each row of `mixes` weighs five planes, and ends in an offset added after the `gain`."""
+    a, b, c, d, e = planes
+    for y in range(len(gain)):
         for index in range(len(mixes)):
-            for x in range(width):
-                line[x] = 0
-            for plane in range(len(planes)):
-                values, weight = planes[plane, row], mixes[index, plane]
-                for x in range(width if weight else 0):
-                    line[x] += weight * values[x]
-            out, offset = mixed[index, row], mixes[index, -1] + float32(0.5)
-            for x in range(width):
-                out[x] = min(max(np.int32(line[x] * scale[x] + offset), 0), 255)
+            of_a, of_b, of_c = mixes[index, 0], mixes[index, 1], mixes[index, 2]
+            of_d, of_e, offset = mixes[index, 3], mixes[index, 4], mixes[index, 5] + float32(0.5)
+            for x in range(gain.shape[1]):
+                total = of_a * a[y, x] + of_b * b[y, x] + of_c * c[y, x] + of_d * d[y, x]
+                level = np.int32((total + of_e * e[y, x]) * gain[y, x] + offset)
+                mixed[index, y, x] = min(max(level, np.int32(0)), np.int32(255))
+
+
+@kernel
+def double_bytes(plane: np.ndarray, doubled: np.ndarray) -> None:
+    """Twice the size, by linear interpolation. OpenCV takes five times as long to be this exact."""
+    height, width = plane.shape
+    line = np.empty(width + 2, np.uint16)
+    for row in range(2 * height):
+        here, other = plane[row // 2], plane[min(max(row // 2 + 2 * (row % 2) - 1, 0), height - 1)]
+        for x in range(width):
+            line[x + 1] = 3 * here[x] + other[x]
+        line[0], line[width + 1] = line[1], line[width]
+        for x in range(width):
+            doubled[row, 2 * x] = np.uint16(3 * line[x + 1] + line[x] + 8) >> 4
+            doubled[row, 2 * x + 1] = np.uint16(3 * line[x + 1] + line[x + 2] + 8) >> 4
 
 
 @kernel

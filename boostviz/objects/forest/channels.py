@@ -4,9 +4,10 @@ Brightness is a logarithm, and most channels are divided by the local contrast, 
 and exposure change little. Whatever is smooth is computed at half resolution.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import cv2
 import numpy as np
@@ -85,13 +86,13 @@ class ObjectChannels:
         pixels, valid = grid.read_filled(image, outer)
         planes, poses, has_edges = self._compute(pixels)
         planes += [to_bytes(_extra_plane(name, pixels)) for name in self.extra]
+        for row, column in np.ndindex(2, 2) if self.alternates else ():
+            sites = poses[(outer.top // 2 + row) % 2 :: 2, (outer.left // 2 + column) % 2 :: 2]
+            sites[:] = self.flipped(sites, np.array(2 * row + column))
         inner = window.within(outer).slices
-        poses = poses[inner]
-        if self.alternates:
-            rows, columns = (np.arange(side.start, side.stop) // 2 % 2 for side in window.slices)
-            poses = self.flipped(poses, np.add.outer(2 * rows, columns))
+        poses, has_edges = (_repeated(small)[inner] for small in (poses, has_edges))
         packed = pack_planes(planes, len(planes), outer, window, pad)
-        return Field(packed, pad, poses[..., None].copy(), valid[inner] & has_edges[inner])
+        return Field(packed, pad, poses[..., None].copy(), valid[inner] & has_edges.view(bool))
 
     def flipped(self, poses: np.ndarray, flips: np.ndarray) -> np.ndarray:
         """Each pose as it is, reversed, mirrored or both, for flips of 0 to 3."""
@@ -102,7 +103,7 @@ class ObjectChannels:
         return table.astype(np.uint8).take(flips * (2 * self.turns) + poses)
 
     def _compute(self, pixels: np.ndarray) -> tuple[list[np.ndarray], np.ndarray, np.ndarray]:
-        """The planes, the poses, and where there is any edge at all for an object to have."""
+        """The planes; and at half resolution the poses, and where there is any edge at all."""
         framed = self._framed_logs(pixels)
         logs = framed[:, 1:-1, 1:-1]
         edges = np.empty((5, *logs.shape[1:]), np.float32)
@@ -113,7 +114,7 @@ class ObjectChannels:
         contrast = blur(small_edges[0], _CONTRAST) + np.float32(_FAINTEST_CONTRAST)
         small_gain = 1 / contrast
         gain, *slow = double(np.stack([small_gain, coarse_light, blur(small_light, _SURROUND)]))
-        relief = _mixed(np.stack([light, blur(light, _SMOOTH), *slow, edges[0]]), _RELIEF, gain)
+        relief = _mixed((light, blur(light, _SMOOTH), *slow, edges[0]), _RELIEF, gain)
         fine = _mixed(blur(edges, _FINE), _FINE_EDGES, gain)
         coarse = _mixed(blur(small_edges, _COARSE), _COARSE_EDGES, small_gain)
         planes = [
@@ -131,15 +132,16 @@ class ObjectChannels:
         votes = blur(small_edges / (small_edges[0] + np.float32(_FAINTEST_EDGE)), _STEERING)
         poses = np.empty(small_light.shape, np.uint8)
         kernels.steer(votes[1:], _framed(coarse_light), self.turns, poses)
-        has_edges = _enlarged((votes[0] > 1e-3).view(np.uint8), cv2.INTER_NEAREST).view(bool)
-        return planes, _enlarged(poses, cv2.INTER_NEAREST), has_edges
+        return planes, poses, (votes[0] > 1e-3).view(np.uint8)
 
     def _framed_logs(self, pixels: np.ndarray) -> np.ndarray:
         """Log brightness of each band, made even in size and given a frame of one pixel."""
         if len(pixels) > MOST_COLOURS:
             pixels = np.stack([part.mean(axis=0) for part in np.array_split(pixels, MOST_COLOURS)])
         odd = pixels.shape[1] % 2, pixels.shape[2] % 2
-        logs = np.stack([_framed(band, *odd) for band in pixels])
+        logs = np.empty((len(pixels), *np.add(pixels.shape[1:], odd) + 2), np.float32)
+        for band, out in zip(pixels, logs, strict=True):
+            _framed(band, *odd, out=out)
         np.clip(logs, 0, 1e6, out=logs)
         logs += np.float32(_DARKEST)
         np.log(logs, out=logs)
@@ -158,15 +160,23 @@ def _extra_plane(name: str, pixels: np.ndarray) -> np.ndarray:
     return plane.reshape(pixels.shape[1:])
 
 
-def _mixed(planes: np.ndarray, mixes: np.ndarray, gain: np.ndarray) -> np.ndarray:
+def _mixed(planes: Iterable[np.ndarray], mixes: np.ndarray, gain: np.ndarray) -> np.ndarray:
     mixed = np.empty((len(mixes), *gain.shape), np.uint8)
-    kernels.mix_to_bytes(planes, mixes, gain, mixed)
+    kernels.mix_to_bytes(tuple(planes), mixes, gain, mixed)
     return mixed
 
 
-def _framed(plane: np.ndarray, more_rows: int = 0, more_columns: int = 0) -> np.ndarray:
-    return cv2.copyMakeBorder(plane, 1, 1 + more_rows, 1, 1 + more_columns, cv2.BORDER_REPLICATE)
+def _framed(plane: np.ndarray, rows: int = 0, columns: int = 0, out: Any = None) -> np.ndarray:
+    """With a frame of one pixel, and so many more rows and columns at the far edges."""
+    return cv2.copyMakeBorder(plane, 1, 1 + rows, 1, 1 + columns, cv2.BORDER_REPLICATE, out)
 
 
-def _enlarged(plane: np.ndarray, method: int = cv2.INTER_LINEAR_EXACT) -> np.ndarray:
-    return cv2.resize(plane, None, fx=2, fy=2, interpolation=method)
+def _enlarged(plane: np.ndarray) -> np.ndarray:
+    doubled = np.empty((2 * plane.shape[0], 2 * plane.shape[1]), np.uint8)
+    kernels.double_bytes(plane, doubled)
+    return doubled
+
+
+def _repeated(plane: np.ndarray) -> np.ndarray:
+    """Each byte as a block of 2×2."""
+    return (plane * np.uint16(0x0101)).view(np.uint8).repeat(2, axis=0)

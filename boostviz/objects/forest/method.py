@@ -201,7 +201,8 @@ class ForestMethod(ObjectMethod):
 
     def predictor(self, scorer: Any, rounds: Sequence[Round]) -> Callable[[Any], np.ndarray]:
         forest = Forest.of(scorer.table, rounds)
-        return lambda scene: cascade_confidence(forest, scorer.bias, scene, self.settings.rejection)
+        short_cuts = self.settings.rejection, self._sizing.length > SPECK
+        return lambda scene: cascade_confidence(forest, scorer.bias, scene, *short_cuts)
 
 
 def _crowding(marked: Sequence[Marked]) -> float:
