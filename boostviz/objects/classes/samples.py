@@ -23,7 +23,7 @@ NO_OBJECT, UNNAMED = -1, -2  # in place of a class's number
 
 _TILE = 384  # working pixels
 # These bound the time and memory, however much is marked.
-_MOST_PIXELS, _MOST_SAMPLES, _SAMPLES_PER_OBJECT = 70_000_000, 45_000, 40
+_MOST_PIXELS, _MOST_SAMPLES, _SAMPLES_PER_OBJECT = 70_000_000, 100_000, 36
 _FEWEST_VIEWS, _MOST_VIEWS = 4, 8
 # In object lengths. A peak between the first two from a centre is neither right nor wrong.
 _ON_OBJECT, _OFF_OBJECT, _JITTER = 0.25, 0.4, 0.05
