@@ -31,11 +31,11 @@ def load_boundary_map(path: str | Path) -> np.ndarray:
 
 
 def as_16_bits(strength: np.ndarray) -> np.ndarray:
-    return np.rint(strength * 65535).astype(np.uint16)
+    return strength if strength.dtype == np.uint16 else np.rint(strength * 65535).astype(np.uint16)
 
 
 def save_boundary_map(path: str | Path, strength: np.ndarray) -> None:
-    """Write strengths from 0 to 1 as a 16-bit PNG."""
+    """Write strengths from 0 to 1, or those that `as_16_bits` gave, as a 16-bit PNG."""
     _, encoded = cv2.imencode(".png", as_16_bits(strength))
     with atomic_write(Path(path)) as temporary:
-        temporary.write_bytes(encoded.tobytes())
+        temporary.write_bytes(encoded.data)

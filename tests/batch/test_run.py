@@ -195,6 +195,7 @@ def test_a_huge_boundary_map_is_a_tiff_with_the_same_values(tmp_path, out, monke
     small = load_boundary_map(out / "boundaries/map.png")
     np.testing.assert_allclose(small, model.detect(source).thinned, atol=1e-5)
     monkeypatch.setattr(products.boundaries, "MAX_PNG_AREA", 1_000)
+    monkeypatch.setattr(products.boundaries, "_LARGEST_IN_MEMORY", 1_000)
     run(model, [source], out, threshold=1e-9)
     assert results(out) == ["boundaries/map.tif"] and small.max() > 0.3
     with rasterio.open(out / "boundaries/map.tif") as file:

@@ -30,6 +30,8 @@ if TYPE_CHECKING:
     from boostviz.boundaries.model import BoundaryModel
 
 MAX_PNG_AREA = 2**26  # a larger boundary map is written as a tiled TIFF
+_LARGEST_IN_MEMORY = 2**24
+_ONE_REGION = "It is all one region. Lower the level, or train on images like this one."
 
 
 @dataclass(frozen=True)
@@ -94,7 +96,8 @@ class BoundaryProduct(Product):
         from boostviz.boundaries.map_files import as_16_bits, save_boundary_map
 
         def take(window: Window, tile: Any) -> None:
-            strength[window.slices] = tile.thinned * (tile.thinned >= self.least_confidence)
+            shown = tile.thinned >= self.least_confidence
+            strength[window.slices] = as_16_bits(tile.thinned * shown)
             if also:
                 also(window, tile)
 
@@ -105,7 +108,7 @@ class BoundaryProduct(Product):
                 if suffix == ".png":
                     save_boundary_map(path, strength[:])
                 else:
-                    save_raster(path, lambda part: as_16_bits(strength[part.slices]), image)
+                    save_raster(path, lambda part: strength[part.slices], image)
 
     def write(
         self, job: Job, images: Sequence[Image], results: Iterator[Any], staging: Path, out: Path
@@ -121,6 +124,7 @@ class BoundaryProduct(Product):
             yield from self.save_map(paths, image, results, builder.add if builder else None)
             if builder:
                 planes[image] = self._regions(builder.finish(), job.corrections_of(image))
+        undivided = [image for image, found in planes.items() if len(found) == 1]
         if len(planes) == len(images):
             records = tables.write(job, planes, self.formats, staging, out)
         else:
@@ -128,6 +132,8 @@ class BoundaryProduct(Product):
             records[0].unwritten = unwritten[:1]
         for image, record in zip(images, records, strict=True):
             record.flags = image_flags(self.model, image)
+            if image in undivided:
+                record.flags["confidence"] = _ONE_REGION
         return records
 
 
@@ -137,12 +143,12 @@ class _Lines(NamedTuple):
 
 @contextmanager
 def _scratch_array(shape: tuple[int, int], beside: Path) -> Iterator[Any]:
-    """A float32 array to fill. A huge one is kept on the disk that `beside` is on."""
-    if math.prod(shape) <= MAX_PNG_AREA:
-        yield np.empty(shape, np.float32)
+    """A uint16 array to fill. A large one is kept on the disk that `beside` is on."""
+    if math.prod(shape) <= _LARGEST_IN_MEMORY:
+        yield np.empty(shape, np.uint16)
         return
     import zarr
 
     beside.parent.mkdir(parents=True, exist_ok=True)
     with TemporaryDirectory(prefix=".scratch-", dir=beside.parent) as folder:
-        yield zarr.create_array(folder, shape=shape, chunks=(512, 512), dtype="float32")
+        yield zarr.create_array(folder, shape=shape, chunks=(512, 512), dtype="uint16")

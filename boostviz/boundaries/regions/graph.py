@@ -3,8 +3,8 @@
 from typing import NamedTuple
 
 import numpy as np
-from scipy.sparse import coo_array, csr_array
-from scipy.sparse.csgraph import connected_components
+
+from boostviz.compiled import kernel
 
 # The columns of `RegionGraph.borders`.
 LENGTH, STRENGTH, CREST, LIGHTNESS, ROOT_STRENGTH, SQUARED_STRENGTH, GAPS = range(7)
@@ -45,12 +45,36 @@ def distinct_pairs(pairs: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 def summed(rows: np.ndarray, groups: np.ndarray) -> np.ndarray:
     """The sum of each group's rows. Those of group -1 are left out."""
-    kept = np.flatnonzero(groups >= 0)
-    shape = groups.max(initial=-1) + 1, len(groups)
-    return csr_array((np.ones(len(kept), rows.dtype), (groups[kept], kept)), shape) @ rows
+    sums = np.zeros((groups.max(initial=-1) + 1, rows.shape[1]), rows.dtype)
+    _add_rows(np.ascontiguousarray(rows), groups, sums)
+    return sums
 
 
 def connected(count: int, pairs: np.ndarray) -> np.ndarray:
     """Int32 (count,): the group of each item, once these pairs of items are joined."""
-    links = coo_array((np.ones(len(pairs), bool), tuple(pairs.T)), (count, count))
-    return connected_components(links, directed=False)[1]
+    groups = np.arange(count, dtype=np.int32)
+    _union_find(np.ascontiguousarray(pairs, np.int32), groups)
+    return groups
+
+
+# SciPy's sparse arrays do both jobs, but take longer to set up than a small image's work takes.
+@kernel
+def _add_rows(rows: np.ndarray, groups: np.ndarray, sums: np.ndarray) -> None:
+    for row in range(len(rows)):
+        for column in range(rows.shape[1] if groups[row] >= 0 else 0):
+            sums[groups[row], column] += rows[row, column]
+
+
+@kernel
+def _union_find(pairs: np.ndarray, parents: np.ndarray) -> None:
+    """Each item's parent is a lower one. In the end the parents are replaced by group numbers."""
+    for pair in range(len(pairs)):
+        a, b = pairs[pair, 0], pairs[pair, 1]
+        while parents[a] != parents[b]:
+            a, b = (a, b) if parents[a] > parents[b] else (b, a)
+            parents[a], a = parents[b], parents[a]
+    groups = 0
+    for item in range(len(parents)):
+        is_root = parents[item] == item
+        parents[item] = groups if is_root else parents[parents[item]]
+        groups += is_root

@@ -3,6 +3,7 @@
 from collections import deque
 from dataclasses import dataclass
 
+import cv2
 import numpy as np
 
 from boostviz.boundaries.regions.graph import LENGTH, RegionGraph, connected
@@ -116,8 +117,8 @@ def region_table(outlines: list[Outline], confidence: np.ndarray) -> Detections:
 def _inner_point(outline: Outline) -> np.ndarray:
     """The centroid if the region holds it, and else the middle of its widest run in that row."""
     pixels = outline.pixels
-    counts = pixels.sum(axis=1), pixels.sum(axis=0)
-    centre = np.array([np.average(np.arange(len(count)), weights=count) for count in counts])
+    moments = cv2.moments(pixels.view(np.uint8))
+    centre = np.array([moments["m01"], moments["m10"]]) / moments["m00"]
     row, column = np.floor(centre + 0.5).astype(int)
     if not pixels[row, column]:
         runs = np.flatnonzero(np.diff(pixels[row], prepend=False, append=False)).reshape(-1, 2)

@@ -53,7 +53,6 @@ def _read_regions(path: Path) -> np.ndarray:
                 return np.array([entry["Segmentation"] for entry in annotators], np.int32)
         elif not marked_lines(stored := load_mask(path)):
             # A mask of two values has a region for each connected piece.
-            return (
-                stored.values if len(stored.counts) > 2 else label(stored.values, background=-1)
-            )[None]
+            is_binary = len(stored.counts) == 2
+            return (label(stored.values, background=-1) if is_binary else stored.values)[None]
     return enclosed_regions(load_boundaries(path), path)
