@@ -62,6 +62,16 @@ def test_every_scene_time_and_depth_is_a_plane_with_named_channels(tmp_path, suf
         np.testing.assert_array_equal(plane.read_stored(window), pixels[window.slices])
 
 
+def test_leica_wavelengths_are_channels_and_line_scans_are_passed_over(tmp_path):
+    spectrum = SCENES[0, :1, :, :1].copy()
+    path = write_lif(tmp_path / "a.lif", [spectrum, spectrum[..., :1, :].copy()], ["A"], 1e-6, 1)
+    depth, wavelength = (f'DimID="{code}"'.encode("utf-16-le") for code in (3, 5))
+    path.write_bytes(path.read_bytes().replace(depth, wavelength))
+    image = load_image(path)
+    assert image.channel_names == ("channel 1", "channel 2", "channel 3")
+    np.testing.assert_array_equal(image.read_stored(), spectrum[0, :, 0].transpose(1, 2, 0))
+
+
 def test_tiles_are_stitched_colours_are_rgb_and_no_pixel_size_is_made_up(tmp_path):
     rgb = np.concatenate(SCENES[:, 0, :, 0], axis=2)[..., :45].transpose(1, 2, 0)
     tiles = [rgb[None, None, None, :, part, ::-1] for part in (slice(25), slice(20, 45))]

@@ -36,7 +36,7 @@ def open_planes(path: Path) -> list[Image]:
             )
             stated: dict[str, Any] = {
                 "calibration": _calibration(about),
-                "tags": [] if {"S", "λ", "Λ"} & set(series.dims) else _channels(about),
+                "tags": [] if "S" in series.dims else _channels(about, series.dims),
                 "stack_axes": stack_axes(series.shape, axes),
             }
             sources = split_planes(_LeicaSeries(version, number, series.shape), axes, path)
@@ -56,8 +56,10 @@ def _calibration(about: Element) -> Calibration | None:
     return stated_calibration(*((microns.get(axis, 0), "µm") for axis in "213"))
 
 
-def _channels(about: Element) -> list[ChannelTag]:
+def _channels(about: Element, axes: tuple[str, ...]) -> list[ChannelTag]:
     """Each is named after its colour table and, on a widefield microscope, its filter cube."""
+    if {"λ", "Λ"} & set(axes):
+        return [ChannelTag()]  # so they are numbered, and three are not taken for colours
     parts = "LUT", "ContrastingMethodName", "FluoCubeName"
     widefield = {
         info.get("LUT"): "--".join(info.get(part, "") for part in parts)
