@@ -2,7 +2,7 @@
 
 import logging
 import os
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping
 from itertools import count
 from pathlib import Path
@@ -185,10 +185,11 @@ def distinct_names(paths: list[Path]) -> dict[Path, str]:
     names = {group[0]: _stem(group[0]) for group in namesakes.values() if len(group) == 1}
     for group in (sorted(group) for group in namesakes.values() if len(group) > 1):
         folders = [path.parent.parts for path in group]
+        in_folder = Counter(folders)
         first = len(os.path.commonprefix(folders))
         shared_end = len(os.path.commonprefix([parts[first:][::-1] for parts in folders]))
         for path, parts in zip(group, folders, strict=True):
-            suffix = [path.suffix[1:]] * (folders.count(parts) > 1)
+            suffix = [path.suffix[1:]] * (in_folder[parts] > 1)
             words = (*parts[max(1, first) : len(parts) - shared_end], _stem(path), *suffix)
             name = os.fsencode("_".join(words))[-_LONGEST_NAME:].decode(errors="ignore")
             numbered = (name if number == 1 else f"{name}_{number}" for number in count(1))

@@ -1,6 +1,7 @@
 """Applying a model to many files."""
 
 import logging
+import os
 from collections.abc import Generator, Iterable, Iterator, Mapping, Sequence
 from contextlib import closing
 from dataclasses import dataclass, field
@@ -15,6 +16,7 @@ from boostviz.batch.ledger import Ledger, open_ledger
 from boostviz.batch.products import PRODUCTS, Product
 from boostviz.batch.schedulers import ClusterError, Tile, run_tiles
 from boostviz.data.files.outputs import file_digest
+from boostviz.data.files.reading import check_exists
 from boostviz.data.files.tables import write_table
 from boostviz.data.image.volume import StackKind
 from boostviz.errors import BoostvizError
@@ -26,6 +28,8 @@ from boostviz.results.table import Edits
 
 if TYPE_CHECKING:
     from boostviz.data.project import Project
+
+_log = logging.getLogger(__name__)
 
 
 class BatchOptions(NamedTuple):
@@ -89,8 +93,8 @@ def run_batch(
 
     Nothing happens until you iterate. It yields progress, and an `Outcome` for each result. A bad
     file gives one with an `error`, and the rest go on. A project's corrections are applied to
-    its images. Close the generator to cancel; the same call later skips what was finished. It
-    refuses to start if it would overwrite anything but its own results.
+    its images, and its filters to all. Close the generator to cancel; the same call later skips
+    what was finished. It refuses to start if it would overwrite anything but its own results.
 
     ```python
     for event in boostviz.run_batch(model, ["images"], "results"):
@@ -99,8 +103,13 @@ def run_batch(
     ```
     """
     out, options = Path(out), options or BatchOptions()
+    inputs = list(inputs)
+    for project in (given for given in inputs if not isinstance(given, str | os.PathLike)):
+        options = _as_in_the_dock(options, project) if project.task == model.task else options
     product = _product(model, options)
     jobs = list_jobs(inputs, options.recursive, options.corrections, options.regions)
+    if not any(os.path.lexists(job.source) for job in jobs):  # a slip leaves no folder of results
+        check_exists(jobs[0].source)
     _check_filters(product, jobs)
     failures = []
     with open_ledger(out, model.task, jobs) as ledger:
@@ -130,6 +139,16 @@ def run_batch(
         summary.finished = True
         record.save_batch(ledger.staging / record.SUMMARY, summary)
         ledger.publish()
+
+
+def _as_in_the_dock(options: BatchOptions, project: "Project") -> BatchOptions:
+    """With the project's filters and guessed outlines, on which its counts depend."""
+    if project.filters:
+        _log.warning(
+            "Only objects that pass the project's %s count.", " and ".join(project.filters)
+        )
+    filters = tuple(dict.fromkeys(as_filters([*project.filters, *options.filters])))
+    return options._replace(filters=filters, outlines=options.outlines or project.guesses_outlines)
 
 
 def _product(model: Model, options: BatchOptions) -> Product:
@@ -170,7 +189,7 @@ def _write_counts(planes: list[record.PlaneRecord], ledger: Ledger) -> None:
     if regions := [part for name in names for part in record.load_region_counts(ledger.out, name)]:
         record.write_region_counts(ledger.staging / record.REGIONS, regions)
         if not any(table["area"].any() for *_, table in regions):
-            logging.getLogger(__name__).warning(
+            _log.warning(
                 "No region lies on any of the images. Check that the regions were made for them, "
                 "and that a GeoJSON on a map is in WGS 84 or names its crs."
             )
@@ -233,8 +252,8 @@ def _carry_out(
         raise
     except BoostvizError as error:
         plan.error = str(error)
+        ledger.clear_staging()
         yield from own  # the next file's results come after them
     else:
         ledger.commit(plan.job, planes)
         plan.planes = planes
-    ledger.clear_staging()

@@ -2,7 +2,7 @@
 
 from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator
-from concurrent.futures import CancelledError
+from concurrent.futures import CancelledError, ThreadPoolExecutor
 from contextlib import suppress
 from functools import partial
 from itertools import chain, islice
@@ -72,11 +72,20 @@ def _waves(tiles: Iterator[Tile]) -> Iterator[list[Tile]]:
 def _on_threads(work: Work, tiles: Iterator[Tile]) -> Results:
     from dask.threaded import get
 
-    for wave in _waves(tiles):
+    def run(wave: list[Tile]) -> Any:
         graph = {f"tile-{k}": (partial(_attempt, work, *tile),) for k, tile in enumerate(wave)}
         # A large tile spreads over the threads by itself, so more than two would only take memory.
         at_once = max(2, _AREA_AT_ONCE // max(tile.window.area for tile in wave))
-        yield from get(graph, list(graph), num_workers=min(at_once, thread_count()))
+        return get(graph, list(graph), num_workers=min(at_once, thread_count()))
+
+    # Each wave runs while the last one's results are written, which is mostly a wait for the disk.
+    with ThreadPoolExecutor(1) as background:
+        done = ()
+        for wave in _waves(tiles):
+            running = background.submit(run, wave)
+            yield from done
+            done = running.result()
+        yield from done
 
 
 def _itself(work: Work) -> Work:
@@ -98,7 +107,9 @@ def _on_cluster(work: Work, tiles: Iterator[Tile], address: str) -> Results:
     try:
         from distributed import Client, KilledWorker
     except ImportError:
-        raise ClusterError("A cluster needs Dask's client. Run: pip install distributed") from None
+        raise ClusterError(
+            "A cluster needs the cluster extra. Run: pip install distributed"
+        ) from None
     try:
         with Client(address, timeout=CONNECT_SECONDS, set_as_default=False) as client:
             client.wait_for_workers(1, timeout=CONNECT_SECONDS)

@@ -178,4 +178,4 @@ def _save_picture(path: Path, image: Image, window: Window, size: float) -> None
     canvas = picture(image, shown, _PICTURE_SIDE)
     draw_lines(canvas, window.outline[None, [0, 1, 2, 3, 0]], FOUND, 2)
     with atomic_write(path) as temporary:
-        Pillow.fromarray(canvas.values).save(temporary)
+        Pillow.fromarray(canvas.values).save(temporary, compress_level=1)

@@ -15,6 +15,7 @@ Subject = Image | Volume  # what a table's objects were found in
 Tables = Sequence[tuple[Subject, Columns]]  # of one file, with an entry for each frame
 
 _DIGITS = 7
+_ROWS_AT_ONCE = 2**13
 _PLACES = ("x", "y", "z")
 
 
@@ -77,8 +78,14 @@ def as_lists(table: Columns) -> dict[str, list[Any]]:
 
 def rows_of(table: Columns) -> Iterator[dict[str, Any]]:
     """Each row of `as_lists`, by column."""
-    lists = as_lists(table)
-    return (dict(zip(lists, row, strict=True)) for row in zip(*lists.values(), strict=True))
+    for lists in map(as_lists, chunks_of(table)):
+        yield from (dict(zip(lists, row, strict=True)) for row in zip(*lists.values(), strict=True))
+
+
+def chunks_of(table: Columns) -> Iterator[Columns]:
+    """A few rows at a time, since as Python objects they take many times the memory."""
+    for start in range(0, len(next(iter(table.values()))), _ROWS_AT_ONCE):
+        yield {name: values[start : start + _ROWS_AT_ONCE] for name, values in table.items()}
 
 
 def _significant(values: np.ndarray) -> np.ndarray:

@@ -7,8 +7,8 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
+from boostviz.data.annotations.classes import class_key
 from boostviz.data.files.tables import cell
-from boostviz.data.marks import class_key
 from boostviz.errors import BoostvizError
 from boostviz.results.table import Detections
 

@@ -155,8 +155,8 @@ def _save_frames(path: Path, frames: Mapping[int | None, Columns]) -> None:
         plain = [own.astype(str) if own.dtype == object else own for own in table.values()]
         fields = [(title, own.dtype) for title, own in zip(table, plain, strict=True)]
         arrays[json.dumps(frame)] = np.rec.fromarrays(plain, fields)
-    with atomic_write(path) as temporary:
-        np.savez(temporary, **arrays)
+    path.parent.mkdir(exist_ok=True)
+    np.savez(path, **arrays)  # no one reads it unless the ledger then says that it is finished
 
 
 def _columns(rows: np.ndarray) -> Columns:

@@ -33,7 +33,7 @@ def with_drawn_outlines(found: Detections, corrections: Corrections) -> Detectio
         return found
     outlines, origin, met = outlines_in(found.as_arrays()), found.origin, defaultdict(list)
     for row, number in objects_under(found, edited):
-        # A point that the user put on erased ground is a new object.
+        # A point that the user put where they had erased is a new object.
         is_new = number >= len(drawn) and origin[row] != "detected"
         if not (is_new or may_nest(found, row, edited[number])):
             met[row].append(number)

@@ -299,6 +299,19 @@ def test_the_mask_follows_corrections(model, tmp_path, out):
     assert mask[2, 80] and mask[117, 3] and not mask[gone].any() and mask[plain & ~gone].all()
 
 
+def test_a_project_brings_its_filters_and_guessed_outlines(model, folder, out):
+    project = Project(entries=(Entry(folder / "0.png"),), filters=("x<70",), guesses_outlines=True)
+    [outcome] = run(model, [project], out, filters=["y<70"])
+    assert 0 < outcome.count == (model.detect(folder / "0.png").points < 70).all(axis=1).sum()
+    assert "area" in (out / "points/0.csv").read_text("utf-8")
+
+
+def test_inputs_that_are_all_missing_leave_no_folder(model, tmp_path, out):
+    with pytest.raises(BoostvizError, match="typo"):
+        run(model, [tmp_path / "typo"], out)
+    assert not out.exists()
+
+
 def test_a_size_finds_objects_at_another_resolution(model, tmp_path, out):
     pixels, centres, _ = discs(10)
     path = write_picture(tmp_path / "large.png", pixels.repeat(4, axis=0).repeat(4, axis=1))

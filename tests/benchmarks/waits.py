@@ -9,6 +9,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from functools import cache
 from pathlib import Path
 
 import numpy as np
@@ -89,9 +90,15 @@ def commands(_scale):
     yield command("`export animation`", "export", "animation", "cars", CARS, "-o", "rounds.gif")
 
 
-def write_crops(folder, count, side=96):
-    """Small images, cut at random from a sample that no model learned from."""
-    whole = np.asarray(PIL.Image.open(min(boostviz.list_images(NUCLEI / "detect"))))
+@cache
+def car_model():
+    boostviz.train(boostviz.load_dataset(CARS)).save("car-model")
+    return "car-model"
+
+
+def write_crops(folder, count, side=128):
+    """Small images, cut at random from a street that the car model has not learned from."""
+    whole = np.asarray(PIL.Image.open(CARS / "detect/street-74.png"))
     corners = np.random.default_rng(0).integers(min(whole.shape[:2]) - side, size=(count, 2))
     folder.mkdir(parents=True)
     for number, (y, x) in enumerate(corners):
@@ -100,8 +107,8 @@ def write_crops(folder, count, side=96):
 
 def folder(scale):
     write_crops(Path("crops"), count := round(5_000 * scale))
-    words = "detect", "nuclei", "crops", "-o", "counted"
-    yield command(f"`detect nuclei` on {count:,} images of 96×96", *words)
+    words = "detect", car_model(), "crops", "-o", "counted"
+    yield command(f"`detect` on {count:,} images of 128×128", *words)
     yield command("The same again, with nothing left to do", *words)
     yield command("`audit draw` on its results", "audit", "draw", "counted", "-o", "drawn")
 
@@ -114,7 +121,7 @@ def table(scale):
 def project(scale):
     write_crops(Path("set/images"), count := round(500 * scale))
     Path("set/points").mkdir()
-    model = boostviz.load_model("nuclei")
+    model = boostviz.load_model(car_model())
     for path in Path("set/images").iterdir():
         points = model.detect(path).points[:, ::-1]
         np.savetxt(f"set/points/{path.stem}.csv", points, "%.1f", ",", header="x,y", comments="")

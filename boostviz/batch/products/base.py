@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from boostviz.batch import Format
 from boostviz.batch.jobs import Job
@@ -21,9 +21,6 @@ from boostviz.results.filters import Filter
 from boostviz.results.record import PlaneRecord
 from boostviz.results.table import Detections
 from boostviz.window import Window
-
-if TYPE_CHECKING:
-    pass
 
 RASTERS = (".png", ".tif", ".tiff")
 
@@ -50,7 +47,7 @@ class Product(ABC):
     @property
     def class_thresholds(self) -> dict[str, float]:
         """The threshold in use for each class, if there are several."""
-        return {}
+        return self.model.thresholds if len(self.model.thresholds) > 1 else {}
 
     @property
     @abstractmethod

@@ -21,7 +21,6 @@ from boostviz.inspection.flags import image_flags
 from boostviz.learning.model import checked_threshold
 from boostviz.results.columns import Subject
 from boostviz.results.record import PlaneRecord
-from boostviz.results.region_edits import corrected_regions
 from boostviz.results.table import Detections
 from boostviz.results.writers import check_suffix
 from boostviz.window import Window
@@ -79,6 +78,8 @@ class BoundaryProduct(Product):
         return found if window is None else found.only(window.holds(found.points))
 
     def _regions(self, hierarchy: Any, corrections: Any) -> Detections:
+        from boostviz.results.region_edits import corrected_regions
+
         found = hierarchy.regions(self.model.level)
         return found if corrections is None else corrected_regions(found, corrections.of_regions)
 

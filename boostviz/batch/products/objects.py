@@ -58,11 +58,6 @@ class ObjectProduct(Product):
         return ("points",)
 
     @property
-    def class_thresholds(self) -> dict[str, float]:
-        names = self.model.class_names
-        return {name: self.model.of_class(name).threshold for name in names if len(names) > 1}
-
-    @property
     def least_confidence(self) -> float:
         return min(self.class_thresholds.values(), default=self.model.threshold)
 

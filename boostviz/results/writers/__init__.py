@@ -9,7 +9,7 @@ import numpy as np
 from boostviz.data.files.atomic import atomic_write
 from boostviz.data.files.tables import write_table
 from boostviz.errors import BoostvizError
-from boostviz.results.columns import Columns, Subject, as_lists
+from boostviz.results.columns import Columns, Subject, as_lists, chunks_of
 
 # Suffix to the module whose `write` makes such a file; each is imported on first use.
 _WRITERS = {
@@ -66,7 +66,8 @@ def _write_csv(path: Path, tables: list[Columns]) -> None:
     ]
     rows = (
         row
-        for lists in map(as_lists, tables)
+        for table in tables
+        for lists in map(as_lists, chunks_of(table))
         for row in zip(*(lists.get(t) or [None] * len(lists["x"]) for t in titles), strict=True)
     )
     write_table(path, titles, rows)
