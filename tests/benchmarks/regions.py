@@ -1,28 +1,29 @@
-"""Closed regions, beside a pixel classifier with a watershed.
+"""The accuracy of closed regions, and their memory. `boundary_speed` sets them beside the peer.
 
-`cells` trains on em-cells, `few` on some traced cells of one of its images, and both are scored on
-its val. `photographs` scores the shipped model on BSDS500's test. `scorer` scores gPb-owt-ucm's
-maps there, whose figures are published. `large` measures the memory that a large image takes.
+`few` trains on some traced cells of one em-cells image, and is scored on its val. `photographs`
+scores the shipped model on BSDS500's test. `scorer` scores gPb-owt-ucm's maps there, whose figures
+are published. `large` measures the memory of `boostviz detect --format labels`, on Linux.
 """
 
 import argparse
-import resource
-import time
+import itertools
+import tempfile
 from dataclasses import replace
+from pathlib import Path
 
 import cv2
 import numpy as np
+import tifffile
 from scipy.ndimage import binary_dilation, distance_transform_edt
 
 import boostviz
 from boostviz.boundaries.map_files import load_boundary_map
-from boostviz.boundaries.regions.merger import Merger
 from boostviz.boundaries.regions.scoring import match_regions, region_figures
 from boostviz.boundaries.regions.truth import load_true_regions, regions_between
 from boostviz.boundaries.scoring import BoundaryScores, score_image
 from boostviz.window import Window
-from tests.benchmarks import region_peer
 from tests.benchmarks.common import data_root, print_table
+from tests.benchmarks.huge_image import command
 
 CELL_FIGURES, BERKELEY_FIGURES = ("accuracy", "rand_f"), ("covering", "pri", "vi")
 
@@ -36,44 +37,15 @@ def load(name, split):
     return examples, list(map(load_true_regions, paths))
 
 
-def core_seconds(function, *args):
-    start = time.process_time()
-    return function(*args), time.process_time() - start
+def kept_model(path, examples, preset="default", **changes):
+    if not path.exists():
+        boostviz.train(examples, preset, **changes).save(path)
+    return boostviz.load_model(path)
 
 
 def scores(labels, truth, names=CELL_FIGURES):
     figures = boostviz.evaluate_regions(labels, truth)
     return [figures[name] for name in names]
-
-
-def model_row(model, examples, truth):
-    """Its scores, and the core-seconds from an image to its table of regions."""
-    model.regions(examples[0].image)
-    tables, seconds = core_seconds(lambda: [model.regions(e.image) for e in examples])
-    labels = [found.label_image(e.image) for found, e in zip(tables, examples, strict=True)]
-    return [*scores(labels, truth), seconds / len(examples)]
-
-
-def peer_row(peer, examples, truth):
-    """The same, at the threshold that is best on the scored images."""
-    maps, seconds = core_seconds(lambda: [region_peer.inside_map(peer, e.image) for e in examples])
-    rows = []
-    for threshold in region_peer.THRESHOLDS:
-        labels, more = core_seconds(list, (region_peer.grow_regions(m, threshold) for m in maps))
-        rows.append([*scores(labels, truth), (seconds + more) / len(examples)])
-    return max(rows)
-
-
-def cells():
-    learned, scored = load("em-cells", "train")[0], load("em-cells", "val")
-    peer, seconds = core_seconds(region_peer.train_peer, learned)
-    rows = [["peer", round(seconds), *peer_row(peer, *scored)]]
-    model, seconds = core_seconds(boostviz.train, learned)
-    rows.append(["default", round(seconds), *model_row(model, *scored)])
-    plain = replace(model, merger=Merger(model.threshold), level=0.5)
-    rows.append(["default, merging by strength alone", "", *model_row(plain, *scored)])
-    header = ["Detector", "Training, core-s", "Accuracy", "Rand F", "Core-s an image", "Speed"]
-    print_table(header, [[*row, f"{rows[0][-1] / row[-1]:.1f}×"] for row in rows])
 
 
 def traced(example, regions, count, rng):
@@ -99,7 +71,9 @@ def few(counts=(5,), seeds=3):
             rng = np.random.default_rng(seed)
             image = rng.integers(len(learned))
             marked = [traced(learned[image], truth[image][0], count, rng)]
-            tries.append(model_row(boostviz.train(marked), *scored)[:2])
+            model = boostviz.train(marked)
+            labels = [model.hierarchy(e.image).labels(model.level) for e in scored[0]]
+            tries.append(scores(labels, scored[1]))
         rows.append([count, *np.mean(tries, axis=0).tolist(), *np.min(tries, axis=0).tolist()])
     print_table(["Cells", "Accuracy", "Rand F", "Worst accuracy", "Worst Rand F"], rows)
 
@@ -128,10 +102,6 @@ def photographs():
     best = level_rows("shipped", lambda k, level: hierarchies[k].labels(level), levels, truth)
     print_table(["Regions", "Covering", "PRI", "VI"], [[f"at its own {model.level}", *own], best])
     print(f"Boundary ODS {BoundaryScores(curves).ods:.3f}", flush=True)
-    peer = region_peer.train_peer(load("bsds500", "train")[0][::20])
-    some = examples[:3], truth[:3]
-    ours, theirs = model_row(model, *some)[-1], peer_row(peer, *some)[-1]
-    print(f"{ours:.2f} core-s an image, and the peer {theirs:.2f}: {theirs / ours:.1f}×")
 
 
 def scorer():
@@ -146,21 +116,24 @@ def scorer():
     print_table(["Regions", "Covering", "PRI", "VI"], [row, ["published", 0.588, 0.827, 1.690]])
 
 
-def large():
-    examples = load("em-cells", "train")[0]
-    model = boostviz.train(examples[:4], "fast", rounds=30, points=200_000)
-    rows = []
-    for side in (3_072, 6_144):
-        pixels = examples[-1].image.read_stored()[..., 0]
-        pixels = np.pad(pixels, (0, side - len(pixels)), "symmetric")
-        found, seconds = core_seconds(model.regions, pixels)
-        peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20
-        rows.append([side, len(found), round(seconds), f"{peak:.2f}"])
-    print_table(["Side", "Regions", "Core-s", "Peak so far, GB"], rows)
+def large(sides=(3_072, 6_144, 12_288)):
+    examples, rows = load("em-cells", "train")[0], []
+    with tempfile.TemporaryDirectory() as scratch:
+        model, image, out = (Path(scratch, name) for name in ("model", "cells.tif", "out"))
+        kept_model(model, examples[:4], "fast", rounds=30, points=50_000, draws=10_000)
+        mirrored = np.pad(examples[-1].image.read_stored()[..., 0], (0, 512), "symmetric")
+        for side in (1_024, *sides):  # the first one compiles the kernels
+            tiles = itertools.repeat(mirrored, (side // 1_024) ** 2)
+            tifffile.imwrite(image, tiles, shape=(side, side), dtype="uint8", tile=mirrored.shape)
+            usage = command("detect", model, image, "-o", out, "--format", "labels")
+            count = len((out / "points/cells.csv").read_text().splitlines()) - 1
+            seconds = round(usage.ru_utime + usage.ru_stime)
+            rows.append([side, count, seconds, usage.ru_maxrss // 1024])
+    print_table(["Side", "Regions", "Core-s", "Peak MB"], rows[1:])
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (cells, few, photographs, scorer, large)}
+    parts = {part.__name__: part for part in (few, photographs, scorer, large)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="+", choices=parts)
     for part in parser.parse_args().parts:
