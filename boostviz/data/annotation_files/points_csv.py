@@ -1,5 +1,6 @@
 """Tables of points, boxes, outlines as WKT, or napari shapes."""
 
+import math
 from collections import defaultdict
 from collections.abc import Sequence
 from contextlib import suppress
@@ -73,7 +74,7 @@ class _Rows:
             found = [(r[0], shape_mark("", kinds[r[0]], values[r, ::-1])) for r in shapes]
         else:
             points = (values[rows] * scale - table.corner_offsets[rows, None]).tolist()
-            lengths = [None if np.isnan(size) else size for size in table.lengths[rows]]
+            lengths = [None if math.isnan(size) else size for size in table.lengths[rows].tolist()]
             return [
                 (k, Mark(classes[k][0], (y, x), length, aliases=classes[k][1]))
                 for k, (x, y), length in zip(rows, points, lengths, strict=True)

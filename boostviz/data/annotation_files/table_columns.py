@@ -1,7 +1,7 @@
 """What the columns of a table of marks mean, in each tool's own words and conventions."""
 
 import re
-from functools import cached_property
+from functools import cache, cached_property
 from pathlib import Path
 
 import numpy as np
@@ -170,14 +170,14 @@ class MarkTable:
         # ImageJ's Label is the window's title, and scikit-image's the object's own number.
         if self.is_imagej or "centroid0" in self.keys:
             taken.add(self.text.column("label"))
-        others = {k: self.text.texts(k) for k, key in enumerate(self.keys) if k not in taken}
-        worded = [k for k, texts in others.items() if any(t[:1].isalpha() for t in texts[:100])]
+        others = [k for k in range(len(self.keys)) if k not in taken]
+        worded = [k for k in others if any(row[k][:1].isalpha() for row in self.text.rows[:100])]
         named = [k for key in _CLASS_KEYS for k in others if self.keys[k] == key]
         named += [k for k in others if _CLASS_KEY.fullmatch(self.keys[k])]
         named += [k for k in worded if self.keys[k] in _WORDED_CLASS_KEYS]
-        named = [k for k in named if not _are_numbering(others[k])]
+        named = [k for k in named if not _are_numbering(self.text.texts(k))]
         labels = self.text.texts(next((k for k in named if self.keys[k] != "shapetype"), None))
-        labels = list(map(unescaped, labels))
+        labels = list(map(cache(unescaped), labels))
         if "predictedclass" in self.keys:  # ilastik's User Label is 0 where the user gave none
             given = zip(self.texts("userlabel"), labels, strict=True)
             return [(label if own in ("", "0", "None") else own, ()) for own, label in given]
@@ -185,8 +185,9 @@ class MarkTable:
             roles = ("" if role == "object" else role for role in self.texts("label"))
             names = labels if "class" in self.keys else [""] * len(labels)
             return [(name or role, ()) for name, role in zip(names, roles, strict=True)]
-        aliases = [others[k] for k in (others if len(others) == 1 else worded)]
-        return [(label, tuple(words)) for label, *words in zip(labels, *aliases, strict=True)]
+        aliases = map(self.text.texts, others if len(others) == 1 else worded)
+        rows = zip(labels, *aliases, strict=True)
+        return list(map(cache(lambda row: (row[0], row[1:])), rows))  # equal rows share one entry
 
 
 def _are_numbering(texts: list[str]) -> bool:

@@ -113,9 +113,10 @@ def _number(cell: str, decimal: str) -> float:
 
 
 def _rows(text: str, delimiter: str) -> Iterator[tuple[int, list[str]]]:
-    reader = csv.reader(io.StringIO(text, newline=None), delimiter=delimiter, skipinitialspace=True)
+    lines = io.TextIOWrapper(io.BytesIO(text.encode()), "utf-8")  # StringIO takes 4 times the room
+    reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
     for row in reader:
-        yield reader.line_num, [cell.strip() for cell in row]
+        yield reader.line_num, list(map(str.strip, row))
 
 
 def read_text_table(
