@@ -25,7 +25,8 @@ from boostviz.objects.settings import ObjectSettings
 _BIAS = -1.0
 _WORKING_LENGTHS = 16, 32  # the least and the most pixels that objects are resized to
 _DRAWS = 6_000, 14_000  # the fewest and the most; between them, one for each object
-_FEATURES, _DAMPING_PER_DRAW, _RATE = 120, 0.005, 0.1
+_FEATURES = 20, 120
+_DAMPING_PER_DRAW, _RATE = 0.005, 0.1
 _EARLY_ASSESSMENTS = 1, 3, 8, 24, 50
 
 
@@ -84,9 +85,11 @@ class NamingMethod(ObjectMethod):
         def step(_loss: Any, _pool: Any, _response: Any, _rng: Any, number: int) -> float:
             return _RATE + 0.4 * 0.88**number  # so that a short run names well too
 
-        depth = int(np.clip(round(0.5 * np.log2(samples.objects)), 3, 6))
+        # With a few marks, small trees of a few random features are the least misled.
+        depth = int(np.clip(round(0.7 * np.log2(samples.objects) - 2), 2, 6))
+        features = int(np.clip(samples.objects // 3, *_FEATURES))
         draws = int(np.clip(samples.objects, *_DRAWS))
-        learner = TreeLearner(depth, _FEATURES, _DAMPING_PER_DRAW * draws, longest=2)
+        learner = TreeLearner(depth, features, _DAMPING_PER_DRAW * draws, longest=2)
         return Parts(fixed_pool(samples.pool(number)), self.loss, Filtering(draws), learner, step)
 
     def restore(self, stored: Stored, channels: int) -> tuple[Scorer, list[Any]]:
