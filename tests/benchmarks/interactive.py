@@ -14,6 +14,7 @@ import boostviz
 from boostviz import Example, Label, ObjectAnnotation, Window
 from boostviz.learning.cache import FeatureCache
 from tests.benchmarks import object_peer as peer
+from tests.benchmarks import pixel_peer
 from tests.benchmarks.common import print_table
 from tests.benchmarks.first_marks import click, stroke, xy
 from tests.benchmarks.object_sets import SETS, F1Curve, match_by_confidence
@@ -99,18 +100,19 @@ def boostviz_learner(user):
 
 
 def peer_learner(user):
-    stacks, size = [peer.features(image) for image in user.images], user.data.size
+    stacks, size = [pixel_peer.features(image.read()) for image in user.images], user.data.size
 
     def learn():
-        pixels = []
-        for image, mask, points in zip(user.images, user.masks, user.points, strict=True):
-            cores = np.zeros(image.shape, np.uint8)
+        samples, classes = [], []
+        for stack, mask, points in zip(stacks, user.masks, user.points, strict=True):
+            cores = np.zeros(stack.shape[:2], np.uint8)
             for point in points:
                 cv2.circle(cores, xy(point), round(size / 6), 1, -1)
-            pixels.append((np.flatnonzero(cores), np.flatnonzero(mask)))
-        classifier = peer.fit(stacks, pixels)
-        pairs = zip(stacks, user.images, strict=True)
-        maps = [peer.probability(classifier, stack, image.shape) for stack, image in pairs]
+            for own, pixels in ((peer.CENTRE, cores), (peer.BACKGROUND, mask)):
+                samples.append(stack[np.nonzero(pixels)])
+                classes += [own] * len(samples[-1])
+        booster = pixel_peer.boost(np.concatenate(samples), classes)
+        maps = [booster.predict(np.concatenate(own)).reshape(own.shape[:2]) for own in stacks]
         options = [[peer.maxima(m, size, width) for m in maps] for width in peer.SMOOTHINGS]
         # It gets the read-out that is best by the truth of the worked half.
         curves = [user.curve(found, worked=True) for found in options]

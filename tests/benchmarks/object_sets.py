@@ -30,6 +30,8 @@ SETS = {
         ObjectSet("vgg-cells", "train", "val", 8, 4),
     )
 }
+# Its objects are of many sizes, and marked by masks. This size is their median.
+NUCLEI = ObjectSet("dsb-nuclei", "train", "val", 22, 8)
 
 
 def match_by_confidence(points, truth, radius):

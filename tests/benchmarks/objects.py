@@ -10,7 +10,7 @@ import numpy as np
 
 import boostviz
 from boostviz import Round
-from tests.benchmarks import object_peer as peer
+from tests.benchmarks import object_peer
 from tests.benchmarks.common import print_table, timed
 from tests.benchmarks.object_sets import SETS, F1Curve
 
@@ -33,18 +33,8 @@ def count_error(test, detections):
 
 def run_peer(data, train, test):
     """Its best F1, its seconds of training, and its megapixels a second."""
-    pixels = peer.training_pixels(train, data.size)
-    stacks = (peer.features(example.image) for example in train)
-    classifier, training = timed(peer.fit, stacks, pixels)
-    maps, mapping = timed(
-        lambda: [peer.probability(classifier, peer.features(e.image), e.image.shape) for e in test]
-    )
-    options = [
-        timed(lambda width=width: [peer.maxima(m, data.size, width) for m in maps])
-        for width in peer.SMOOTHINGS
-    ]
-    f1, locating = max((score(data, test, found).best, seconds) for found, seconds in options)
-    return f1, training, megapixels(test) / (mapping + locating)
+    fair = object_peer.train_peers(data, train, test)[1]
+    return fair.accuracy, fair.training_seconds, megapixels(test) / detect_all(fair, test)[1]
 
 
 def train_timed(train, settings, clock=time.perf_counter):

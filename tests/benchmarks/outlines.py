@@ -1,6 +1,6 @@
 """Outlines: accuracy and speed beside the peer, and how few outlines are enough.
 
-Usage: outlines.py [nuclei] [peer] [few] [--model FILE] [--every N]
+Usage: outlines.py [nuclei] [peer] [few] [--model FILE]
 """
 
 import argparse
@@ -20,6 +20,7 @@ from boostviz.objects.fills import with_fills_outlined
 from boostviz.objects.outlines.guess import GuessingOutliner
 from boostviz.objects.outlines.training import learn_outliner
 from tests.benchmarks.common import data_root, print_table
+from tests.benchmarks.object_sets import NUCLEI
 
 SCORES = "Accuracy at IoU 0.5", "Over 0.5 to 0.9"
 
@@ -65,20 +66,23 @@ def nuclei(options):
     print_table(header, [(*scores(labels, test), model.threshold, seconds, peak, detecting)])
 
 
-def peer(options):
-    from tests.benchmarks import outline_peer as rival
+def nuclei_peers(test):
+    """The plain peer and the fair one. It draws its pixels from every third image."""
+    from tests.benchmarks.outline_peer import train_peers
 
-    train, test = (load("dsb-nuclei", split)[:: options.every] for split in ("train", "val"))
-    classifier, training = core_timed(rival.train_peer, [e.image for e in train], truths(train))
-    maps, mapping = core_timed(lambda: [rival.class_maps(classifier, e.image) for e in test])
-    grown = [core_timed(lambda t=t: [rival.grow(m, t) for m in maps]) for t in rival.THRESHOLDS]
-    best, growing = max((scores(labels, test), seconds) for labels, seconds in grown)
-    labels, detecting = detect_all(boostviz.load_model(options.model), test)
-    rows = [
-        ("peer", *best, training, mapping + growing),
-        (options.model, *scores(labels, test), "", detecting),
-    ]
-    print_table(("Learner", *SCORES, "Training, core-s", "Detection, core-s"), rows)
+    train = load("dsb-nuclei", "train")[::3]
+    sides = ([example.image for example in train], truths(train))
+    return train_peers(*sides, [example.image for example in test], truths(test), NUCLEI.size)
+
+
+def peer(options):
+    test, rows = load("dsb-nuclei", "val"), []
+    plain, fair = nuclei_peers(test)
+    model = boostviz.load_model(options.model)
+    for name, own in (("peer", plain), (f"peer at {fair.cuts}", fair), (options.model, model)):
+        labels, detecting = detect_all(own, test)
+        rows.append((name, *scores(labels, test), detecting))
+    print_table(("Learner", *SCORES, "Detection, core-s"), rows)
 
 
 def filled(examples, count, seed):
@@ -143,7 +147,6 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", default=list(parts))
     parser.add_argument("--model", type=Path, default="nuclei")
-    parser.add_argument("--every", type=int, default=1, help="peer: use every Nth image")
     options = parser.parse_args()
     boostviz.warm_up("objects")
     for name in options.parts:
