@@ -19,7 +19,7 @@ PRESETS: dict[Task, dict[str, Settings]] = {
             learning_rate=0.2,
             draws=10_000,
             features_per_tree=100,
-            working_size=18,
+            working_size=22,
         ),
         "beamer": BeamerSettings(),
     },
