@@ -1,4 +1,4 @@
-"""Choosing the labels that a twin run leaves out."""
+"""Choosing the labels that the validation run leaves out."""
 
 from collections.abc import Sequence
 

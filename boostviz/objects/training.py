@@ -163,12 +163,12 @@ class ObjectTraining(Training[ObjectModel]):
             return [marked], [(entry, Window.whole(entry.image.shape)) for entry in judges]
         # Held-out planes would show the very objects that their neighbours teach.
         held = {} if self.thickness else choose_held_out(marked, self.settings.seed)
-        twin = [
+        rest = [
             entry._replace(marks=entry.marks.without(held[index])) if index in held else entry
             for index, entry in enumerate(marked)
         ]
         windows = [(marked[index], window) for index, window in held.items()]
-        return [marked, twin] if held else [marked], windows
+        return [marked, rest] if held else [marked], windows
 
     def _has_background(self, marked: Sequence[Marked]) -> bool:
         for _, image, marks in marked:

@@ -82,7 +82,7 @@ def test_a_point_half_an_object_away_is_no_hit():
     assert tuned_on(peaks((OBJECTS + (0, SIZE // 2), 0.9))).finish().held_out.score == 0
 
 
-def test_the_twin_keeps_three_quarters_of_the_labels():
+def test_the_validation_run_keeps_three_quarters_of_the_labels():
     seen = []
 
     def script(_number, labels):

@@ -45,7 +45,7 @@ class GroupTraining:
         self._trust = _TRUST_IN_LENIENT if is_lenient else 1.0
         self.finder, self._sizes, self._given = finder, sizes, given
         self._methods: list[NamingMethod] = []
-        self._loops: list[list[Loop]] = []  # for each class, the run and any twin
+        self._loops: list[list[Loop]] = []  # for each class, the main and any validation run
         self._rounds: list[list[Round]] = []  # for each class, with their read-outs
         self._tuner: ClassTuner | None = None
         self._votings: dict[int, float] = {}  # by the round that chose it
@@ -145,8 +145,8 @@ class GroupTraining:
         if not self._tuner:
             return 0.0, [finder.threshold] * classes, [None] * classes
         scored = [runs[-1].rounds[:count] for runs in self._loops]
-        twin = self._build(finder, scored, 0.0, [0.0] * classes, [None] * classes)
-        return self._tuner.tune(twin, self.finder.scored_rounds(count), finder.locator)
+        judged = self._build(finder, scored, 0.0, [0.0] * classes, [None] * classes)
+        return self._tuner.tune(judged, self.finder.scored_rounds(count), finder.locator)
 
     def _build(
         self,
