@@ -89,7 +89,9 @@ class ForestMethod(ObjectMethod):
         threshold = self.readout.threshold
         if any(entry.marks.guesses for entry in marked):
             # Each round fits the marks more closely, and leaves other objects less sure.
-            fading = (200 / max(200, len(rounds))) ** _FADING
+            # More marks make them surer again.
+            marks = np.clip(sum(len(entry.marks.centres) for entry in marked), 25, 100)
+            fading = float(200 / max(200, len(rounds)) * marks / 25) ** _FADING
             threshold = fading * float(np.interp(_crowding(marked), CROWDS, _FIRST_THRESHOLDS))
         # The first few rounds cannot reach that. They take half of what they can add.
         most = sum(entry.step * entry.weak.leaves.max() for entry in rounds)
