@@ -34,7 +34,7 @@ def gather_features(
     if out is None:
         out = np.empty((len(table), len(positions)), np.uint8)
     planes, poses = field.planes.ravel(), np.array(poses, np.uint8)
-    layout = table.distinct_offsets(field), table.distinct[1], MIX_TERMS[table.mixes]
+    layout = _layout(table, field)
     parallel_map(
         lambda part: kernels.gather(
             planes, positions[part], poses[part], *layout, start + part.start, out
@@ -42,6 +42,10 @@ def gather_features(
         shares(len(positions), least=1 + _READS_PER_THREAD // len(table)),
     )
     return out
+
+
+def _layout(table: ReadTable, field: Field) -> tuple[np.ndarray, ...]:
+    return table.distinct_offsets(field), table.distinct[1], MIX_TERMS[table.mixes]
 
 
 @dataclass(frozen=True, eq=False)
@@ -107,10 +111,11 @@ class Forest:
         margins: np.ndarray,
     ) -> None:
         """Walk the first trees, and sweep the rest if that is quicker. Both give the same sums."""
+        planes = field.planes.ravel()
 
         def walk(trees: slice, chosen: np.ndarray | slice) -> None:
             kernels.walk_trees(
-                field.planes.ravel(), positions[chosen], poses[chosen],
+                planes, positions[chosen], poses[chosen],
                 self.table.offsets(field).ravel(), self._questions[trees],
                 self.leaves[trees], floors[trees], sums := margins[chosen],
             )  # fmt: skip
@@ -119,13 +124,15 @@ class Forest:
         walked = _WEEDING if np.isfinite(floors).any() else 0
         if not self._sweeping_pays(len(floors) - walked):
             return walk(np.s_[:], np.s_[:])
-        walk(np.s_[:walked], np.s_[:])
+        if walked:
+            walk(np.s_[:walked], np.s_[:])
         left = np.flatnonzero(margins != kernels.REJECTED)
         rest = [part[walked:] for part in (self.features, self.thresholds, self.leaves, floors)]
+        layout = _layout(self.table, field)
         features = np.empty((len(self.table), kernels.LANES), np.uint8)
         while len(left) > kernels.LANES // 4:  # empty lanes take as long as full ones
             chosen, left = left[: kernels.LANES], left[kernels.LANES :]
-            gather_features(self.table, field, positions[chosen], poses[chosen], features)
+            kernels.gather(planes, positions[chosen], poses[chosen], *layout, 0, features)
             kernels.sweep_trees(features, *rest, sums := margins[chosen])
             margins[chosen] = sums
         return walk(np.s_[walked:], left)

@@ -12,6 +12,7 @@ from boostviz.learning.forest_scorer import ForestScene
 from boostviz.objects.settings import Rejection
 
 _BETWEEN = np.array([0.5, 1, 0.5], np.float32)
+_SCOUTED_LENGTH = 24  # the peak of a shorter object can hide between the scouts
 _NEARBY = np.ones((5, 5), np.uint8)  # sites of the lattice round a scout
 
 
@@ -43,12 +44,12 @@ def floors(bias: float, trees: int, schedule: _Schedule = _TRAINING) -> np.ndarr
 
 
 def cascade_confidence(
-    forest: Forest, bias: float, scene: ForestScene, rejection: Rejection, scouting: bool
+    forest: Forest, bias: float, scene: ForestScene, rejection: Rejection, length: float
 ) -> np.ndarray:
     """Exact on the grid's even rows and columns, unless rejected, and interpolated between.
 
-    With `scouting`, a quarter of those sites go first, and the others are scored only near one
-    that passes every tree. That suits objects that are too large to hide between the scouts.
+    If objects are long on the grid and rejection is early, a quarter of those sites go first as
+    scouts. The others are then scored only near a scout that passes every tree.
     """
     top, left = scene.window.top % 2, scene.window.left % 2
     lowest = floors(bias, len(forest.leaves), _SCHEDULES[rejection])
@@ -64,7 +65,7 @@ def cascade_confidence(
         passed.flat[places[kept]] = 1
         return passed
 
-    if scouting and valid.size:
+    if length >= _SCOUTED_LENGTH and rejection == "early" and valid.size:
         scouts = _scouts(scene.window.origin, valid.shape)
         valid = valid & ~scouts & cv2.dilate(score(valid & scouts), _NEARBY).view(bool)
     score(valid)

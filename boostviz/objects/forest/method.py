@@ -203,7 +203,7 @@ class ForestMethod(ObjectMethod):
 
     def predictor(self, scorer: Any, rounds: Sequence[Round]) -> Callable[[Any], np.ndarray]:
         forest = Forest.of(scorer.table, rounds)
-        short_cuts = self.settings.rejection, self._sizing.length > SPECK
+        short_cuts = self.settings.rejection, self._sizing.length
         return lambda scene: cascade_confidence(forest, scorer.bias, scene, *short_cuts)
 
 
