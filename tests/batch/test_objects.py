@@ -186,6 +186,9 @@ def test_a_boundary_model_gives_regions_when_asked(detect, tmp_path):
     assert (tifffile.imread("out/labels/a.tif") == wanted.label_image(discs(10)[0])).all()
     assert rows("out/counts.csv")[0]["count"] == str(len(wanted)) and len(wanted) > 1
     assert (tmp_path / "out/boundaries/a.png").read_bytes() == lines
+    assert not (tmp_path / "out/flagged.csv").exists()
+    assert detect("--level", "1", task="boundaries", source="in/a.png") == 0
+    assert "all one region" in rows("out/flagged.csv")[0]["how"]
 
 
 def test_images_unlike_the_training_ones_come_first_in_the_summary(detect, tmp_path, capsys):

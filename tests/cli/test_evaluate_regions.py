@@ -51,6 +51,12 @@ def test_labels_of_another_size_are_refused(boostviz):
     assert "a.png: its shape is (9, 60)" in boostviz("evaluate regions out truth", 1).err
 
 
+def test_a_blank_truth_is_refused(boostviz):
+    write_picture(Path("truth/a.png"), 0 * TRUTH)
+    write_picture(Path("out/a.png"), TRUTH)
+    assert "its truth is all 0" in boostviz("evaluate regions out truth", 1).err
+
+
 def test_a_wall_of_zeros_between_regions_is_one_boundary(tmp_path):
     write_picture(tmp_path / "a.png", TRUTH * ~WALLS)
     lines = load_boundaries(tmp_path / "a.png").boundaries

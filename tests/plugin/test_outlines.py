@@ -167,7 +167,7 @@ def test_a_boundary_models_regions_are_edited_and_exported_alike(bench, tmp_path
     for name in ("a.tif", "out/labels/a.tif"):
         written = tifffile.imread(tmp_path / name)
         np.testing.assert_array_equal(written, bench.viewer.layers["outlines"].data)
-    assert use(bench, "split", (-2, 28.0), (28, 28), (28.0, -2)) >= count
+    assert use(bench, "split", (2, 28.0), (28, 28), (28.0, 2)) >= count  # both ends stop short
     assert label_at(bench, (25, 25)) != label_at(bench, (31, 31))
     assert bench.viewer.layers["outlines"].data.all()
     bench.press(bench.dock.outlines.teach)

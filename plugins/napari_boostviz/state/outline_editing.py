@@ -21,6 +21,7 @@ OutlineTool = Literal["repaint", "trim", "split", "merge", "delete"]
 _WIDEST_GAP = 0.6  # of the loop's width
 
 _CLICK = 3  # pixels that the mouse may slip
+_OVERRUN = 3  # pixels
 _BORDER_DISTANCES = (1, 2, 3, 5, 8, 12)  # how far off a border a click on it may be
 
 
@@ -63,7 +64,7 @@ def edited(
     if not rows:
         raise BoostvizError(f"There is no object there to {tool}. Draw over one.")
     if tool == "split":
-        return _split(corrections, shown, rows, path)
+        return _split(corrections, shown, rows, _prolonged(path))
     if tool == "merge" and len(rows) == 1 and np.ptp(path, axis=0).max() <= _CLICK:
         rows += _neighbour_near(shown, rows[0], path[0])
     change = edits.merge_objects if tool == "merge" else edits.delete_objects
@@ -97,6 +98,17 @@ def _neighbour_near(shown: Detections, row: int, place: np.ndarray) -> list[int]
         if others := [other for other, _ in near if other != row]:
             return others[:1]
     return []
+
+
+def _prolonged(path: np.ndarray) -> np.ndarray:
+    """People stop just short of a border, so each end goes on a little in its own direction."""
+    for _ in range(2):
+        offsets = path[0] - path
+        distances = np.linalg.norm(offsets, axis=1)
+        if (far := np.flatnonzero(distances >= _OVERRUN)).size:
+            path = np.vstack([path[0] + _OVERRUN * offsets[far[0]] / distances[far[0]], path])
+        path = path[::-1]
+    return path
 
 
 def _split(
