@@ -29,7 +29,7 @@ class _ForgivingCache(FunctionCache):
             with suppress(OSError):
                 self.flush()  # so that what is compiled now can be saved
         if _wanted_soon and loaded is None:
-            Thread(target=_compile_elsewhere, args=_wanted_soon[:], daemon=True).start()
+            Thread(target=_compile_elsewhere, args=tuple(_wanted_soon), daemon=True).start()
         _wanted_soon.clear()
         return loaded
 
@@ -45,7 +45,8 @@ def kernel(function: Callable[..., Any] | None = None, **options: Any) -> Any:
     """
     if function is None:
         return partial(kernel, **options)
-    compiled: Any = njit(nogil=True, no_cfunc_wrapper=True, **options)(function)
+    options |= {"nogil": True, "no_cfunc_wrapper": True}  # no C code calls a kernel
+    compiled: Any = njit(**options)(function)
     # numba raises this where it can write to no folder. Each process then compiles for itself.
     with suppress(RuntimeError):
         compiled._cache = _ForgivingCache(function)

@@ -1,6 +1,8 @@
 """The one error that boostviz raises on purpose, and how its messages list names."""
 
 from collections.abc import Sequence
+from importlib import import_module
+from typing import Any
 
 
 class BoostvizError(Exception):
@@ -11,3 +13,13 @@ def some_of(names: Sequence[str], most: int = 5) -> str:
     """The first few names, and how many more there are."""
     first = ", ".join(names[:most])
     return f"{first} and {len(names) - most:,} more" if len(names) > most else first
+
+
+def import_extra(module: str, extra: str, needed_for: object) -> Any:
+    """Import a library that only an optional extra of boostviz installs."""
+    try:
+        return import_module(module)
+    except ModuleNotFoundError as error:
+        raise BoostvizError(
+            f'{needed_for}: needs the {extra} extra. Run: pip install "boostviz[{extra}]"'
+        ) from error

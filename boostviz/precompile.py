@@ -5,6 +5,7 @@ Each group holds the kernels that its work reaches last, so the two processes co
 
 import gc
 import sys
+from typing import Any
 
 import numpy as np
 
@@ -17,9 +18,9 @@ from boostviz.objects.locators import locate
 def training() -> None:
     rng = np.random.default_rng(0)
     noise = rng.random((32, 32), np.float32)
-    locate(noise, boostviz.Locator(), size=8)
-    boostviz.evaluate_objects([boostviz.Detections([(1, 1)], [1])], [np.ones((1, 2))], 1.0)
-    features = np.uint8(255 * noise)
+    found = locate(noise, boostviz.Locator(), size=8)
+    boostviz.evaluate_objects([found], [found.points], 1.0)
+    features = (255 * noise).astype(np.uint8)
     pool = FeaturePool(noise[0, :, None], noise[1], noise[2], np.zeros((32, 3)), features)
     learner = TreeLearner(depth=2, features_per_tree=4)
     draw = boostviz.Filtering(16)(noise[3], noise[4], rng)
@@ -28,10 +29,11 @@ def training() -> None:
 
 def outlines() -> None:
     noise = np.random.default_rng(0).random((32, 32), np.float32)
-    found = boostviz.Detections([(16, 16)], [1])
+    found = boostviz.Detections(np.full((1, 2), 16), np.ones(1))
     square = boostviz.Outline((14, 14), np.ones((5, 5), bool))
-    boostviz.measure(found.with_columns({"outline": [square]}), noise)
-    boostviz.load_model("nuclei").outlined(noise, found)
+    boostviz.measure(found.with_columns({"outline": np.array([square])}), noise)
+    model: Any = boostviz.load_model("nuclei")
+    model.outlined(noise, found)
 
 
 if __name__ == "__main__":

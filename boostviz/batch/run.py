@@ -19,7 +19,7 @@ from boostviz.data.files.outputs import file_digest
 from boostviz.data.files.reading import check_exists
 from boostviz.data.files.tables import write_table
 from boostviz.data.image.volume import StackKind
-from boostviz.errors import BoostvizError
+from boostviz.errors import BoostvizError, import_extra
 from boostviz.learning.model import Model
 from boostviz.results import record
 from boostviz.results.columns import Subject
@@ -152,6 +152,8 @@ def _as_in_the_dock(options: BatchOptions, project: "Project") -> BatchOptions:
 
 
 def _product(model: Model, options: BatchOptions) -> Product:
+    if "geopackage" in options.formats:  # refused now, and not once for every image
+        import_extra("pyogrio", "gis", "GeoPackage")
     filters = as_filters(options.filters)
     chosen = options.threshold, options.size, tuple(options.formats), filters
     product = PRODUCTS[model.task](

@@ -312,6 +312,13 @@ def test_inputs_that_are_all_missing_leave_no_folder(model, tmp_path, out):
     assert not out.exists()
 
 
+def test_a_missing_extra_is_named_before_any_work(model, folder, out, monkeypatch):
+    monkeypatch.setitem(sys.modules, "pyogrio", None)
+    with pytest.raises(BoostvizError, match=r'pip install "boostviz\[gis\]"'):
+        run(model, [folder], out, formats=("geopackage",))
+    assert not out.exists()
+
+
 def test_a_size_finds_objects_at_another_resolution(model, tmp_path, out):
     pixels, centres, _ = discs(10)
     path = write_picture(tmp_path / "large.png", pixels.repeat(4, axis=0).repeat(4, axis=1))

@@ -12,7 +12,7 @@ from boostviz.data.files.reading import check_size
 from boostviz.data.files.text_tables import column_key
 from boostviz.data.image import Image
 from boostviz.data.marks import MarkList
-from boostviz.errors import BoostvizError
+from boostviz.errors import BoostvizError, import_extra
 
 # GDAL goes by a file's content, and some of its formats lead to other files or to addresses.
 _SIGNATURES = {".shp": b"\x00\x00\x27\x0a", ".gpkg": b"SQLite format 3"}
@@ -51,9 +51,8 @@ def _part(path: Path, suffix: str) -> Version | None:
 @lru_cache(maxsize=8)
 def _parse(version: Version, parts: object) -> list[MapLayer]:
     """The layers of points and polygons. Where there are several, each is a class."""
-    import pyogrio
-
     path = version[0]
+    pyogrio = import_extra("pyogrio", "gis", path)
     if "!" in path:  # pyogrio takes what follows for a member of an archive
         raise BoostvizError(f"{path}: cannot be opened with a ! in its path. Rename or move it.")
     kinds = {name: kind for name, kind in pyogrio.list_layers(path) if kind}

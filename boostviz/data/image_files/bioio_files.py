@@ -3,7 +3,6 @@
 import math
 from dataclasses import dataclass
 from functools import lru_cache
-from importlib import import_module
 from pathlib import Path
 from typing import Any
 
@@ -15,7 +14,7 @@ from boostviz.data.image import Image
 from boostviz.data.image.calibration import Calibration, stated_calibration
 from boostviz.data.image.channel_tags import ChannelTag
 from boostviz.data.image.pixels import BlockedPixels, split_planes, stack_axes
-from boostviz.errors import BoostvizError
+from boostviz.errors import import_extra
 
 
 def open_planes(path: Path) -> list[Image]:
@@ -46,13 +45,7 @@ def open_planes(path: Path) -> list[Image]:
 
 def _open(path: Path) -> Any:
     suffix = path.suffix.lower()
-    try:
-        module = import_module(f"bioio_{suffix[1:]}")
-    except ModuleNotFoundError as error:
-        raise BoostvizError(
-            f"{path}: {suffix} files need the bioio extra. "
-            'Install it with: pip install "boostviz[bioio]"'
-        ) from error
+    module = import_extra(f"bioio_{suffix[1:]}", "bioio", path)
     return module.Reader(path.absolute(), **({} if suffix == ".nd2" else {"chunk_dims": "YX"}))
 
 

@@ -5,16 +5,15 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import pyogrio.errors
-import pyogrio.raw
 import shapely
 
-from boostviz.errors import BoostvizError
+from boostviz.errors import BoostvizError, import_extra
 from boostviz.results.columns import Columns, Tables, classes_in, outlined_rows, sizes_in
 from boostviz.results.polygons import geometries_of, is_on_map, placed_on_map
 
 
 def write(path: Path, tables: Tables, size: float, class_names: Sequence[str]) -> None:
+    pyogrio = import_extra("pyogrio", "gis", "GeoPackage")
     if not is_on_map(tables[0][0]):
         raise BoostvizError(
             f"{tables[0][0]}: has no place on a map, which a GeoPackage needs. Use GeoJSON."

@@ -39,7 +39,7 @@ def write(path: Path, tables: Tables, size: float, _class_names: Sequence[str]) 
     strips = [Window(top, 0, min(top + rows, height), width) for top in range(0, height, rows)]
     windows = aligned_windows((height, width), _TILE) if big else strips
 
-    def blocks() -> Iterator[np.ndarray | bytes]:
+    def blocks() -> Iterator[Any]:
         for painter in painters:
             for z in range(len(planes_of(image))):
                 for block in (block.astype(dtype) for block in painter.tiles(z, windows)):
