@@ -59,11 +59,14 @@ def split_object(
 ) -> Corrections:
     """Cut an object along a line of (n, 2) points, as (row, column). No pixel is lost.
 
-    In a volume, the cut goes straight through every plane.
+    In a volume, the cut goes straight through every plane. A line of one (plane, row, column)
+    instead parts what is above that plane from what is below it.
     """
     outline = _needed(shown, row)
     corners = np.rint(np.asarray(line, float)[:, -2:] - outline.origin[-2:]).astype(int)
     uncut = outline.pixels.copy()
+    if np.shape(line) == (1, 3):
+        uncut[int(np.ravel(line)[0]) - outline.origin[0]] = False
     for start, end in zip(corners, corners[1:], strict=False):
         pixels = np.transpose(line_pixels(*start, *end))
         inside = ((pixels >= 0) & (pixels < uncut.shape[-2:])).all(axis=1)

@@ -27,7 +27,7 @@ from napari_boostviz.layers.results import ResultLayers
 from napari_boostviz.layers.scale_bar import ScaleBar
 from napari_boostviz.layers.size import SizeCircle
 from napari_boostviz.layers.tools import Tools
-from napari_boostviz.layers.volume import SectionLayer, VolumeView
+from napari_boostviz.layers.volume import VolumeView
 from napari_boostviz.state.batch import Batch
 from napari_boostviz.state.files import Files
 from napari_boostviz.state.session import Session
@@ -86,7 +86,6 @@ class Workbench(QObject):
         self.results = ResultLayers(session, overlays)
         self.outlines = OutlineLayer(session, overlays)
         self.outline_tools = OutlineTools(session, overlays, self.outlines)
-        self.sections = SectionLayer(session, overlays)
         self.volume_view = VolumeView(session, overlays, self.base)
         self.keys = Keys(self.window, overlays)
         self.tools = Tools(session, overlays, self.marks, self.size, self.keys)

@@ -5,9 +5,13 @@ import csv
 import numpy as np
 import pytest
 
-from boostviz import ObjectAnnotation
-from napari_boostviz.layers.volume import OBJECTS, SECTIONS
+from boostviz import Corrections, Detections, ObjectAnnotation
+from boostviz.data.annotations.outline import Outline
+from boostviz.inspection.volume_counts import correct_volume
+from napari_boostviz.layers.outlines import OUTLINES
+from napari_boostviz.layers.volume import OBJECTS
 from napari_boostviz.state.exports import EXPORTS, export
+from napari_boostviz.state.outline_editing import edited, stroke_outline
 from tests.volumes.balls import CENTRES, SIZE, ball_labels, picture, save
 
 LABELS = ball_labels()
@@ -33,14 +37,27 @@ def test_marks_in_two_planes_count_the_volume_and_show_it_in_3d(bench, tmp_path)
         "in this volume",
     )
     assert len(overlays.get("detections").data) < 5
-    assert np.mean((overlays.get(SECTIONS).data > 0) == (LABELS[14] > 0)) > 0.97
+    assert np.mean((overlays.get(OUTLINES).data > 0) == (LABELS[14] > 0)) > 0.97
     bench.press(dock.outlines.shown)
-    assert not overlays.get(SECTIONS).visible and not dock.outlines.tools["split"].isVisible()
+    assert not overlays.get(OUTLINES).visible
     bench.press(dock.outlines.shown)
     bench.settle()
     far = np.abs(bench.frame.points.columns["z"] - 14).argmax()
     session.table.select(bench.frame.points.points[far])
     assert not any(layer.visible for layer in bench.viewer.layers if "selected" in layer.name)
+
+    # The ball in this plane touches the one above it.
+    for tool, z, count in (("merge", 11, 4), ("split", 10, 5), ("delete", 7, 4)):
+        go_to_plane(bench, z)
+        bench.press(dock.outlines.tools[tool])
+        bench.stroke((14, 15))
+        bench.settle()
+        assert dock.count.found.text() == f"{count} found"
+    for z, count in ((7, 5), (10, 4), (11, 5)):
+        session.history.undo()
+        bench.settle()
+        assert (bench.item.image.z, dock.count.found.text()) == (z, f"{count} found")
+    go_to_plane(bench, 14)
 
     layer = overlays.get("detections")
     layer.selected_data = {int(np.linalg.norm(layer.data - (14, 15), axis=1).argmin())}
@@ -56,6 +73,7 @@ def test_marks_in_two_planes_count_the_volume_and_show_it_in_3d(bench, tmp_path)
 
     bench.press(dock.volume.in_3d)
     bench.settle()
+    assert not dock.outlines.tools["split"].isEnabled()
     objects = overlays.get(OBJECTS)
     assert bench.viewer.dims.ndisplay == 3 and objects.data.shape == LABELS.shape
     assert objects.scale == pytest.approx((1.5, 1, 1)) and len(np.unique(objects.data)) == 5
@@ -65,9 +83,7 @@ def test_marks_in_two_planes_count_the_volume_and_show_it_in_3d(bench, tmp_path)
     assert overlays.get(OBJECTS) is None and overlays.anchor.visible
     assert not dock.volume.in_3d.isChecked()
 
-    session.checking.start("all")
-    bench.settle()
-    assert "flat square" in bench.problems.pop()
+    assert dock.check.isHidden() and dock.images.names.currentText() == "1/1  balls"
     session.runs.choose_round(3)
     bench.settle()
     assert dock.count.found_note.full_text == "in this plane only"
@@ -80,6 +96,22 @@ def test_marks_in_two_planes_count_the_volume_and_show_it_in_3d(bench, tmp_path)
     bench.files.start_afresh()
     bench.settle()
     assert dock.banner.text.text().endswith(": balls.")
+
+
+def test_brushes_change_one_plane_and_a_line_cuts_through_all():
+    cube = Outline((2, 10, 10), np.ones((4, 10, 10), bool))
+    found = Detections([(14.5, 14.5)], [0.9], {"z": [3.5], "outline": [cube]})
+
+    def voxels_after(tool, *path):
+        flat = stroke_outline(np.array(path, float), 1, (40, 40))
+        stroke = Outline((3, *flat.origin), flat.pixels[None])
+        edits = edited(tool, Corrections(), found, np.insert(path, 0, 3.0, axis=1), stroke, "")
+        shown = correct_volume(found, [Corrections(volume=edits)], 10, 4)
+        return sorted(outline.pixels.sum() for outline in shown.outlines)
+
+    assert voxels_after("repaint", (15, 15), (15, 24)) == [405]
+    assert voxels_after("trim", (10, 5), (10, 24)) == [390]
+    assert voxels_after("split", (12, 5), (12, 24)) in ([80, 320], [120, 280])
 
 
 def test_a_layer_of_unnamed_planes_is_asked_about(bench):

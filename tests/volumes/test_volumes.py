@@ -18,6 +18,8 @@ from boostviz.cli.inputs import open_dataset
 from boostviz.data.annotations.corrections import Corrections
 from boostviz.inspection import report
 from boostviz.inspection.dataset_summary import summary_line
+from boostviz.inspection.volume_counts import correct_volume
+from boostviz.results.outline_edits import merge_objects, split_object
 from boostviz.volumes import detection
 from tests.volumes.balls import (
     CENTRES,
@@ -138,6 +140,29 @@ def test_a_correction_in_one_plane_acts_on_one_whole_object(model, tmp_path):
     assert (outcome.count, outcome.edits.added, outcome.edits.deleted) == (2, 1, 1)
     table = rows(tmp_path / "out/points/a.csv")
     assert {row["origin"]: round(float(row["z"])) for row in table} == {"added": 2, "detected": 7}
+
+
+def test_edits_of_3d_outlines_are_saved_and_hold_in_a_batch(model, tmp_path):
+    source = save(tmp_path / "a.tif", picture(OTHER))
+    found = model.detect(source)
+    merged = merge_objects(
+        Corrections(), found, np.flatnonzero((found.points[:, 0] < 20) & (found.points[:, 1] > 40))
+    )
+    shown = correct_volume(found, [Corrections(volume=merged)], SIZE, THICKNESS)
+    cut = split_object(merged, shown, 0, [(11, 14, 48)])
+
+    def counted(changes):
+        entries = (Entry(source, z, marks=Marks(corrections=own)) for z, own in changes.items())
+        folder, out = tmp_path / f"project {len(changes)}", tmp_path / f"out {len(changes)}"
+        boostviz.ProjectFolder(folder).save(Project(entries=tuple(entries)))
+        batch(model, boostviz.load_project(folder), out)
+        return sorted(float(r["z"]) for r in rows(out / "points/a.csv") if r["origin"] == "drawn")
+
+    changes = {12: Corrections(volume=merged)}
+    assert counted(changes) == pytest.approx([11], abs=1)
+    assert counted(changes | {3: Corrections(volume=cut)}) == pytest.approx([7, 15], abs=1)
+    planes = [Corrections(volume=merged), Corrections().delete(shown.points[0])]
+    assert len(correct_volume(found, planes, SIZE, THICKNESS)) == 3
 
 
 def test_volumes_past_the_limits_are_refused(model, tmp_path, monkeypatch):

@@ -23,6 +23,7 @@ class Corrections:
     `names` holds the class that the user gave to the point shown at each of the places `named`.
     `drawn` has the outlines that the user made, and `erased` those that they replaced or deleted.
     Changes to a boundary model's regions are kept apart in `regions`, as a region is no object.
+    `volume` has the edits of a volume's 3-D outlines, up to the last that was made in this plane.
     Each method returns new corrections.
 
     ```python
@@ -38,10 +39,12 @@ class Corrections:
     drawn: tuple[Outline, ...] = ()
     erased: tuple[Outline, ...] = ()
     regions: "Corrections | None" = None
+    volume: "Corrections | None" = None
 
     def __len__(self) -> int:
         points = len(self.added) + len(self.deleted) + len(self.moved) + len(self.named)
-        return points + len(self.drawn) + len(self.erased) + len(self.regions or ())
+        apart = len(self.regions or ()) + len(self.volume or ())
+        return points + len(self.drawn) + len(self.erased) + apart
 
     @property
     def of_regions(self) -> "Corrections":
@@ -72,7 +75,8 @@ class Corrections:
             added, gone = added[~_same(added, place)], self._drawn_at(place)
             drawn = tuple(outline for outline in drawn if outline not in gone)
         left = tuple(filter(None, names))
-        return replace(self, added=added, drawn=drawn, named=self.named[kept], names=left)
+        named, volume = self.named[kept], self.volume and self.volume.with_class_names(rename)
+        return replace(self, added=added, drawn=drawn, named=named, names=left, volume=volume)
 
     def erase(self, outlines: Iterable[Outline]) -> Self:
         """Delete the objects that have these outlines, be they detected or drawn."""

@@ -39,16 +39,22 @@ class _CorrectionFile(_OutlineEdits):
     moved: list[tuple[Point, Point]]
     classes: list[tuple[Point, str]] = []
     regions: _OutlineEdits | None = None  # without it, the outlines above are of regions too
+    volume: "_CorrectionFile | None" = None
 
 
 def corrections_text(corrections: Corrections) -> str:
+    return _stored(corrections).model_dump_json(exclude_none=True)
+
+
+def _stored(corrections: Corrections) -> _CorrectionFile:
     lists = {name: swapped(getattr(corrections, name)).tolist() for name in _POINT_LISTS}
     return _CorrectionFile(
         **lists,
         classes=list(zip(swapped(corrections.named).tolist(), corrections.names, strict=True)),
         **dict(_OutlineEdits.of(corrections)),
         regions=_OutlineEdits.of(corrections.of_regions),
-    ).model_dump_json()
+        volume=_stored(corrections.volume) if corrections.volume else None,
+    )
 
 
 def write_corrections(path: Path, corrections: Corrections) -> None:
@@ -57,7 +63,10 @@ def write_corrections(path: Path, corrections: Corrections) -> None:
 
 
 def read_corrections(path: Path) -> Corrections:
-    stored = _CorrectionFile.model_validate_json(read_bytes(path))
+    return _restored(_CorrectionFile.model_validate_json(read_bytes(path)), path)
+
+
+def _restored(stored: _CorrectionFile, path: Path) -> Corrections:
     lists = {name: getattr(stored, name) for name in _POINT_LISTS}
     lists["named"] = [place for place, _ in stored.classes]
     places: dict[str, Any] = {name: swapped(points) for name, points in lists.items() if points}
@@ -66,4 +75,5 @@ def read_corrections(path: Path) -> Corrections:
         **places,
         names=tuple(name for _, name in stored.classes),
         regions=(stored.regions or stored).restored(path) or None,
+        volume=stored.volume and _restored(stored.volume, path),
     )

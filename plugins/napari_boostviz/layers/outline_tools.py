@@ -1,7 +1,7 @@
 """The tools that repaint, trim, split, merge and delete outlines."""
 
 from collections.abc import Iterator
-from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -102,7 +102,7 @@ class OutlineTools:
 
     def _follow_stroke(self, layer: Any, event: Any) -> Iterator[None]:
         tool = self.current
-        if tool is None or event.button != 1:
+        if tool is None or event.button != 1 or self._viewer.dims.ndisplay == 3:
             return
         width = layer.brush_size * self._stride if tool in _BRUSHES else 1
         path, self._outlines.held = [self._overlays.to_image(event.position)], True
@@ -118,20 +118,16 @@ class OutlineTools:
         session, rows = self._session, self._outlines.rows
         item = session.images.current
         path = closed_if_near(path) if tool == "repaint" else path
-        stroke = stroke_outline(path, width, rows.image.shape) if rows else None
+        stroke = stroke_outline(path, width, rows.image.shape[-2:]) if rows else None
         if item and rows and stroke:
-            of_objects = session.task == "objects"
-            before = item.corrections if of_objects else item.corrections.of_regions
-            # The table on show lags behind a quick second stroke.
-            shown = rows.corrected if rows.corrections is before else rows.corrected_by(before)
+            edit = partial(edited, tool, class_name=session.classes.name_for_marks)
             try:
-                after = edited(tool, before, shown, path, stroke, session.classes.name_for_marks)
+                after = rows.edited(item.corrections, edit, path, stroke)
             except BoostvizError as error:
                 session.said.emit(str(error))
             else:
-                if after is not before:
+                if after is not item.corrections:
                     session.said.emit("")
-                    after = after if of_objects else replace(item.corrections, regions=after)
                     session.images.annotate(item, corrections=after)
                     return
         self._overlays.later(self._outlines.redraw)

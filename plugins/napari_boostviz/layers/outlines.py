@@ -64,8 +64,7 @@ class OutlineLayer:
         """Those of the image on screen, if they have outlines."""
         frame = self._session.preview.frame
         rows = frame.rows if frame and frame.item is self._session.images.current else None
-        is_flat = rows and len(rows.image.shape) == 2  # a volume's have a layer of their own
-        return rows if rows and is_flat and rows.corrected.outlines is not None else None
+        return rows if rows and rows.corrected.outlines is not None else None
 
     @property
     def stroke_label(self) -> int:
@@ -88,8 +87,9 @@ class OutlineLayer:
                 self._overlays.remove(OUTLINES)
             self.drawn.emit()
             return
-        view = session.window or Window.whole(rows.image.shape)
-        window = window_for(view, rows.image.shape)
+        shape = rows.image.shape[-2:]
+        view = session.window or Window.whole(shape)
+        window = window_for(view, shape)
         if self._asked and self._asked[0] is rows:
             old = self._asked[1]
             if old.overlap(view) == view and stride_for(old) == stride_for(window):
@@ -149,8 +149,8 @@ class OutlineLayer:
 def _paint(
     rows: ObjectRows, window: Window, class_colours: dict[str, str], last: _Drawing | None
 ) -> _Drawing:
-    found = rows.corrected
-    if last and last.rows.corrected is found and last.window == window:  # a filter only recolours
+    found = rows.flat
+    if last and last.rows.flat is found and last.window == window:  # a filter only recolours
         picture, seen = last.labels._replace(values=last.labels.values.view()), last.seen
     else:
         picture, seen = outline_picture(found, window)
@@ -160,6 +160,9 @@ def _paint(
         (everything if classes is None else classes == name, colour, name)
         for name, colour in class_colours.items()
     ]
+    if not kinds and "z" in found.columns:  # so that one can see where the next object begins
+        turns = (found.columns["id"] - 1) % len(style.BY_OBJECT)
+        kinds = [(turns == k, colour, "") for k, colour in enumerate(style.BY_OBJECT)]
     kinds = kinds or [(everything, FOUND, "outline")]
     kinds += [(found.origin != "detected", style.CORRECTED, "your outline")]
     kinds += [(~rows.passes, NEUTRAL, "filtered out")]
@@ -169,5 +172,7 @@ def _paint(
     labels = labels_of(found.columns["id"][seen])
     colours = np.ones((labels.max(initial=0) + 1, 4), np.float32)
     colours[labels - 1] = by_row[seen]
-    legend = [Swatch("line", colour, meaning) for chosen, colour, meaning in kinds if chosen.any()]
+    legend = [
+        Swatch("line", colour, text) for chosen, colour, text in kinds if text and chosen.any()
+    ]
     return _Drawing(rows, window, picture, seen, colours, legend)

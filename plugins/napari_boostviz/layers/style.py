@@ -9,13 +9,15 @@ from napari.utils.color import ColorValue
 from napari.utils.colormaps import Colormap, DirectLabelColormap
 
 from boostviz.data.annotations import LABEL_COLOURS
-from boostviz.inspection.colours import FOUND, NEGATIVE, POSITIVE
+from boostviz.inspection.colours import FOUND, NEGATIVE, POSITIVE, SERIES
 from napari_boostviz.layers.legend import Swatch
 
 OBJECT, BACKGROUND, CONFUSER = LABEL_COLOURS.values()
 CORRECTED, SIZE, REGION = "#ffffff", "#ffffff", "#f0e442"
 # Unlike any paint. Most pixels vote against, so that colour lets the image through.
 VOTE_FOR, VOTE_AGAINST = "#7cfc5a", "#000000"
+# For a volume's objects in turn. Some of napari's own are too dark to see on fluorescence.
+BY_OBJECT = FOUND, *SERIES[1:5]
 
 
 def _ramp(name: str, *stops: tuple[str, float]) -> Colormap:

@@ -1,79 +1,34 @@
-"""A volume's objects in the plane on show, and the whole volume in napari's 3-D view."""
+"""A volume and its objects in napari's 3-D view."""
 
 from typing import Any, cast
 
 import numpy as np
 from napari.layers import Layer
 from napari.utils.colormaps import CyclicLabelColormap
-from psygnal import Signal
 
 from boostviz.boosting.loop import Steps
 from boostviz.data.image.volume import Volume
 from boostviz.inspection.channel_views import WHITE, channel_views
-from boostviz.inspection.colours import FOUND, SERIES
-from boostviz.inspection.placed import Placed
 from boostviz.inspection.volume_picture import VolumePicture, label_picture, volume_picture
-from boostviz.results.labels import LabelPainter
 from boostviz.window import Window
+from napari_boostviz.layers import style
 from napari_boostviz.layers.base_image import BaseImage
-from napari_boostviz.layers.legend import Swatch
 from napari_boostviz.layers.overlays import Overlays
 from napari_boostviz.state.images import Item
 from napari_boostviz.state.session import Session
 from napari_boostviz.state.volume_count import VolumeRows, volume_key
 
-SECTIONS, OBJECTS = "outlines in this plane", "objects in 3-D"
+OBJECTS = "objects in 3-D"
 
-_CUTTING, _READING, _PAINTING = "cutting outlines", "reading the volume", "painting the volume"
+_READING, _PAINTING = "reading the volume", "painting the volume"
 _ANGLES = (0, -25, 35)  # from above and a little to the side, so that depth shows at once
-# Some of napari's own are too dark to see on fluorescence, or are the grey of a filtered object.
-_COLOURS = CyclicLabelColormap(colors=["transparent", FOUND, *SERIES[:5]])
+_COLOURS = CyclicLabelColormap(colors=np.vstack([np.zeros(4), style.rgba(style.BY_OBJECT)]))
 
 
 def _volume_rows(session: Session) -> VolumeRows | None:
     frame = session.preview.frame
     rows = frame.rows if frame and frame.item is session.images.current else None
     return rows if isinstance(rows, VolumeRows) else None
-
-
-class SectionLayer:
-    """Where the 3-D outlines cut the plane. An object keeps its colour from plane to plane."""
-
-    drawn = Signal()
-
-    def __init__(self, session: Session, overlays: Overlays) -> None:
-        self._session, self._overlays = session, overlays
-        overlays.lasting.add(SECTIONS)
-        overlays.set_legend(SECTIONS, Swatch("line", FOUND, "outline, coloured by object"))
-        session.preview.drawn.connect(self._request)
-
-    @property
-    def layer(self) -> Any:
-        return self._overlays.get(SECTIONS)
-
-    def _request(self) -> None:
-        session, frame = self._session, self._session.preview.frame
-        rows = _volume_rows(session)
-        if frame is None or rows is None or rows.corrected.outlines is None:
-            session.worker.cancel(_CUTTING)
-            # Between two planes it is only emptied, as removing a layer is slow.
-            waiting = frame is None and session.preview.expected
-            return (self._overlays.blank if waiting else self._overlays.remove)(SECTIONS)
-
-        def cut() -> Placed:
-            painter = LabelPainter(rows.counted.as_arrays(), rows.image, rows.size)
-            return Placed(
-                painter.tile(frame.item.image.z, frame.window), offset=frame.window.origin
-            )
-
-        return session.worker.run(_CUTTING, cut, self._draw)
-
-    def _draw(self, labels: Placed) -> None:
-        layer = self._overlays.show_labels(SECTIONS, labels, opacity=1, colormap=_COLOURS)
-        if layer.contour != 1:
-            layer.contour = 1
-        layer.editable = False
-        self.drawn.emit()
 
 
 class VolumeView:
@@ -160,7 +115,7 @@ class VolumeView:
             add = self._viewer.add_labels
             self._add(add, OBJECTS, picture, opacity=0.7, colormap=_COLOURS).editable = False
 
-    def _add(self, add: Any, name: str, picture: VolumePicture, **style: Any) -> Any:
+    def _add(self, add: Any, name: str, picture: VolumePicture, **options: Any) -> Any:
         anchor, item = self._overlays.anchor, self._session.images.current
         assert anchor is not None and item and item.image.volume
         volume, pixel = item.image.volume, np.abs(anchor.scale[-2:])
@@ -173,7 +128,7 @@ class VolumeView:
             "units": [anchor.units[-1]] * 3,
         }
         self._overlays.lasting.add(name)
-        return self._overlays.own(name, lambda: add(picture.values, name=name, **place, **style))
+        return self._overlays.own(name, lambda: add(picture.values, name=name, **place, **options))
 
     def _hide_flat_layers(self) -> None:
         own = [self._overlays.get(name) for name in (OBJECTS, *self._channels)]

@@ -37,8 +37,7 @@ class Item:
         self.path, self.frame = entry.path, entry.frame
         if isinstance(entry.source, Image):
             self.frame = entry.source.frame
-        name = entry.name or "image"
-        self.name = name if self.frame is None else f"{name}, frame {self.frame}"
+        self._name = entry.name or "image"
         self.stack: object = self.path  # what the planes of one stack share
         self.borrowed = False  # whether a layer of the user's own shows it
         self.sample = False
@@ -47,6 +46,12 @@ class Item:
         self._marks: Marks | None = None
         self._annotation: tuple[object, Annotation | None] | None = None
         self._lock = threading.RLock()
+
+    @property
+    def name(self) -> str:
+        """The planes of a volume share theirs."""
+        frame = self.volume.frame if self.volume else self.frame
+        return self._name if frame is None else f"{self._name}, frame {frame}"
 
     @property
     def image(self) -> Image:
@@ -160,7 +165,7 @@ class Images:
             self.wanted = self.current
         self.changed.emit()
         if self.wanted is None and (first := next((i for i in items if not i.missing), None)):
-            self.open(_middle_plane(first, items))
+            self.open_listed(self.place_of(first) or 0)
 
     def open(self, item: Item, then: Callable[[], object] = lambda: None) -> None:
         """Read an item in the background, and then show it."""
@@ -176,10 +181,29 @@ class Images:
         self.wanted = item
         self._worker.run(_LANE, read, done, on_yield=self.progressed.emit)
 
+    def listed(self) -> list[list[Item]]:
+        """Each image by itself, and the planes of each volume together."""
+        volumes = {
+            (item.stack, item.volume.frame): item.volume for item in self.items if item.volume
+        }
+        keys = {(key[0], p.frame): key for key, volume in volumes.items() for p in volume.planes}
+        groups: dict[object, list[Item]] = {}
+        for item in self.items:
+            groups.setdefault(keys.get((item.stack, item.frame), item), []).append(item)
+        return list(groups.values())
+
+    def open_listed(self, index: int) -> None:
+        """A volume opens at its middle, as its first plane is usually empty."""
+        planes = self.listed()[index]
+        self.open(planes[len(planes) // 2])
+
+    def place_of(self, item: Item | None) -> int | None:
+        return next((k for k, planes in enumerate(self.listed()) if item in planes), None)
+
     def step(self, count: int) -> None:
-        """Open the next or the previous image, going round at the ends."""
-        if self.wanted in self.items:
-            self.open(self.items[(self.items.index(self.wanted) + count) % len(self.items)])
+        """Open the next or the previous image or volume, going round at the ends."""
+        if (place := self.place_of(self.wanted)) is not None:
+            self.open_listed((place + count) % len(self.listed()))
 
     def show(self, item: Item | None, picture: Sequence[Any] = ()) -> None:
         self.wanted = item
@@ -220,10 +244,3 @@ def _replaced_bytes(before: Marks, after: Marks) -> int:
     )
     pairs = zip(old, new, strict=True)
     return sum(a.nbytes for a, b in pairs if a is not b and isinstance(a, np.ndarray))
-
-
-def _middle_plane(first: Item, items: Sequence[Item]) -> Item:
-    """A volume's first plane is usually empty. Any other image stands for itself."""
-    volume = first.volume
-    middle = volume and volume.planes[len(volume.planes) // 2]
-    return next((item for item in items if middle and item.shows(middle)), first)

@@ -5,7 +5,7 @@ from typing import Literal
 import cv2
 import numpy as np
 from scipy.ndimage import binary_fill_holes
-from skimage.morphology import disk
+from skimage.morphology import ball, disk
 
 from boostviz.data.annotations.corrections import Corrections
 from boostviz.data.annotations.outline import Outline
@@ -52,20 +52,26 @@ def edited(
     stroke: Outline,
     class_name: str,
 ) -> Corrections:
-    """`shown` is the table that the corrections give. `class_name` is for a new object."""
+    """`shown` is the table that the corrections give. `class_name` is for a new object.
+
+    In a volume, the path and the stroke have their plane as a first axis.
+    """
+    is_click = np.ptp(path, axis=0).max() <= _CLICK
     if tool == "trim":
         return edits.erase_pixels(corrections, shown, stroke)
     if tool == "repaint":
         row = row_at(shown, path[0])
-        filled = Outline(stroke.origin, binary_fill_holes(stroke.pixels))
+        flat = binary_fill_holes(stroke.pixels.reshape(stroke.pixels.shape[-2:]))
+        filled = Outline(stroke.origin, flat.reshape(stroke.pixels.shape))
         name = class_name if row is None else None
         return edits.paint_object(corrections, shown, row, filled, name)
     rows = _rows_under(shown, stroke)
     if not rows:
         raise BoostvizError(f"There is no object there to {tool}. Draw over one.")
     if tool == "split":
-        return _split(corrections, shown, rows, _prolonged(path))
-    if tool == "merge" and len(rows) == 1 and np.ptp(path, axis=0).max() <= _CLICK:
+        in_depth = is_click and path.shape[1] == 3
+        return _split(corrections, shown, rows, path[:1] if in_depth else _prolonged(path))
+    if tool == "merge" and len(rows) == 1 and is_click:
         rows += _neighbour_near(shown, rows[0], path[0])
     change = edits.merge_objects if tool == "merge" else edits.delete_objects
     return change(corrections, shown, rows)
@@ -92,9 +98,10 @@ def _rows_under(shown: Detections, stroke: Outline) -> list[int]:
 
 def _neighbour_near(shown: Detections, row: int, place: np.ndarray) -> list[int]:
     """The object across the border of `row` that was clicked on, if there is one."""
+    around = disk if len(place) == 2 else ball
     for distance in _BORDER_DISTANCES:
         corner = np.subtract(pixel_at(place).origin, distance).tolist()
-        near = objects_under(shown, [Outline(tuple(corner), disk(distance, bool))])
+        near = objects_under(shown, [Outline(tuple(corner), around(distance, bool))])
         if others := [other for other, _ in near if other != row]:
             return others[:1]
     return []

@@ -1,5 +1,6 @@
 """From what the model found to what counts: outlines, corrections, measurements and filters."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from typing import Any, NamedTuple
@@ -9,6 +10,7 @@ from psygnal import Signal
 
 from boostviz.batch.products import PRODUCTS, Product
 from boostviz.data.annotations.corrections import Corrections
+from boostviz.data.annotations.outline import Outline
 from boostviz.data.image import Image
 from boostviz.inspection.counts import apply_corrections
 from boostviz.learning.model import Model
@@ -17,6 +19,9 @@ from boostviz.results.measurements import measure
 from boostviz.results.region_edits import corrected_regions
 from boostviz.results.table import Detections
 from napari_boostviz.state.history import Change, History
+
+# A tool's effect on some corrections, given their table, the mouse's path and the pixels under it.
+Edit = Callable[[Corrections, Detections, np.ndarray, Outline], Corrections]
 
 
 class TableOptions(NamedTuple):
@@ -89,6 +94,23 @@ class ObjectRows:
     @cached_property
     def counted(self) -> Detections:
         return self.corrected.only(self.passes)
+
+    @property
+    def flat(self) -> Detections:
+        """The `corrected` rows, with the outlines that they have in the plane on show."""
+        return self.corrected
+
+    def edited(
+        self, corrections: Corrections, edit: Edit, path: np.ndarray, stroke: Outline
+    ) -> Corrections:
+        """The image's corrections after a stroke of an outline tool."""
+        of_regions = self.size is None
+        before = corrections.of_regions if of_regions else corrections
+        # The table on show lags behind a quick second stroke.
+        shown = self.corrected if self.corrections is before else self.corrected_by(before)
+        if (after := edit(before, shown, path, stroke)) is before:
+            return corrections
+        return replace(corrections, regions=after) if of_regions else after
 
     def shown_in(self, plane: Image) -> Detections:
         """The counted objects that this plane of the image shows."""

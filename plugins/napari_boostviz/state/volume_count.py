@@ -3,18 +3,22 @@
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any, cast
+
+import numpy as np
 
 from boostviz.batch.products import ObjectProduct
 from boostviz.data.annotations.corrections import Corrections
+from boostviz.data.annotations.outline import Outline
 from boostviz.data.image import Image
 from boostviz.data.image.volume import Volume
-from boostviz.inspection.volume_counts import correct_volume, cut_by_plane
+from boostviz.inspection.volume_counts import correct_volume, crossing, cut_by_plane, outline_edits
 from boostviz.results.measurements import measure
 from boostviz.results.table import Detections
 from boostviz.volumes.detection import faintest_section, thickness_in
 from napari_boostviz.state.images import Item
-from napari_boostviz.state.table import ObjectRows, TableOptions
+from napari_boostviz.state.table import Edit, ObjectRows, TableOptions
 from napari_boostviz.state.workspace import Workspace
 
 _LANE = "counting the volume"
@@ -38,9 +42,34 @@ def items_of_volume(item: Item, items: Sequence[Item]) -> dict[int, Item]:
 class VolumeRows(ObjectRows):
     """Its `corrections` are those of the plane on show, and its tables are the whole volume's."""
 
+    planes: tuple[Corrections, ...]
+    z: int
+
+    @cached_property
+    def flat(self) -> Detections:
+        return cut_by_plane(self.corrected, self.z)
+
+    def edited(
+        self, corrections: Corrections, edit: Edit, path: np.ndarray, stroke: Outline
+    ) -> Corrections:
+        planes = (*self.planes[: self.z], corrections, *self.planes[self.z + 1 :])
+        before = outline_edits(planes)
+        shown = self.corrected if planes == self.planes else self.corrected_in(planes)
+        stroke = Outline((self.z, *stroke.origin), stroke.pixels[None])
+        after = edit(before, shown, np.insert(path, 0, self.z, axis=1), stroke)
+        return corrections if after is before else replace(corrections, volume=after)
+
+    def corrected_in(self, planes: Sequence[Corrections]) -> Detections:
+        size = cast(float, self.size)
+        return correct_volume(self.found, planes, size, self._thickness).numbered()
+
     def shown_in(self, plane: Image) -> Detections:
-        thickness = thickness_in(self.model, cast(Volume, self.image))
-        return cut_by_plane(self.counted, plane.z, thickness)
+        shown = self.counted.select(crossing(self.counted, plane.z, self._thickness))
+        return cut_by_plane(shown, plane.z)
+
+    @property
+    def _thickness(self) -> float:
+        return thickness_in(self.model, cast(Volume, self.image))
 
 
 class VolumeCount:
@@ -75,12 +104,10 @@ class VolumeCount:
         def make() -> VolumeRows:
             depths = range(len(volume.planes))
             planes = tuple(listed[z].corrections if z in listed else _UNCORRECTED for z in depths)
-            inputs, last = (weak, model.thresholds, options, planes), self._last
-            if last and last[0] == inputs:
-                return replace(last[1], corrections=item.corrections)
-            rows = _rows(volume, model, weak, planes, options)
-            self._last = inputs, rows
-            return replace(rows, corrections=item.corrections)
+            inputs = weak, model.thresholds, options, planes
+            if not self._last or self._last[0] != inputs:
+                self._last = inputs, _rows(volume, model, weak, planes, options)
+            return replace(self._last[1], corrections=item.corrections, z=item.image.z)
 
         return make
 
@@ -99,8 +126,9 @@ def _rows(
 ) -> VolumeRows:
     found, size = model.accepted(weak), model.size_in(volume.planes[0])
     found = found if model.outliner or options.outlined else found.without_outlines()
-    corrected = correct_volume(found, planes, size, thickness_in(model, volume)).numbered()
+    tables = found, found, _UNCORRECTED, found
+    rows = VolumeRows(cast(Any, volume), model, size, *tables, options.filters, planes, z=0)
+    corrected = rows.corrected_in(planes)
     if options.measures or options.filters:
         corrected = measure(corrected, volume, size)
-    tables = found, found, _UNCORRECTED, corrected
-    return VolumeRows(cast(Any, volume), model, size, *tables, options.filters)
+    return replace(rows, corrected=corrected)

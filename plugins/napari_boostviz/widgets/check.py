@@ -66,7 +66,12 @@ class CheckSection(QWidget):
                 row(self.advice, self.threshold, grow=self.advice),
             )
         )
-        for signal in (checking.changed, session.runs.model_changed, session.images.changed):
+        for signal in (
+            checking.changed,
+            session.runs.model_changed,
+            session.images.changed,
+            session.images.current_changed,
+        ):
             signal.connect(self._update)
         self._update()
 
@@ -81,7 +86,9 @@ class CheckSection(QWidget):
         check, square = checking.checks[-1] if checking.checks else None, checking.square
         estimate = check.estimate() if check and check.answers else None
         of_batch = self.scope.currentData() == "batch"
-        self.setVisible(session.task == "objects")
+        # A flat square cannot count the objects of a volume.
+        in_volume = session.images.current and session.images.current.volume
+        self.setVisible(session.task == "objects" and not in_volume)
         self.start.setEnabled(of_batch or bool(session.runs.model and session.images.items))
         self.start.setChecked(checking.scope is not None)
         self.start.setText("Stop checking" if checking.scope else "Check the count")

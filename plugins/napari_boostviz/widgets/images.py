@@ -7,6 +7,7 @@ from qtpy.QtWidgets import QComboBox, QMessageBox, QWidget
 from boostviz.data.image_files import IMAGE_FORMATS
 from boostviz.data.samples import SAMPLES
 from napari_boostviz.state.files import MODEL_SUFFIX
+from napari_boostviz.state.images import Item
 from napari_boostviz.widgets import importing
 from napari_boostviz.widgets.common import (
     Slot,
@@ -39,10 +40,12 @@ class ImagesSection(QWidget):
         self.redo = button("↷", "Redo (Ctrl+Shift+Z).", session.history.redo)
         parts = self.open, self.previous, self.names, self.next, self.undo, self.redo
         self.setLayout(row(*parts, grow=self.names))
-        images.changed.connect(self._list)
+        self._names: list[str] | None = None
+        images.changed.connect(self._update)
         images.current_changed.connect(self._update)
-        session.history.changed.connect(self._update)
-        self._list()
+        session.history.changed.connect(self._follow_history)
+        self._update()
+        self._follow_history()
 
     def _entries(self) -> dict[str, Slot | None]:
         bench, files, item = self._bench, self._bench.files, self._images.current
@@ -93,26 +96,28 @@ class ImagesSection(QWidget):
             self._images.remove([item])
 
     def _open_chosen(self, _value: str) -> None:
-        self._images.open(self._images.items[self.names.currentIndex()])
-
-    def _list(self) -> None:
-        items = self._images.items
-        self.names.clear()
-        self.names.addItems(
-            [
-                f"{number}/{len(items)}  {item.name}{' (missing)' * item.missing}"
-                for number, item in enumerate(items, 1)
-            ]
-            or ["No image yet"]
-        )
-        self._update()
+        self._images.open_listed(self.names.currentIndex())
 
     def _update(self) -> None:
-        items, item = self._images.items, self._images.current
+        # An image of a project is known to be a volume only once it has been opened.
+        listed = self._images.listed()
+        names = [
+            f"{number}/{len(listed)}  {_title(planes)}" for number, planes in enumerate(listed, 1)
+        ]
+        if names != self._names:
+            self._names = names
+            self.names.clear()
+            self.names.addItems(names or ["No image yet"])
+        self.names.setEnabled(bool(listed))
+        for step in (self.previous, self.next):
+            step.setEnabled(len(listed) > 1)
+        self.names.setCurrentIndex(self._images.place_of(self._images.current) or 0)
+
+    def _follow_history(self) -> None:
         self.undo.setEnabled(self._bench.session.history.can_undo)
         self.redo.setEnabled(self._bench.session.history.can_redo)
-        self.names.setEnabled(bool(items))
-        for step in (self.previous, self.next):
-            step.setEnabled(len(items) > 1)
-        if item in items:
-            self.names.setCurrentIndex(items.index(item))
+
+
+def _title(planes: list[Item]) -> str:
+    item = next((plane for plane in planes if plane.volume), planes[0])
+    return item.name + " (missing)" * item.missing

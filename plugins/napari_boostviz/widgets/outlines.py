@@ -9,6 +9,7 @@ from boostviz.data.annotations import ObjectAnnotation
 from boostviz.inspection.region_teaching import with_taught_regions
 from boostviz.inspection.teaching import with_taught_outlines
 from napari_boostviz.state.outline_editing import OutlineTool
+from napari_boostviz.state.volume_count import VolumeRows
 from napari_boostviz.widgets.common import (
     button,
     column,
@@ -23,7 +24,10 @@ from napari_boostviz.widgets.measurements import MeasurementsPanel
 from napari_boostviz.workbench import Workbench
 
 _PERCENT = 100
-_IN_VOLUME = "Outlines in a volume cannot be redrawn. Add or delete whole objects instead."
+_IN_VOLUME = (
+    "To join an object to the next in depth, click on it with Merge, in the plane where they meet. "
+    "To cut one in depth, click with Split."
+)
 _TOOLS: dict[OutlineTool, str] = {
     "repaint": "Paint from inside an object to extend it, or from outside to make a new one. "
     "A closed loop is filled. Keys [ and ] size the brush.",
@@ -38,7 +42,7 @@ class OutlinesPanel(QWidget):
     def __init__(self, bench: Workbench) -> None:
         super().__init__()
         self._session, self._outlines = bench.session, bench.outlines
-        self._tools, self._sections = bench.outline_tools, bench.sections
+        self._tools, self._dims = bench.outline_tools, bench.viewer.dims
         self.shown = switch(
             "Outlines",
             "Show each object's outline. A model that learned from clicks gives a best guess.",
@@ -72,18 +76,20 @@ class OutlinesPanel(QWidget):
         )
         self.level_text, self._levelling = label(), QWidget()
         self._levelling.setLayout(row(label("level"), self.level, self.level_text, grow=self.level))
-        self._editing = QWidget()
-        self._editing.setLayout(column(row(*self.tools.values()), row(self.teach, self.accept)))
+        self._teaching = QWidget()
+        self._teaching.setLayout(row(self.teach, self.accept))
         self._in_volume = label(_IN_VOLUME, wrap=True)
         top = row(self.shown, self.kind, None, self.measurements)
-        self.setLayout(column(top, self._levelling, self._editing, self._in_volume))
+        self.setLayout(
+            column(top, self._levelling, row(*self.tools.values()), self._teaching, self._in_volume)
+        )
         for signal in (
             self._tools.changed,
-            self._sections.drawn,
             self._session.table.changed,
             self._session.checking.changed,
         ):
             signal.connect(self._update)
+        self._dims.events.ndisplay.connect(self._update)
         self._session.task_changed.connect(self._update)
         self._update()
 
@@ -93,7 +99,7 @@ class OutlinesPanel(QWidget):
     def _show(self, shown: bool) -> None:
         if not shown:
             self._tools.pick(None)
-        if layer := self._outlines.layer or self._sections.layer:
+        if layer := self._outlines.layer:
             layer.visible = shown
         self._session.table.change(guesses=shown)
         self._outlines.redraw()
@@ -122,7 +128,7 @@ class OutlinesPanel(QWidget):
 
     def _update(self) -> None:
         session, rows, item = self._session, self._outlines.rows, self._session.images.current
-        layer = self._outlines.layer or self._sections.layer
+        layer = self._outlines.layer
         model, frame = session.runs.model, session.preview.frame
         self.setEnabled(frame is not None)
         self.setHidden(session.checking.scope is not None)
@@ -134,13 +140,15 @@ class OutlinesPanel(QWidget):
         self.shown.setText("Outlines" if objects else "Outlines of regions")
         self._levelling.setVisible(not objects)
         in_volume = bool(objects and item and item.image.volume)
-        self._editing.setVisible(not in_volume)
+        self._teaching.setVisible(not in_volume)
         self._in_volume.setVisible(in_volume)
         if (level := getattr(model, "level", None)) is not None:
             set_quietly(self.level, round(_PERCENT * level))
             self.level_text.setText(f"{level:.2f}")
         self.kind.setText("best guess" if is_guess else "")
+        is_linked = bool(frame and isinstance(frame.rows, VolumeRows))
         for tool, widget in self.tools.items():
+            widget.setEnabled(not in_volume or (is_linked and self._dims.ndisplay == 2))
             widget.setChecked(tool == self._tools.current)
         self.accept.setEnabled(bool(rows and rows.passes.any()))
         edits = rows and (rows.corrections.drawn or (objects and rows.corrections.erased))

@@ -35,8 +35,8 @@ class VolumeRow(QWidget):
         self.setHidden(not volume)
         if item and volume:
             last, in_3d = len(volume.planes) - 1, self._dims.ndisplay == 3
-            self.title.setText(f"z = {item.image.z}")
-            self.title.setFixedWidth(self.fontMetrics().horizontalAdvance(f"z = {last}00"))
+            self.title.setText(f"plane {item.image.z}")
+            self.title.setFixedWidth(self.fontMetrics().horizontalAdvance(f"plane {last}00"))
             self.in_3d.setChecked(in_3d)
             self.plane.setEnabled(not in_3d)
             with QSignalBlocker(self.plane):
