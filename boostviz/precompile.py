@@ -30,10 +30,8 @@ def training() -> None:
 def outlines() -> None:
     noise = np.random.default_rng(0).random((32, 32), np.float32)
     found = boostviz.Detections(np.full((1, 2), 16), np.ones(1))
-    square = boostviz.Outline((14, 14), np.ones((5, 5), bool))
-    boostviz.measure(found.with_columns({"outline": np.array([square])}), noise)
     model: Any = boostviz.load_model("nuclei")
-    model.outlined(noise, found)
+    boostviz.measure(model.outlined(noise, found), noise)
 
 
 if __name__ == "__main__":

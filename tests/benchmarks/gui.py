@@ -1,7 +1,11 @@
-"""What a user of the dock waits for. Needs a screen: on Linux, run it under xvfb-run."""
+"""What a user of the dock waits for. Needs a screen: on Linux, run it under xvfb-run.
+
+To time a fresh install, set NUMBA_CACHE_DIR to an empty folder, and add `--sample-only`.
+"""
 
 import gc
 import os
+import sys
 import tempfile
 import time
 from contextlib import contextmanager
@@ -118,7 +122,7 @@ def main():
     driver = Driver(viewer)
     rows = [("Importing the plugin and opening the dock", time.perf_counter() - start)]
     driver.settle()
-    rows.append(("Until kernels are ready, already compiled", time.perf_counter() - start))
+    rows.append(("Until kernels are ready", time.perf_counter() - start))
     gc.freeze()  # as `boostviz gui` does
     holds = Holds(driver)
     rows.append(("Opening the car sample", timed(driver.open_sample)[1]))
@@ -134,6 +138,8 @@ def main():
     driver.key("PageUp")
     driver.settle()
     print_table(("Car sample", "Seconds"), rows)
+    if "--sample-only" in sys.argv:
+        return
 
     open_large_image(driver)
     with holds.watching():

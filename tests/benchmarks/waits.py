@@ -1,21 +1,23 @@
-"""What a user waits for outside the dock, each in a process of its own. It needs Linux or macOS.
+"""What a user waits for outside the dock, each in a process of its own. It needs Linux.
 
-The parts are `fresh` (no kernel is compiled yet), `commands`, `folder`, `table` and `project`.
+The parts are `fresh` (no kernel is compiled yet), `commands`, `folder`, `project` and `table`.
 """
 
 import argparse
 import os
+import resource
 import subprocess
 import sys
 import tempfile
 import time
-from functools import cache
 from pathlib import Path
 
 import numpy as np
 import PIL.Image
 
 import boostviz
+from boostviz.audit.search import Search, SearchedImage
+from boostviz.results.readers import load_frames
 from tests.benchmarks.common import print_table
 
 CARS, NUCLEI, PHOTOGRAPHS = map(boostviz.sample_folder, ("cars", "nuclei", "boundaries"))
@@ -26,40 +28,20 @@ training = boostviz.start_training(examples, boostviz.preset("objects"))
 next(event for event in training if isinstance(event, boostviz.Round))
 training.snapshot().detect(examples[0].image)
 """
-TABLE = """
-import sys, time, numpy as np, boostviz
-def done(step):
-    print(f"  {step}: {time.perf_counter() - done.last:.2f} s", file=sys.stderr)
-    done.last = time.perf_counter()
-side, rng = round(float(sys.argv[1]) ** 0.5), np.random.default_rng(0)
-image = boostviz.as_image(rng.integers(0, 255, (10 * side, 10 * side), np.uint8))
-points = 10 * np.indices((side, side)).reshape(2, -1).T + 4
-shapes = [np.hypot(*np.ogrid[-3:4, -3:4]) < radius for radius in (3.1, 3.5, 4)]
-outlines = [boostviz.Outline((y - 3, x - 3), shapes[(y + x) % 3]) for y, x in points.tolist()]
-found = boostviz.Detections(points, rng.random(len(points)), {"outline": outlines})
-done.last = time.perf_counter()
-found = boostviz.measure(found, image); done("measure")
-boostviz.filter_objects(found, ["area>30", "touches_edge=no"]); done("filter")
-found.save("objects.csv"); done("write the table")
-found.save("objects.tif", image); done("write the labels")
-boostviz.load_annotation("objects.csv", image); done("read the table as marks")
-from boostviz.results.readers import load_points
-load_points("objects.csv"); done("read the table as results")
-from boostviz.audit.search import Search, SearchedImage
-boostviz.CountCheck().draw(Search([SearchedImage.of(image, 7, found)], 0.5), 30); done("audit")
-"""
+
+
+def row(label, seconds, cpu_seconds, usage):
+    return label, f"{seconds:.1f}", f"{cpu_seconds:.1f}", f"{usage.ru_maxrss / 2**20:.2f}"
 
 
 def python(label, *words, **environment):
-    """A row of the table: the label, seconds, CPU seconds and peak megabytes."""
     start = time.perf_counter()
     child = subprocess.Popen([sys.executable, *map(str, words)], env=os.environ | environment)
     _, status, usage = os.wait4(child.pid, 0)
     child.returncode = os.waitstatus_to_exitcode(status)
     if child.returncode:
         sys.exit(f"Failed: {label}")
-    seconds = time.perf_counter() - start, usage.ru_utime + usage.ru_stime
-    return label, *(f"{each:.2f}" for each in seconds), usage.ru_maxrss // 1024
+    return row(label, time.perf_counter() - start, usage.ru_utime + usage.ru_stime, usage)
 
 
 def command(label, *words, **environment):
@@ -90,10 +72,10 @@ def commands(_scale):
     yield command("`export animation`", "export", "animation", "cars", CARS, "-o", "rounds.gif")
 
 
-@cache
 def car_model():
-    boostviz.train(boostviz.load_dataset(CARS)).save("car-model")
-    return "car-model"
+    if not Path("cars").exists():
+        command("", "train", "objects", CARS, "-o", "cars")
+    return "cars"
 
 
 def write_crops(folder, count, side=128):
@@ -114,17 +96,38 @@ def folder(scale):
 
 
 def table(scale):
-    count = round(1_000_000 * scale)
-    yield python(f"All steps on a table of {count:,} objects", "-c", TABLE, count)
+    """In this process. A child's peak memory starts from its parent's, so this part comes last."""
+
+    def step(label, function, *arguments):
+        start, busy = time.perf_counter(), time.process_time()
+        result = function(*arguments)
+        seconds = time.perf_counter() - start, time.process_time() - busy
+        rows.append(row(label, *seconds, resource.getrusage(resource.RUSAGE_SELF)))
+        return result
+
+    side, rng, rows = round(1000 * scale**0.5), np.random.default_rng(0), []
+    image = boostviz.as_image(rng.integers(0, 255, (10 * side, 10 * side), np.uint8))
+    points = 10 * np.indices((side, side)).reshape(2, -1).T + 4
+    discs = [np.hypot(*np.ogrid[-3:4, -3:4]) < radius for radius in (3.1, 3.5, 4)]
+    outlines = [boostviz.Outline((y - 3, x - 3), discs[(y + x) % 3]) for y, x in points.tolist()]
+    found = boostviz.Detections(points, rng.random(len(points)), {"outline": outlines})
+    found = step(f"`measure` {len(found):,} objects", boostviz.measure, found, image)
+    step("Filter them", boostviz.filter_objects, found, ["area>30", "touches_edge=no"])
+    search = Search([SearchedImage.of(image, 7, found)], 0.5)
+    step("Draw 30 squares to check", boostviz.CountCheck().draw, search, 30)
+    step("Write their table", found.save, "objects.csv")
+    step("Write their label image", found.save, "objects.tif", image)
+    step("Read their table back", load_frames, "objects.csv")
+    return rows
 
 
 def project(scale):
     write_crops(Path("set/images"), count := round(500 * scale))
-    Path("set/points").mkdir()
-    model = boostviz.load_model(car_model())
-    for path in Path("set/images").iterdir():
-        points = model.detect(path).points[:, ::-1]
-        np.savetxt(f"set/points/{path.stem}.csv", points, "%.1f", ",", header="x,y", comments="")
+    command("", "detect", car_model(), "set/images", "-o", "marked")  # the marks are the model's
+    for path in Path("marked/points").glob("*.csv"):
+        points = load_frames(path).get(None, boostviz.Detections()).points
+        marks = boostviz.ObjectAnnotation(points=points, complete=True, size=34)
+        boostviz.save_annotation(Path("set/points", path.name), marks)
     yield command(f"`project create` from {count} images", "project", "create", "study", "set")
     yield command("`project role`, which opens and saves it", "project", "role", "study", "test", 0)
     yield command("`train objects` on it", "train", "objects", "study", "-o", "model")
@@ -133,7 +136,7 @@ def project(scale):
 
 
 def main():
-    parts = {part.__name__: part for part in (fresh, commands, folder, table, project)}
+    parts = {part.__name__: part for part in (fresh, commands, folder, project, table)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", default=list(parts))
     parser.add_argument("--scale", type=float, default=1, help="of the folder, table and project")
@@ -141,7 +144,7 @@ def main():
     with tempfile.TemporaryDirectory() as scratch:
         os.chdir(scratch)
         rows = [row for name in options.parts for row in parts[name](options.scale)]
-    print_table(("Wait", "Seconds", "CPU seconds", "Peak MB"), rows)
+    print_table(("Wait", "Seconds", "CPU seconds", "Peak GB"), rows)
 
 
 if __name__ == "__main__":
