@@ -93,6 +93,19 @@ def test_the_cascade_finds_what_the_full_margin_does(model, unseen):
     assert (match_nearest(fast.points, exact.points, 1.5) >= 0).all()
 
 
+def test_scouts_drop_only_faint_peaks_and_alike_in_any_window(model, unseen, monkeypatch):
+    expected = model.detect(unseen.image, threshold=0.001)
+    monkeypatch.setattr(cascade, "_SCOUTED_LENGTH", 0)
+    found = model.detect(unseen.image, threshold=0.001)
+    assert len(found) < len(expected)
+    np.testing.assert_allclose(model.accepted(found).points, model.accepted(expected).points)
+    whole = model.confidence_map(unseen.image).values
+    for tile in Window.whole(unseen.image.shape).tiles(77):
+        np.testing.assert_array_equal(
+            model.confidence_map(unseen.image, tile).values, whole[tile.slices]
+        )
+
+
 def test_size_rescales_for_another_resolution(model, unseen):
     found = model.detect(cv2.resize(unseen.pixels, None, fx=2, fy=2), size=2 * SIZE)
     assert np.mean(match_nearest(unseen.points, found.points / 2, 4) >= 0) > 0.95
