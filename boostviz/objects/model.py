@@ -182,6 +182,7 @@ class ObjectModel(Model):
     ) -> Detections:
         grids = self._grids(image, size)
         finest, length, found = grids[0], self.method.working_size, []
+        image = self.matched(image)
         for block in finest.cover(window).grown(1).overlap(finest.whole).tiles(_BLOCK):
             levels = self._levels(image, grids, block, locators.reach(self.locator, length))
             points = locate_on_levels(levels, self.locator, length, threshold, self.rivals_stay)
@@ -191,7 +192,7 @@ class ObjectModel(Model):
 
     def confidence_map(self, image: Any, window: Window | None = None) -> ConfidenceMap:
         """An image of confidence from 0 to 1, whose peaks become the detections."""
-        image = self.as_image(image)
+        image = self.matched(self.as_image(image))
         grid = self.grid(image)
         if len(self.method.sizes) == 1:
             return self._map(image, grid, grid.cover(window))
@@ -260,7 +261,7 @@ class ObjectModel(Model):
         ]
 
     def _map(self, image: Image, grid: Grid, window: Window) -> ConfidenceMap:
-        image = self.matched(image)
+        """The image is a `matched` one."""
         values, predict = np.empty(window.shape, np.float32), self._predict
         tiles = window.tiles(_TILE)
         if len(tiles) == 1:  # strips, so that every thread has features to make

@@ -4,6 +4,9 @@ Each is set beside a loop that makes the same memory accesses, from the nearest 
 nothing else.
 """
 
+from time import process_time
+from timeit import repeat
+
 import numpy as np
 from numba import njit, uint64
 
@@ -11,8 +14,9 @@ import boostviz
 from boostviz.boosting import tree_kernels
 from boostviz.data.samples import sample_folder
 from boostviz.features.filters import blur
-from boostviz.learning.forest import Forest
-from tests.benchmarks.common import print_table, timed
+from boostviz.learning.forest import Forest, gather_features
+from boostviz.learning.forest_kernels import LANES, sweep_trees
+from tests.benchmarks.common import print_table
 
 
 @njit
@@ -26,6 +30,20 @@ def bare_lookups(planes, offsets, nodes, repeats):
 
 
 @njit
+def bare_reads(planes, offsets, out, repeats):
+    for _ in range(repeats):
+        for index in range(len(offsets)):
+            out[index] = planes[offsets[index]]
+
+
+@njit
+def bare_answers(features, answers, repeats):
+    for threshold in range(repeats):
+        for index in range(LANES):
+            answers[index] |= features[index] > np.uint8(threshold)
+
+
+@njit
 def bare_counts(bins, cells, repeats):
     for _ in range(repeats):
         for index in range(len(bins)):
@@ -34,7 +52,8 @@ def bare_counts(bins, cells, repeats):
 
 
 def nanoseconds(count, function, *args):
-    return min(timed(function, *args)[1] for _ in range(7)) / count * 1e9
+    seconds = repeat(lambda: function(*args), timer=process_time, repeat=7, number=1)
+    return min(seconds) / count * 1e9
 
 
 def main():
@@ -45,6 +64,13 @@ def main():
     rows, columns = 2 * np.indices(np.floor_divide(scene.shape, 2)).reshape(2, -1)
     questions = len(rows) * len(model.rounds) * model.rounds[0].weak.depth
     small = rng.integers(0, 256, 512, np.uint8), rng.integers(0, 256, 512, np.uint32)
+    sites = rows[: 8 * LANES], columns[: 8 * LANES]
+    where = forest.table, scene.field, scene.field.positions(*sites), scene.field.poses[*sites, 0]
+    reads, nodes = 8 * LANES * len(forest.table.distinct[0]), LANES * forest.features.size
+    sweep = (
+        *(gather_features(*where)[:, :LANES].copy(), forest.features, forest.thresholds),
+        *(forest.leaves, np.full(len(forest.leaves), -np.inf, "f4"), np.zeros(LANES, "f4")),
+    )
 
     binned = rng.integers(0, tree_kernels.BINS, (160, 25_000), np.uint8)
     search = (
@@ -55,9 +81,17 @@ def main():
     )
     planes = rng.random((5, 448, 448), np.float32)
     figures = {
-        "Tree predictor, a question": (
+        "Walking trees, a question": (
             nanoseconds(questions, forest.bag_margins, scene.field, rows, columns),
             nanoseconds(512 * 5_000, bare_lookups, *small, small[1].copy(), 5_000),
+        ),
+        "Gathering features, a read": (
+            nanoseconds(reads, gather_features, *where),
+            nanoseconds(512 * 5_000, bare_reads, *small, small[0].copy(), 5_000),
+        ),
+        "Sweeping trees, a node": (
+            nanoseconds(nodes, sweep_trees, *sweep),
+            nanoseconds(LANES * 50_000, bare_answers, small[0], small[0].copy(), 50_000),
         ),
         "Histograms, a value": (
             nanoseconds(binned.size, tree_kernels.search_level, *search),
@@ -69,7 +103,7 @@ def main():
         ),
     }
     rows = [
-        (name, f"{ns:.2f}", f"{bare:.2f}", f"{ns / bare:.1f}")
+        (name, f"{ns:.3g}", f"{bare:.3g}", f"{ns / bare:.1f}")
         for name, (ns, bare) in figures.items()
     ]
     print_table(("Kernel", "ns", "Bare loop, ns", "Ratio"), rows)

@@ -1,4 +1,4 @@
-"""The default preset beside a U-Net: accuracy, and the time to reach the network's.
+"""The default preset beside a U-Net: accuracy, the time to reach the network's, and speed.
 
 Usage: network.py [SET ...] [--steps N]. It needs the `network` extra.
 Training is timed in core-seconds.
@@ -26,7 +26,9 @@ def run_network(data, train, test, steps):
     start = time.process_time()
     network = peer.fit(train, data.size, steps)
     seconds = time.process_time() - start
+    peer.heat_map(network, test[0].image, data.size)  # its first call sets things up
     maps, mapping = timed(lambda: [peer.heat_map(network, e.image, data.size) for e in test])
+    mapping += timed(lambda: [peer.maxima(m, data.size, peer.SMOOTHINGS[1]) for m in maps])[1]
     options = ([peer.maxima(m, data.size, width) for m in maps] for width in peer.SMOOTHINGS)
     return max(score(data, test, o).best for o in options), seconds, megapixels(test) / mapping
 
@@ -44,13 +46,13 @@ def main(argv=None):
         settings = boostviz.preset("objects", size=data.size, **POINTS_ONLY)
         model, snapshot, ended, seconds = train_timed(train, settings, time.process_time)
         best = score(data, test, detect_all(model, test, threshold=0.003)[0]).best
-        speed = megapixels(test) / detect_all(model, test)[1] / rival_speed
+        speed = megapixels(test) / detect_all(model, test)[1]
         passed = seconds_to_pass(rival, data, test, snapshot, ended)
-        times = (f"{value:.1f}" for value in (rival_seconds, seconds, passed, speed))
+        times = (f"{value:.1f}" for value in (rival_seconds, seconds, passed, rival_speed, speed))
         rows.append((data.name, rival, best, *times))
         print(rows[-1], flush=True)
     header = ("Set", "Network's F1", "Best F1", "Network's training, s", "Training, s")
-    print_table((*header, "To the network's F1, s", "× network's speed"), rows)
+    print_table((*header, "To the network's F1, s", "Network's Mpx/s", "Mpx/s"), rows)
 
 
 if __name__ == "__main__":

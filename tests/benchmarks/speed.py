@@ -48,8 +48,7 @@ def model_of(data, preset, folder):
         return boostviz.load_model("nuclei")
     if not (path := folder / f"{data.name}-{preset}.boostviz").exists():
         changes = {} if data is NUCLEI else {"size": data.size, **POINTS_ONLY}
-        settings = boostviz.preset("objects", preset, **changes)
-        boostviz.train(examples_of(data, data.train), settings).save(path)
+        boostviz.train(examples_of(data, data.train), preset=preset, **changes).save(path)
     return boostviz.load_model(path)
 
 

@@ -7,6 +7,7 @@ import pytest
 
 import boostviz
 from boostviz import BoostvizError, Example, Label, ObjectAnnotation, Round, Window, as_image
+from boostviz.objects.forest import cascade
 from boostviz.objects.scoring import match_nearest
 from tests.objects.scenes import SIZE, CarPark, xy
 
@@ -94,16 +95,15 @@ def test_the_cascade_finds_what_the_full_margin_does(model, unseen):
 
 
 def test_scouts_drop_only_faint_peaks_and_alike_in_any_window(model, unseen, monkeypatch):
-    expected = model.detect(unseen.image, threshold=0.001)
+    noise = np.random.default_rng(0).normal(0, 0.7 * unseen.pixels.std(), unseen.pixels.shape)
+    image = boostviz.as_image(np.float32(unseen.pixels + noise))
+    expected, unscouted = model.detect(unseen.image), model.confidence_map(image).values
     monkeypatch.setattr(cascade, "_SCOUTED_LENGTH", 0)
-    found = model.detect(unseen.image, threshold=0.001)
-    assert len(found) < len(expected)
-    np.testing.assert_allclose(model.accepted(found).points, model.accepted(expected).points)
-    whole = model.confidence_map(unseen.image).values
-    for tile in Window.whole(unseen.image.shape).tiles(77):
-        np.testing.assert_array_equal(
-            model.confidence_map(unseen.image, tile).values, whole[tile.slices]
-        )
+    np.testing.assert_allclose(model.detect(unseen.image).points, expected.points, atol=0.1)
+    whole = model.confidence_map(image).values
+    assert 0 < np.count_nonzero(whole) < np.count_nonzero(unscouted)
+    for tile in Window.whole(image.shape).tiles(77):
+        np.testing.assert_array_equal(model.confidence_map(image, tile).values, whole[tile.slices])
 
 
 def test_size_rescales_for_another_resolution(model, unseen):
