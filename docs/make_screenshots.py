@@ -1,9 +1,13 @@
 """Make the pictures in docs/images by working a real window.
 
 From the top of the checkout, with a screen or under xvfb-run: python -m docs.make_screenshots
+Name some of the SCENES after it to make only their pictures.
 """
 
+import contextlib
 import os
+import shutil
+import sys
 import tempfile
 import threading
 from pathlib import Path
@@ -24,6 +28,10 @@ from tests.plugin.driver import Driver, wait_until
 IMAGES = Path(__file__).parent / "images"
 FILMED_ROUNDS = (1, 2, 3, 5, 8, 12, 18, 27, 40, 60, 90)
 FILM_WIDTH = 760
+# (row, column) on street-74.
+LIGHT_CARS = (118, 171), (333, 168), (114, 584), (101, 714), (171, 744), (107, 771), (118, 955)
+DARK_CARS = (86, 458), (219, 369), (238, 448), (235, 566), (240, 657), (248, 806), (258, 933)
+ROOF_WINDOWS = (297, 335), (290, 450), (300, 650), (312, 850), (318, 945)
 
 
 def grab(driver, scratch):
@@ -46,8 +54,15 @@ def without_napari_docks(driver, picture, panel_below=None):
     return picture.crop((left.x(), left.y(), picture.width, bottom))
 
 
+def take(driver, scratch, name, panel_below=None):
+    driver.settle()
+    driver.files.put_off_recovery()
+    save(without_napari_docks(driver, grab(driver, scratch), panel_below), name)
+
+
 def show_only(driver, *parts):
     for name, widget in driver.dock.study.parts.items():
+        driver.reveal(widget)
         if widget.isChecked() != (name in parts):
             driver.press(widget)
     driver.settle()
@@ -89,7 +104,7 @@ def film_training(driver, scratch):
 
 def cars(driver, scratch):
     driver.open_sample("cars")
-    save(without_napari_docks(driver, grab(driver, scratch)), "cars-marks.png")
+    take(driver, scratch, "cars-marks.png")
     driver.viewer.layers["paint"].visible = False
     film_training(driver, scratch)
     driver.viewer.layers["paint"].visible = True
@@ -98,26 +113,62 @@ def cars(driver, scratch):
 
     driver.dock.study.round.setValue(5)
     show_only(driver, "weights")
-    save(without_napari_docks(driver, grab(driver, scratch)), "cars-round.png")
-    driver.dock.study.round.setValue(len(driver.session.runs.current.final.rounds))
+    take(driver, scratch, "cars-round.png")
     show_only(driver, "confidence")
+    driver.press(driver.dock.study.tabs["round"])
+    inspector = driver.viewer.window.dock_widgets["Inspector (boostviz)"]
+    driver.session.go_to(driver.item, driver.frame.points.points[0])
+    wait_until(lambda: inspector.round.settled)
+    take(driver, scratch, "inspector-round.png", inspector)
+    driver.bench.hide_panels()
+    driver.dock.study.round.setValue(len(driver.session.runs.current.final.rounds))
 
     driver.key("PageUp")
     driver.settle()
     driver.viewer.scene.camera.zoom *= 2
     driver.press(driver.dock.correct.region)
-    driver.stroke((120, 420), (200, 600), (300, 860))
     driver.settle()
-    save(without_napari_docks(driver, grab(driver, scratch)), "cars-count.png")
+    driver.stroke((120, 420), (200, 600), (300, 860))
+    take(driver, scratch, "cars-count.png")
+
+    driver.press(driver.dock.check.start)
+    for _ in range(8):  # the model's dots are taken as they are
+        wait_until(lambda: driver.session.checking.square)
+        driver.settle()
+        driver.press(driver.dock.check.accept)
+    wait_until(lambda: driver.session.checking.square)
+    take(driver, scratch, "check-square.png")
+
+
+def classes(driver, scratch):
+    driver.open(sample_folder("cars") / "detect" / "street-74.png")
+    driver.session.classes.rename("object", "light")
+    driver.settle()
+    driver.session.classes.add("dark")
+    driver.press(driver.dock.annotate.clicking)
+    for key, places in (("1", LIGHT_CARS), ("2", DARK_CARS)):
+        driver.key(key)
+        for place in places:
+            driver.stroke(place)
+    driver.press(driver.dock.annotate.clicking)
+    driver.key("W")
+    driver.stroke(*ROOF_WINDOWS)
+    driver.key("T")
+    driver.settle()
+    driver.viewer.scene.camera.zoom *= 1.7
+    take(driver, scratch, "classes.png")
 
 
 def nuclei(driver, scratch):
     driver.open_sample("nuclei")
-    driver.files.put_off_recovery()
     driver.press(driver.dock.train.start)
     driver.settle()
     driver.key("PageUp")
     driver.settle()
+    driver.press(driver.dock.outlines.tools["split"])
+    take(driver, scratch, "nuclei-outlines.png")
+    driver.press(driver.dock.outlines.tools["split"])
+
     driver.press(driver.dock.outlines.measurements)
     driver.settle()
     panel = driver.viewer.window.dock_widgets["Measurements (boostviz)"]
@@ -125,38 +176,64 @@ def nuclei(driver, scratch):
     QTest.keyClicks(panel.low, "400\r")
     driver.settle()
     driver.stroke(driver.frame.points.points[2])
-    driver.settle()
-    save(without_napari_docks(driver, grab(driver, scratch), panel), "nuclei-measurements.png")
-    panel.parent().hide()
+    take(driver, scratch, "nuclei-measurements.png", panel)
+    driver.press(panel.clear)
+    driver.bench.hide_panels()
+
+    # Short names in the picture, which shows both folders.
+    with contextlib.chdir(scratch):
+        for image in sample_folder("nuclei").glob("*/*.png"):
+            if image.parent.name in ("images", "detect"):
+                Path("nuclei").mkdir(exist_ok=True)
+                shutil.copy(image, "nuclei")
+        batch = driver.dock.export.batch
+        batch.folder.line_edit.value, batch.out.line_edit.value = "nuclei", "counted"
+        driver.press(batch.start)
+        driver.settle()
+    take(
+        driver, scratch, "folder-counts.png", driver.viewer.window.dock_widgets["Folder (boostviz)"]
+    )
+
+
+def volume(driver, scratch):
+    driver.open_sample("embryo")
+    driver.train(rounds=100)
+    driver.reveal(driver.dock.outlines)
+    take(driver, scratch, "volume.png")
 
 
 def boundaries(driver, scratch):
     driver.open_sample("boundaries")
-    driver.files.put_off_recovery()
     driver.session.set_preset("fast")
     driver.train(rounds=60)
     driver.viewer.layers["annotators"].visible = False
     show_only(driver, "matches")
-    save(without_napari_docks(driver, grab(driver, scratch)), "boundaries-matches.png")
+    take(driver, scratch, "boundaries-matches.png")
+    show_only(driver, "boundaries")
+    driver.key("PageUp")
+    driver.settle()
+    driver.press(driver.dock.outlines.shown)
+    take(driver, scratch, "regions.png")
+
     driver.files.start_afresh()
     driver.open(sample_folder("boundaries") / "detect" / "coffee.jpg")
     driver.choose(driver.dock.images.open, "Ready-made boundary")
-    driver.settle()
-    driver.files.put_off_recovery()
-    show_only(driver, "boundaries")
     driver.reveal(driver.dock.train)
-    save(without_napari_docks(driver, grab(driver, scratch)), "boundaries-ready.png")
+    take(driver, scratch, "boundaries-ready.png")
+
+
+SCENES = {scene.__name__: scene for scene in (cars, nuclei, volume, classes, boundaries)}
 
 
 def main():
-    IMAGES.mkdir(exist_ok=True)
     with tempfile.TemporaryDirectory() as scratch:
         os.environ["BOOSTVIZ_AUTOSAVE"] = str(Path(scratch) / "autosave")
         driver = Driver(napari.Viewer())
-        driver.settle()
-        cars(driver, Path(scratch))
-        nuclei(driver, Path(scratch))
-        boundaries(driver, Path(scratch))
+        for name in sys.argv[1:] or SCENES:
+            driver.session.set_task("objects")
+            driver.files.start_afresh()
+            driver.settle()
+            SCENES[name](driver, Path(scratch))
         driver.viewer.close()
 
 

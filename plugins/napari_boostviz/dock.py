@@ -54,6 +54,7 @@ class Dock(QWidget):
         super().__init__()
         self.bench = bench = workbench_of(napari_viewer)
         session = bench.session
+        bench.docks.append(self)
         self.banner = Banner(bench)
         self.images = ImagesSection(bench)
         self.volume = VolumeRow(bench)
@@ -62,41 +63,30 @@ class Dock(QWidget):
         self.channels = ChannelsPanel(bench)
         self.train = TrainSection(session)
         self.check = CheckSection(session)
-        self.correct = CorrectSection(bench, partial(self._inspect, "review"))
+        self.correct = CorrectSection(bench, partial(self._inspect, "review", alone=True))
         self.outlines = OutlinesPanel(bench)
         self.export = ExportSection(bench)
         self.study = StudySection(session, self._inspect)
         self.steps = Steps(
             {
-                "mark": [
-                    self.annotate,
-                    self.channels,
-                ],
-                "train": [
-                    self.train,
-                ],
-                "check": [
-                    self.check,
-                    self.correct,
-                    self.outlines,
-                ],
-                "export": [
-                    self.export,
-                ],
-                "study": [
-                    self.study,
-                ],
+                "mark": [self.annotate, self.channels],
+                "train": [self.train],
+                "check": [self.check, self.correct, self.outlines],
+                "export": [self.export],
+                "study": [self.study],
             },
-            session.train,
+            session,
         )
+        self.footer = StatusLine(session)
         self.steps.turned.connect(self._follow_step)
         session.images.changed.connect(self._follow_images)
+        bench.tools.key_pressed.connect(self._show_marking)
+        self.export.batch.start.clicked.connect(self.footer.forget_problem)
         self._follow_step(self.steps.current)
-        self._follow_images()
-        self.footer = StatusLine(session)
-        parts = self.banner, self.images, self.volume, self.count, self.steps, self.footer
+        # What comes and goes is at the foot, so that the controls never move under the mouse.
+        parts = self.images, self.volume, self.count, self.steps, self.banner, self.footer
         layout = column(*parts, grow=self.steps)
-        layout.setContentsMargins(6, 4, 6, 0)
+        layout.setContentsMargins(6, 8, 6, 0)
         self.setLayout(layout)
         self.setSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Expanding)
         self.setMinimumWidth(_WIDTH)
@@ -111,17 +101,22 @@ class Dock(QWidget):
         urls = event.mimeData().urls()
         self.bench.files.open([Path(url.toLocalFile()) for url in urls if url.isLocalFile()])
 
-    def _inspect(self, tab: str) -> None:
+    def _inspect(self, tab: str, alone: bool = False) -> None:
         from napari_boostviz.inspector.dock import Inspector
 
         bench = self.bench
         inspector = bench.show_below("Inspector", lambda: Inspector(bench.session, bench.overlays))
         inspector.setCurrentWidget(getattr(inspector, tab))
+        inspector.tabBar().setVisible(not alone)
 
     def _follow_step(self, step: str) -> None:
         """A tool is put down with its page, or a click to look at an object would change it."""
         bench, tools = self.bench, self.bench.tools
         bench.size.set_wanted(step == "mark")
+        bench.results.show_confidence(step in ("train", "study"))
+        bench.session.said.emit("")
+        if step != "study":
+            bench.session.preview.show_usual()
         if step != "check" and bench.outline_tools.current:
             bench.outline_tools.pick(None)
         pages = {
@@ -134,7 +129,13 @@ class Dock(QWidget):
             tools.pick(None)
 
     def _follow_images(self) -> None:
-        self.steps.next.setEnabled(bool(self.bench.session.images.items))
+        """Other images are a fresh start."""
+        if not self.bench.session.images.items:
+            self.steps.go_to("mark")
+            self.bench.hide_panels()
+
+    def _show_marking(self) -> None:
+        self.steps.go_to("mark")
 
     def sizeHint(self) -> QSize:
         return QSize(_WIDTH, 600)

@@ -18,6 +18,7 @@ from napari_boostviz.layers.check import CheckLayers
 from napari_boostviz.layers.keys import Keys
 from napari_boostviz.layers.legend_strip import Legend
 from napari_boostviz.layers.marks import MarkLayers
+from napari_boostviz.layers.mouse_path import MousePath
 from napari_boostviz.layers.outline_tools import OutlineTools
 from napari_boostviz.layers.outlines import OutlineLayer
 from napari_boostviz.layers.overlays import Overlays
@@ -74,6 +75,10 @@ class Workbench(QObject):
         self.session = session = Session(self.relay.post)
         self.files = Files(session)
         self.batch = Batch(session)
+        # napari lets go of a widget that the user closes. Qt would then delete its parts while they
+        # still follow the session, and every later change would fail on them.
+        self.docks: list[QWidget] = []
+        self._panels: dict[str, QWidget] = {}
         # In this order, as each lays its layers on those of the one before.
         self.overlays = overlays = Overlays(viewer, self.relay.post)
         self.adoption = Adoption(session, self.files, overlays)
@@ -91,6 +96,7 @@ class Workbench(QObject):
         self.tools = Tools(session, overlays, self.marks, self.size, self.keys)
         self.check = CheckLayers(session, overlays, self.base, self.tools)
         canvas = self.window.findChild(QOpenGLWidget)
+        self.mouse_path = MousePath(canvas, overlays)
         self.legend = Legend(canvas, overlays)
         self.region_badges = RegionBadges(self.legend, session, overlays, self.regions)
         viewer.layers.events.removing.connect(self._enter_canvas_context)
@@ -100,19 +106,28 @@ class Workbench(QObject):
         self.window.destroyed.connect(self.close)
         atexit.register(self.close)
 
+    @property
+    def dock_in_sight(self) -> bool:
+        return any(dock.isVisible() for dock in self.docks)
+
     def show_below(self, title: str, make: Callable[[], QWidget]) -> Any:
         """Show a wide panel under the canvas, and return it. It is made on first use."""
         name, window = f"{title} (boostviz)", self.viewer.window
+        panel = self._panels[name] = self._panels[name] if name in self._panels else make()
         if name not in window.dock_widgets:
             # The side docks keep their full height, or the window would outgrow a laptop's screen.
             corner, area = Qt.Corner, Qt.DockWidgetArea
             self.window.setCorner(corner.BottomRightCorner, area.RightDockWidgetArea)
             self.window.setCorner(corner.BottomLeftCorner, area.LeftDockWidgetArea)
-            window.add_dock_widget(make(), name=name, area="bottom", tabify=True)
-        panel = window.dock_widgets[name]
+            window.add_dock_widget(panel, name=name, area="bottom", tabify=True)
         panel.parent().show()
         panel.parent().raise_()
         return panel
+
+    def hide_panels(self) -> None:
+        for panel in self._panels.values():
+            if panel.parent():
+                panel.parent().hide()
 
     def eventFilter(self, _window: Any, event: Any) -> bool:
         if event.type() == QEvent.Type.Close:
@@ -127,7 +142,9 @@ class Workbench(QObject):
             canvas.makeCurrent()
 
     def _notify(self, problem: str) -> None:
-        # napari shows one short line, which a folder's path would fill. The dock has it in full.
+        if self.dock_in_sight:  # it shows the problem in full
+            return
+        # napari shows one short line, which a folder's path would fill.
         subject, colon, rest = problem.partition(": ")
         show_error(Path(subject).name + colon + rest if Path(subject).is_absolute() else problem)
 

@@ -8,7 +8,7 @@ os.environ["NAPARI_CONFIG"] = ""  # neither read nor overwrite the developer's o
 napari = pytest.importorskip("napari")
 
 from napari_boostviz.state.session import Session  # noqa: E402
-from napari_boostviz.workbench import Relay  # noqa: E402
+from napari_boostviz.workbench import Relay, Workbench  # noqa: E402
 from tests.plugin.driver import Driver  # noqa: E402
 from tests.plugin.scenes import spots  # noqa: E402
 
@@ -86,6 +86,7 @@ def bench(shared_window, qtbot, tmp_path, monkeypatch):
     monkeypatch.setenv("BOOSTVIZ_AUTOSAVE", str(tmp_path / "autosave"))
     driver.problems = []
     monkeypatch.setattr("napari_boostviz.workbench.show_error", driver.problems.append)
+    monkeypatch.setattr(Workbench, "dock_in_sight", False)  # so every problem is a notification
     shown = set(session.preview.shown)
     yield driver
     driver.window.grab()

@@ -124,15 +124,17 @@ class Driver:
         self.settle()
 
     def stroke(self, *points):
-        """Press, drag and release over (row, column) points of the image. One point is a click."""
+        """Press, drag and release over (row, column) points of the image. One point is a click.
+
+        The events come all at once, as they do after the window has been busy.
+        """
         self.canvas.setFocus()  # as a click from the window system does
         self._send(QEvent.Type.MouseMove, points[0], NO_BUTTON, NO_BUTTON)
         self._send(QEvent.Type.MouseButtonPress, points[0], LEFT, LEFT)
         for point in points[1:]:
-            QTest.qWait(12)  # vispy drops moves that come faster
             self._send(QEvent.Type.MouseMove, point, NO_BUTTON, LEFT)
-        QTest.qWait(12)
         self._send(QEvent.Type.MouseButtonRelease, points[-1], LEFT, NO_BUTTON)
+        QTest.qWait(12)  # napari hands on the last move late
         wait_until(lambda: not self.bench.relay.pending)
 
     def screenshot(self, path):

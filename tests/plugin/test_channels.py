@@ -1,9 +1,10 @@
 import numpy as np
 import pytest
 import tifffile
+from scipy.ndimage import gaussian_filter
 
 from napari_boostviz.widgets.size_box import SizeBox
-from tests.plugin.scenes import spots
+from tests.plugin.scenes import SIZE, spots
 
 
 def test_channels_keep_their_look_and_lengths_are_in_micrometres(bench, tmp_path):
@@ -37,3 +38,22 @@ def test_channels_keep_their_look_and_lengths_are_in_micrometres(bench, tmp_path
     size.setValue(7)
     assert (size.text(), typed, panel.pixel_size.text()) == ("7.0 µm", [14], "0.5 µm/pixel")
     bench.press(panel.opener)
+
+
+def test_a_file_of_channels_that_napari_read_is_shown_and_sized_by_channel(bench, tmp_path):
+    small, centres = spots()
+    halos = 40 * gaussian_filter(np.float32(small), 6)
+    about = {"axes": "CYX", "Channel": {"Name": ["DAPI", "GFP"]}}
+    tifffile.imwrite(tmp_path / "a.ome.tif", np.uint16([small, halos]), metadata=about)
+    bench.viewer.open(tmp_path / "a.ome.tif")  # as a drop on the canvas does
+    bench.settle()
+    assert len(bench.session.images.items) == 1 and bench.viewer.dims.ndim == 2
+    assert [layer.name for layer in bench.viewer.layers[:2]] == ["DAPI", "GFP"]
+
+    bench.session.images.annotate(bench.item, objects=bench.item.objects.changed(points=centres))
+    sizes = []
+    for name in ("DAPI", "GFP"):
+        bench.session.change_settings(channels=(name,))
+        bench.settle()
+        sizes.append(bench.session.size)
+    assert sizes[0] == pytest.approx(SIZE, abs=3) and sizes[1] > 1.3 * sizes[0]

@@ -77,7 +77,7 @@ def test_squares_are_corrected_saved_learned_from_and_exported(bench, tmp_path):
     assert estimate.low < sum(map(len, CENTRES.values())) < estimate.high
     total = bench.dock.count.total.text()
     assert total.startswith(f"{estimate.total:.0f} ") and f"–{estimate.high:.0f})" in total
-    assert f"found {estimate.recall:.0%}" in section.advice.text()
+    assert f"finds {estimate.recall:.0%}" in section.advice.text()
     bench.key("Escape")
     bench.settle()
     assert POINTS not in layers and layers["detections"].visible and not section.start.isChecked()

@@ -141,10 +141,10 @@ def test_each_class_is_counted_corrected_and_stepped_through(bench, tmp_path):
     assert list(dock.check.by_class.figures) == model.class_names and counts()[1] == 1
     bench.undo()
 
-    review = Visitor(bench).open("review")
-    review.only.setCurrentIndex(review.only.findData("ring"))
-    review.only.activated.emit(0)
-    assert review.findings[review.gallery.currentRow()].class_name == "ring"
+    tab = Visitor(bench).open("review")
+    tab.only.setCurrentIndex(tab.only.findData("ring"))
+    tab.only.activated.emit(0)
+    assert tab.review.findings[tab.gallery.currentRow()].class_name == "ring"
     discs = counts()[0]
     bench.type("1")
     assert counts()[0] == discs + 1

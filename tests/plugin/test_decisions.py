@@ -117,30 +117,29 @@ def test_a_file_that_the_dialog_did_not_ask_about_is_kept(bench, folder, tmp_pat
 
 def test_a_verdict_holds_at_any_threshold_and_after_training(bench):
     model = bench.train(rounds=10)
-    review = Visitor(bench).open("review")
+    tab = Visitor(bench).open("review")
     index, card = next(
         (index, finding)
-        for index, finding in enumerate(review.findings)
+        for index, finding in enumerate(tab.review.findings)
         if finding.kind != "miss" and finding.confidence >= model.threshold
     )
-    review.gallery.setCurrentRow(index)
-    review.go()
-    bench.settle()
+    tab.gallery.setCurrentRow(index)
 
     def counted():
+        bench.session.go_to(bench.session.images.item_of(card.image))
         bench.settle()
         return np.sum(
             np.linalg.norm(bench.frame.points.points - card.point, axis=1) < model.size / 3
         )
 
-    review.accept()
+    tab.accept()
     for threshold in (100, 1):
         bench.dock.train.threshold.slider.setValue(threshold)
         assert counted() == 1
     bench.train(rounds=10)
     assert counted() == 1
-    review.gallery.setCurrentRow(index)
-    review.reject()
+    tab.gallery.setCurrentRow(index)
+    tab.reject()
     assert counted() == 0
 
 

@@ -30,6 +30,7 @@ def test_a_folders_counts_put_bad_files_first_and_open_their_images(bench, folde
     table = panel.table
     assert cells(table, "image") == ["▲ torn", "spots 0", "spots 1", "spots 2"]
     assert cells(table, "count") == ["", "12", "12", "12"]
+    assert folder.name not in cells(table, "to look at")[0] != ""
 
     QTest.mouseClick(table.viewport(), LEFT, pos=QPoint(9, table.rowViewportPosition(2) + 5))
     bench.settle()

@@ -35,6 +35,10 @@ def label_at(bench, place):
 
 def use(bench, tool, *path):
     button = bench.dock.outlines.tools[tool]
+    if not bench.dock.outlines.shown.isChecked():
+        assert not button.isVisible()
+        bench.press(bench.dock.outlines.shown)
+        bench.settle()
     if not button.isChecked():
         bench.press(button)
         bench.settle()

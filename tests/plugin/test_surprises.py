@@ -3,10 +3,12 @@
 import numpy as np
 import pytest
 from PIL import Image
+from qtpy.QtCore import QCoreApplication, QEvent, QPoint
 from qtpy.QtTest import QTest
 from qtpy.QtWidgets import QAbstractSlider
 
 from boostviz.data.project_folder import load_project
+from napari_boostviz.widgets.importing import ReadingDialog
 from tests.plugin.driver import LEFT, wait_until
 from tests.plugin.scenes import spots, train_on_spots
 from tests.quick_models import discs, quick_model, write_scene
@@ -150,3 +152,73 @@ def test_a_stand_in_size_trains_and_work_put_off_stays_away(bench, tmp_path):
     assert banner.text.text() == "Opening…" and not banner.buttons[0].isVisible()
     bench.settle()
     assert banner.isHidden() and len(bench.item.objects.points) == 1
+
+
+def test_a_drag_whose_events_come_all_at_once_is_kept_whole(bench, counted):
+    corners = [(20, 20), (20, 60), (50, 60), (50, 20)]
+    bench.key("W")
+    bench.stroke(*corners)
+    paint = bench.item.objects.mask
+    assert [paint[place] for place in ((20, 40), (35, 60), (50, 40), (35, 40))] == [2, 2, 2, 0]
+    bench.press(bench.dock.correct.region)
+    bench.settle()
+    bench.stroke((10, 10), (40, 40), (100, 130))
+    (region,) = bench.item.marks.polygons
+    np.testing.assert_allclose([region.min(0), region.max(0)], [(10, 10), (100, 130)], atol=1)
+
+
+def test_closed_panels_harm_nothing_and_open_again(bench, counted):
+    window = bench.viewer.window
+    for opener, name in (
+        (bench.dock.correct.review, "Inspector (boostviz)"),
+        (bench.dock.outlines.measurements, "Measurements (boostviz)"),
+    ):
+        bench.press(opener)
+        window.dock_widgets[name].parent().destroyOnClose()  # as its × does
+        QCoreApplication.sendPostedEvents(None, QEvent.Type.DeferredDelete)
+        bench.key("PageDown")
+        bench.settle()
+        bench.press(opener)
+        assert window.dock_widgets[name].isVisible()
+    bench.choose(bench.dock.images.open, "Close everything")
+    assert bench.dock.steps.current == "mark" and not window.dock_widgets[name].isVisible()
+
+
+def test_the_dock_shows_the_next_step_and_keeps_study_to_its_page(bench, tmp_path):
+    dock, layers = bench.dock, bench.viewer.layers
+    bench.open(write_scene(tmp_path / "a.png", 4, (120, 150)))
+    bench.reveal(dock.train)
+    assert not dock.steps.next.isEnabled() and dock.train.start.property("role") == "main"
+    bench.session.runs.add("model", model := quick_model("objects"))
+    bench.settle()
+    assert dock.steps.next.property("role") == "main" != dock.train.start.property("role")
+
+    place = dock.images.open.mapTo(dock, QPoint())
+    bench.press(dock.study.parts["weak hypothesis"])
+    bench.key("Left")
+    bench.settle()
+    assert layers["confidence"].visible and "votes for" in bench.legend
+    bench.press(dock.correct.select)
+    bench.settle()
+    assert bench.legend == "found" and "Delete key" in dock.footer.status.full_text
+    assert f"round {len(model.rounds) - 1}" in dock.banner.text.text()
+    assert dock.images.open.mapTo(dock, QPoint()) == place
+    bench.press(dock.banner.buttons[0])
+    assert bench.session.runs.round == len(model.rounds) and dock.banner.isHidden()
+    bench.key("W")
+    assert dock.steps.current == "mark" and "Delete key" not in dock.footer.status.full_text
+
+
+def test_imported_marks_come_and_go_with_their_classes(bench, tmp_path, answer):
+    bench.open(write_scene(tmp_path / "a.png", 4, (120, 150)))
+    answer(table := tmp_path / "marks.csv")
+    for count, listed in ((21, 0), (3, 3)):
+        table.write_text("x,y,class\n" + "".join(f"{5 * k},9,kind {k}\n" for k in range(count)))
+        bench.choose(bench.dock.images.open, "Annotations")
+        bench.settle()
+        bench.dock.findChildren(ReadingDialog)[-1].accept()
+        bench.settle()
+        assert len(bench.session.classes.named) == len(bench.item.objects.points) == listed
+    assert "limit of 20" in bench.problems.pop()
+    bench.undo()
+    assert not bench.session.classes.named and not len(bench.item.objects.points)

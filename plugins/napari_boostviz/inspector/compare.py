@@ -4,7 +4,7 @@ from functools import partial
 from typing import NamedTuple
 
 import numpy as np
-from qtpy.QtWidgets import QComboBox, QSizePolicy
+from qtpy.QtWidgets import QComboBox, QHeaderView, QSizePolicy
 
 from boostviz.data.image import Image
 from boostviz.inspection.colours import RUN_COLOURS
@@ -55,6 +55,8 @@ class CompareTab(Tab):
         self.counts = [caption(), caption()]
         self.table = PlainTable("", "A", "B")
         self.table.setToolTip("Runs with different marks are also scored on different ones.")
+        for side in (1, 2):
+            self.table.horizontalHeader().setSectionResizeMode(side, QHeaderView.ResizeMode.Stretch)
         views = row()
         views.addWidget(self.table, 5)
         for picture, count, colour in zip(self.pictures, self.counts, RUN_COLOURS, strict=True):

@@ -35,7 +35,7 @@ class Inspector(QTabWidget):
             self.setTabToolTip(self.addTab(tab, tab.title), tab.tip)
 
     def sizeHint(self) -> QSize:
-        return QSize(640, 250)
+        return QSize(640, 270)
 
     def minimumSizeHint(self) -> QSize:
         return QSize(560, 250)

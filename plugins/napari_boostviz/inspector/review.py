@@ -1,16 +1,14 @@
 """Galleries of places to accept or reject by keyboard: the review, and likely mistakes."""
 
-from collections.abc import Generator, Sequence
+from collections.abc import Sequence
 from functools import partial
-from typing import Any, ClassVar, NamedTuple
+from typing import Any, ClassVar
 
-import numpy as np
 from qtpy.QtCore import QEvent, QSize, Qt
 from qtpy.QtGui import QKeySequence
 from qtpy.QtWidgets import QListWidget, QListWidgetItem
 
-from boostviz.inspection.decisions import Decision, decide, is_counted
-from boostviz.inspection.findings import Finding, Scan
+from boostviz.inspection.findings import Finding
 from boostviz.inspection.review import scan_for_review
 from boostviz.inspection.suspects import disagreement, scan_for_mistakes
 from boostviz.learning.model import Model
@@ -21,32 +19,17 @@ from napari_boostviz.layers.drawings import show_symbols
 from napari_boostviz.layers.legend import Swatch
 from napari_boostviz.layers.overlays import Overlays
 from napari_boostviz.layers.tools import CLASS_KEYS
-from napari_boostviz.state.history import Change
 from napari_boostviz.state.images import Item
+from napari_boostviz.state.review import PICTURE_SIDE, Review, Search
 from napari_boostviz.state.session import Session, examples_of
 from napari_boostviz.widgets.common import Slot, button, choice, column, row, shortened
 from napari_boostviz.widgets.pictures import icon
 
 PLACE = "reviewed place"
 
-_SIDE, _LONGEST_NAME = 100, 16
-
-Search = Generator[Scan, None, list[Finding]]
-
-
-class _Verdict(NamedTuple):
-    accepted: bool
-    class_name: str
-
-
-# For each verdict given, its place in the list and the verdict that it replaced.
-_History = list[tuple[int, _Verdict | None]]
-
-
-class _Found(NamedTuple):
-    model: Model
-    findings: list[Finding]
-    pictures: list[np.ndarray]
+_LONGEST_NAME = 16
+_QUESTION = "Is this what you are looking for? Accept or reject each place."
+_KINDS = {"uncertain": "model is unsure", "miss": "mark not found", "false alarm": "false alarm?"}
 
 
 class _KeyedList(QListWidget):
@@ -69,7 +52,7 @@ class _KeyedList(QListWidget):
 
 
 class _FindingsTab(Tab):
-    """Searches once. The list then stays put, though each verdict may retrain the model."""
+    """A card for each place. Once the user has gone to one, the image follows the cards."""
 
     layers = (PLACE,)
     legends = {PLACE: (Swatch("ring", style.REGION, PLACE),)}
@@ -78,43 +61,37 @@ class _FindingsTab(Tab):
 
     def __init__(self, session: Session, overlays: Overlays, pointer: Pointer) -> None:
         super().__init__(session, overlays, pointer)
-        self.findings: list[Finding] = []
-        self._classes: list[str] = []  # as they were called at the search
+        self.review = review = Review(session, self.lane, self.scan)
         self._visited: Finding | None = None
-        self._searched: Model | None = None
-        self._searching: tuple[Model, list[Finding]] | None = None  # and what it has so far
-        self._verdicts: dict[int, tuple[_Verdict, Decision]] = {}
-        self._history: _History = []
+        key, skip = Qt.Key, partial(self._move, 1)
         actions: list[tuple[str, str, tuple[Qt.Key, ...], Slot]] = [
-            (
-                "Go to (G)",
-                "Show the place on its image.",
-                (Qt.Key.Key_G, Qt.Key.Key_Return),
-                self.go,
-            ),
-            ("Accept (A)", "It is what you look for: mark it.", (Qt.Key.Key_A,), self.accept),
-            ("Reject (R)", "It is not: mark it as a confuser.", (Qt.Key.Key_R,), self.reject),
-            ("Skip (S)", "Leave it as it is.", (Qt.Key.Key_S, Qt.Key.Key_Right), self.skip),
-            ("Undo (U)", "Take back the last verdict.", (Qt.Key.Key_U,), self.undo),
+            ("Accept (A)", "It is what you look for: mark it.", (key.Key_A,), self.accept),
+            ("Reject (R)", "It is not: mark it as a confuser.", (key.Key_R,), self.reject),
+            ("Skip (S)", "Leave it as it is.", (key.Key_S, key.Key_Right), skip),
+            ("Go to (G)", "Show the place on its image.", (key.Key_G, key.Key_Return), self.go),
+            ("Undo (U)", "Take back the last verdict.", (key.Key_U,), review.undo),
         ]
-        keys = {key: slot for _, _, own, slot in actions for key in own}
+        keys = {one: slot for _, _, own, slot in actions for one in own}
         for index, digit in enumerate(CLASS_KEYS):
-            keys[getattr(Qt.Key, f"Key_{digit}")] = partial(self.accept_as, index)
-        self.gallery = _KeyedList({**keys, Qt.Key.Key_Left: lambda: self._move(-1)})
+            keys[getattr(key, f"Key_{digit}")] = partial(self._accept_as, index)
+        self.gallery = _KeyedList({**keys, key.Key_Left: partial(self._move, -1)})
         self.only = choice(
             {},
             "The class whose places are listed. The keys 1 to 9 accept a place as another class.",
             lambda _: self._filter(),
         )
-        gallery(self.gallery, _SIDE, QSize(_SIDE + 34, _SIDE + 58))
+        gallery(self.gallery, PICTURE_SIDE, QSize(PICTURE_SIDE + 34, PICTURE_SIDE + 58))
         self.gallery.itemClicked.connect(lambda _: self.go())
         self.buttons = [button(text, tip, slot) for text, tip, _, slot in actions]
         for each in self.buttons:
             each.clicked.connect(lambda: self.gallery.setFocus())
         self.status = caption()
-        self.search = button("Search again", "Make the list anew, with this model.", self._press)
-        controls = row(*self.buttons, self.only, self.status, self.search, grow=self.status)
-        self.lay_out(column(self.gallery, controls))
+        self.search = button("Search again", "Make the list anew, with this model.", self._search)
+        controls = row(*self.buttons, self.only, None, self.search)
+        self.lay_out(column(self.status, self.gallery, controls))
+        review.listed.connect(self._fill)
+        review.progressed.connect(self._report)
+        review.judged.connect(self._show_verdict)
         self.follow(session.runs.state_changed, session.images.current_changed)
         self.follow(session.runs.tuned, session.classes.edited, session.images.annotated)
 
@@ -126,70 +103,50 @@ class _FindingsTab(Tab):
         raise NotImplementedError
 
     def refresh(self, model: Model) -> None:
-        images = {finding.image for finding in self.findings}
-        gone = not all(map(self.session.images.item_of, images))
-        other_task = self._searched is not None and self._searched.task != model.task
-        # A verdict would bring back a class that has been renamed, merged or deleted since.
-        renamed = self._searched is not None and self._classes != self.session.classes.all.names
-        if gone or other_task or renamed or (not self.findings and self._is_outdated):
-            self._fill(None)
-        if self._searched is None and self._searching is None:
+        self.review.drop_if_stale(model)
+        if self.review.model is None and self.review.searching is None:
             if self.session.runs.state in ("training", "tuning"):
                 self.say(f"{self.tip}\n\nThe search starts when training pauses or ends.")
                 return
-            self._start(model)
+            self.review.search(model)
         self._relabel()
         self._ring()
 
     def say(self, notice: str) -> None:
-        self._searching = None
+        self.review.searching = None
         super().say(notice)
 
     def await_first_round(self) -> None:
-        if not self.findings:
+        if not self.review.findings:
             super().await_first_round()
 
     def hideEvent(self, event: Any) -> None:
-        self._searching = None
+        self.review.searching = self._visited = None
         super().hideEvent(event)
 
     def go(self) -> None:
-        if current := self._current():
-            item, finding = current
-            self.session.go_to(item, finding.point.tolist())
-            self._visited = finding
+        index = self.gallery.currentRow()
+        if item := self.review.item_of(index):
+            self._visited = self.review.findings[index]
+            self.session.go_to(item, self._visited.point.tolist())
             self._ring()
             self.gallery.setFocus()
 
     def accept(self) -> None:
         self._judge(True)
 
-    def accept_as(self, class_index: int) -> None:
+    def reject(self) -> None:
+        self._judge(False)
+
+    def _accept_as(self, class_index: int) -> None:
         classes = self.session.classes
         if classes.several and class_index < len(classes.all):
             self._judge(True, classes.all.names[class_index])
 
-    def reject(self) -> None:
-        self._judge(False)
-
-    def skip(self) -> None:
-        self._move(1)
-
-    def undo(self) -> None:
-        if self._history:
-            index, earlier = self._history[-1]
-            self.gallery.setCurrentRow(index)
-            self._set_verdict(earlier, self._history[:-1])
-
-    @property
-    def _is_outdated(self) -> bool:
-        model = self.session.runs.model
-        return bool(model and self._searched and model.scorer is not self._searched.scorer)
-
-    def _current(self) -> tuple[Item, Finding] | None:
-        index = self.gallery.currentRow()
-        item = self.session.images.item_of(self.findings[index].image) if index >= 0 else None
-        return (item, self.findings[index]) if item else None
+    def _judge(self, accepted: bool, class_name: str = "") -> None:
+        if (index := self.gallery.currentRow()) >= 0:
+            self.review.judge(index, accepted, class_name)
+            self._move(1)
 
     def _ring(self) -> None:
         """Ring the place last gone to, once its image is on screen."""
@@ -201,58 +158,26 @@ class _FindingsTab(Tab):
 
     def _move(self, steps: int) -> None:
         """To the next or the previous card that is listed."""
-        rows = range(
-            self.gallery.currentRow() + steps, len(self.findings) if steps > 0 else -1, steps
-        )
-        listed = (index for index in rows if not self.gallery.isRowHidden(index))
-        self.gallery.setCurrentRow(next(listed, self.gallery.currentRow()))
+        start, end = self.gallery.currentRow(), self.gallery.count() if steps > 0 else -1
+        listed = (k for k in range(start + steps, end, steps) if not self.gallery.isRowHidden(k))
+        self._select(next(listed, start))
+
+    def _select(self, index: int) -> None:
+        self.gallery.setCurrentRow(index)
+        if self._visited:
+            self.go()
 
     def _filter(self) -> None:
         wanted = self.only.currentData()
-        for index, finding in enumerate(self.findings):
+        for index, finding in enumerate(self.review.findings):
             self.gallery.setRowHidden(index, wanted not in (None, finding.class_name))
         self.gallery.setCurrentRow(-1)
         self._move(1)
         self.gallery.setFocus()
 
-    def _judge(self, accept: bool, class_name: str = "") -> None:
-        if self._current():
-            index = self.gallery.currentRow()
-            own, classes = self.findings[index].class_name, self.session.classes
-            verdict = _Verdict(accept, class_name or (own if own in classes.all else ""))
-            earlier = self._verdicts.get(index)
-            self._set_verdict(verdict, [*self._history, (index, earlier and earlier[0])])
-            self._move(1)
-
-    def _set_verdict(self, verdict: _Verdict | None, history: _History) -> None:
-        index, current = self.gallery.currentRow(), self._current()
-        if current is None or self._searched is None:
-            return
-        item, finding = current
-        marks, verdicts = item.marks, dict(self._verdicts)
-        if earlier := verdicts.pop(index, None):
-            marks = earlier[1].undo(marks)
-        if verdict is not None:
-            verdicts[index] = verdict, decide(self._searched, marks, finding, *verdict)
-            marks = verdicts[index][1].apply(marks)
-        undo = partial(self._restore, self.findings, index, self._verdicts, self._history)
-        redo = partial(self._restore, self.findings, index, verdicts, history)
-        with self.session.history.one_step():
-            self.session.images.annotate(item, **vars(marks))
-            self.session.history.push(Change(undo, redo))
-        redo()
-
-    def _restore(
-        self,
-        findings: list[Finding],
-        index: int,
-        verdicts: dict[int, tuple[_Verdict, Decision]],
-        history: _History,
-    ) -> None:
-        if findings is self.findings:  # and not a list that has been searched anew since
-            self._verdicts, self._history = verdicts, history
-            self.gallery.setCurrentRow(index)
-            self._relabel()
+    def _show_verdict(self, index: int) -> None:
+        self._select(index)
+        self._relabel()
 
     def _relabel(self) -> None:
         for index in range(self.gallery.count()):
@@ -260,90 +185,55 @@ class _FindingsTab(Tab):
         self._report()
 
     def _label(self, index: int) -> str:
-        finding, verdict = self.findings[index], self._verdicts.get(index, (None,))[0]
-        item, searched = self.session.images.item_of(finding.image), self._searched
-        lines = [self.describe(finding)]
-        if item and searched and searched.task == "objects":
-            now = self.session.runs.model or searched
-            thresholds = (_threshold_for(finding, model) for model in (searched, now))
-            counted = is_counted(finding, item.corrections, *thresholds)
+        finding, lines = self.review.findings[index], []
+        if (counted := self.review.is_counted(index)) is not None:
             lines.append("● counted now" if counted else "○ not counted")
         said = finding.class_name or finding.image.name
-        if verdict:
+        if verdict := self.review.verdicts.get(index, (None,))[0]:
             said = f"✓ {verdict.class_name or 'accepted'}" if verdict.accepted else "✗ rejected"
         elif finding.taken_for:
             said = f"seen as {finding.taken_for}"
-        return "\n".join([*lines, shortened(said, _LONGEST_NAME)])
+        return "\n".join([self.describe(finding), *lines, shortened(said, _LONGEST_NAME)])
 
-    def _press(self) -> None:
-        if self._searching:
-            self._stop()
-        elif self.session.runs.model:
-            self._start(self.session.runs.model)
+    def _search(self) -> None:
+        if self.review.searching:
+            self.review.stop()
+        elif model := self.session.runs.model:
+            self.review.search(model)
 
-    def _stop(self) -> None:
-        """End the search, and show what it has found so far."""
-        if self._searching:
-            model, findings = self._searching
-            self.session.worker.run(
-                self.lane,
-                lambda: _illustrate(model, findings),
-                self._fill,
-                on_error=lambda _: self._fill(_Found(model, [], [])),
-            )
-
-    def _start(self, model: Model) -> None:
-        current = self.session.images.current
-        items = sorted(self.session.images.items, key=lambda item: item is not current)
-
-        def work() -> Generator[Scan, None, _Found]:
-            present = [item for item in items if not item.missing]
-            return _illustrate(model, (yield from self.scan(model, present)))
-
-        def report(scan: Scan) -> None:
-            self._searching = model, scan.findings
-            self.status.setText(f" Searching: {scan.fraction:.0%}")
-
-        self._searching, self._classes = (model, []), self.session.classes.all.names
-        self.session.worker.run(
-            self.lane, work, self._fill, on_yield=report, on_error=lambda _: self._stop()
-        )
-        self._report()
-
-    def _fill(self, found: _Found | None) -> None:
-        self._searching, self._verdicts, self._history = None, {}, []
-        self._searched, self.findings = (found.model, found.findings) if found else (None, [])
+    def _fill(self) -> None:
+        findings, self._visited = self.review.findings, None
+        self.overlays.remove(PLACE)
         self.gallery.clear()
-        for index, picture in enumerate(found.pictures if found else []):
-            item, (y, x) = (
-                QListWidgetItem(icon(picture), self._label(index)),
-                self.findings[index].point,
-            )
-            item.setToolTip(literal(f"{self.findings[index].image.name} at x {x:.0f}, y {y:.0f}"))
-            self.gallery.addItem(item)
+        for finding, picture in zip(findings, self.review.pictures, strict=True):
+            card, (y, x) = QListWidgetItem(icon(picture), ""), finding.point
+            place = f"{finding.image.name} at x {x:.0f}, y {y:.0f}"
+            card.setToolTip(literal(f"{place}: confidence {finding.confidence:.2f}"))
+            self.gallery.addItem(card)
         self.gallery.setCurrentRow(0)
         self.only.clear()
         self.only.addItem("all", None)
-        for name in sorted({finding.class_name for finding in self.findings} - {""}):
+        for name in sorted({finding.class_name for finding in findings} - {""}):
             self.only.addItem(shortened(name, _LONGEST_NAME // 2), name)
-        if self.findings:
+        if findings:
             self.gallery.setFocus()
-        self._report()
+        self._relabel()
 
     def _report(self) -> None:
-        self.search.setText("Stop" if self._searching else "Search again")
+        review = self.review
+        self.search.setText("Stop" if review.searching else "Search again")
         for each in self.buttons:
-            each.setEnabled(bool(self.findings))
+            each.setEnabled(bool(review.findings))
         self.only.setVisible(self.only.count() > 1)
-        self.buttons[-1].setEnabled(bool(self._history))
-        if self._searching:
-            text = "Searching"
-        elif not self.findings:
+        self.buttons[-1].setEnabled(review.can_undo)
+        if review.searching:
+            text = f"Searching: {review.searching[1].fraction:.0%}"
+        elif not review.findings:
             text = self.nothing
         else:
-            text = f"{len(self._verdicts)} of {len(self.findings)} judged"
-            text += "; from an earlier run" if self._is_outdated else ""
-        self.status.setText(f" {text}")
+            done = f"{len(review.verdicts)} of {len(review.findings)} done"
+            text = f"{_QUESTION} {done}{', from an earlier run' * review.is_outdated}."
+        self.status.setText(text)
 
 
 class ReviewTab(_FindingsTab):
@@ -359,7 +249,7 @@ class ReviewTab(_FindingsTab):
         return scan_for_review(model, images, len(items))
 
     def describe(self, finding: Finding) -> str:
-        return f"{finding.kind} {finding.confidence:.2f}"
+        return _KINDS[finding.kind]
 
 
 class MistakesTab(_FindingsTab):
@@ -375,14 +265,3 @@ class MistakesTab(_FindingsTab):
     def describe(self, finding: Finding) -> str:
         question = "wrong mark?" if finding.kind == "miss" else "left out?"
         return f"{question} {disagreement(finding):.0%}"
-
-
-def _threshold_for(finding: Finding, model: Any) -> float:
-    return float(model.thresholds.get(finding.taken_for or finding.class_name, model.threshold))
-
-
-def _illustrate(model: Model, findings: list[Finding]) -> _Found:
-    # Image by image, so that each file is decoded once.
-    in_turn = sorted(findings, key=lambda finding: id(finding.image))
-    pictures = {finding: finding.picture(_SIDE) for finding in in_turn}
-    return _Found(model, findings, [pictures[finding] for finding in findings])

@@ -71,6 +71,7 @@ class Tab(QWidget):
             "QWidget { font-size: 12px; } QHeaderView::section { padding: 1px 3px; }"
         )
         self.lane = f"inspector: {self.title.lower()}"
+        self._has_answered = False
         self.notice = label(wrap=True)
         self.notice.setAlignment(Qt.AlignmentFlag.AlignCenter)
         self._pages = QStackedLayout(self)
@@ -126,11 +127,17 @@ class Tab(QWidget):
 
         def show_if_current(result: Any) -> None:
             if item is self.session.images.current:
+                self._has_answered = True
+                self._pages.setCurrentIndex(1)
                 show(result)
 
         if item is None:
             self.say("Open an image to see this.")
-        elif self.session.worker.busy(self.lane):
+            return
+        if self.takes_clicks and not self._has_answered:
+            self.notice.setText(f"{self.tip}\n\nWorking it out…")
+            self._pages.setCurrentIndex(0)
+        if self.session.worker.busy(self.lane):
             # Asking again would cancel the answer under way, and a slow one would never come.
             self._timer.start(_RETRY_MS)
         else:

@@ -15,6 +15,7 @@ from boostviz.data.image.volume import form_volumes
 from boostviz.data.image_files import load_planes
 from boostviz.data.project import Entry
 from boostviz.errors import BoostvizError
+from boostviz.inspection.channel_views import channel_views
 from boostviz.window import Window
 from napari_boostviz.layers.overlays import Overlays
 from napari_boostviz.state.files import Files
@@ -115,13 +116,21 @@ class Adoption:
             self._adopt(sources)
 
     def _adopt(self, sources: Sequence[_Source]) -> None:
-        def read() -> list[list[Image] | str]:
-            return [_planes_or_problem(source) for source in sources]
+        def read() -> list[list[Image] | str | Path]:
+            return [_file_of_channels(one.layers) or _planes_or_problem(one) for one in sources]
 
-        def take(results: list[list[Image] | str]) -> None:
-            for source, planes in zip(sources, results, strict=True):
-                if all(layer in self._viewer.layers for layer in source.layers):
-                    self._list(source, planes)
+        def take(results: list[list[Image] | str | Path]) -> None:
+            files = []
+            for source, result in zip(sources, results, strict=True):
+                if not all(layer in self._viewer.layers for layer in source.layers):
+                    continue
+                if isinstance(result, Path):
+                    self._viewer.layers.remove(source.layers[0])
+                    files.append(result)
+                else:
+                    self._list(source, result)
+            if files:
+                self._files.open(files)
 
         self._session.worker.run(_LANE, read, take)
 
@@ -199,6 +208,18 @@ def _is_channel_of(layer: ImageLayer, first: ImageLayer) -> bool:
     alike = np.array_equal(layer.level_shapes[0], first.level_shapes[0])
     alike = alike and np.array_equal(layer.extent.world, first.extent.world)
     return alike and layer.blending == "additive" and not layer.rgb and not first.rgb
+
+
+def _file_of_channels(layers: list[ImageLayer]) -> Path | None:
+    """The file of a layer in which napari took a microscope's channels for planes or colours."""
+    source = layers[0].source
+    if len(layers) > 1 or not source.path or source.reader_plugin != "napari":
+        return None
+    try:
+        first, *others = channel_views(load_planes(source.path)[0])
+    except (BoostvizError, OSError):
+        return None
+    return Path(source.path) if others and len(first.bands) == 1 else None
 
 
 def _planes_or_problem(source: _Source) -> list[Image] | str:

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 from napari.layers import Layer
 
+from boostviz.window import Window
 from napari_boostviz.layers import style
 from napari_boostviz.layers.base_image import BaseImage
 from napari_boostviz.layers.legend import Swatch
@@ -19,7 +20,7 @@ class CheckLayers:
     """The plugin's other layers are hidden meanwhile, so that the image itself can be judged."""
 
     def __init__(self, session: Session, overlays: Overlays, base: BaseImage, tools: Tools) -> None:
-        self._base, self._classes = base, session.classes
+        self._base, self._classes, self._images = base, session.classes, session.images
         self._checking, self._overlays, self._tools = session.checking, overlays, tools
         self._hidden: list[Layer] = []
         self._framed: object = None
@@ -34,7 +35,10 @@ class CheckLayers:
     def _draw(self) -> None:
         overlays, square = self._overlays, self._checking.square
         if self._checking.scope is None:
+            item, was_checking = self._images.current, overlays.get(OUTLINE) is not None
             overlays.remove(POINTS, OUTLINE)
+            if item and was_checking and overlays.anchor is not None:
+                self._base.fit(Window.whole(item.image.shape))
             for layer in self._hidden:
                 layer.visible = True
             self._hidden, self._framed = [], None

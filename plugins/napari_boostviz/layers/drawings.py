@@ -36,6 +36,7 @@ def show_outlines(
     spacing: float,
 ) -> None:
     """A ring on a pixel, and what features read around it. `spacing` is a working pixel."""
+    spacing = max(spacing, 4 / overlays.viewer.scene.camera.zoom)  # or its lines would vanish
     groups = [(symbol_lines(centre[None], 1.2 * spacing, "o"), ASKED_PIXEL.colour)]
     for outline, colour in zip(outlines, colours, strict=True):
         groups.append((outline[None], colour))

@@ -37,9 +37,12 @@ class MarkLayers:
         self._colormap: dict[Any, Any] = {}  # the paint layer, and what it was last given
         self._truth: tuple[object, int | None] = None, None
         overlays.lasting |= {self.paint.name, self.regions.name, self.points.name, TRUTH}
-        overlays.set_legend(TRUTH, ColourBar(style.TRUTH, "marked by no annotator", "all"))
+        overlays.set_legend(TRUTH, ColourBar(style.TRUTH, "marked by: no annotator", "all"))
         overlays.set_legend(FRAME, Swatch("square", style.OBJECT, FRAME))
-        overlays.set_legend(self.regions.name, Swatch("area", style.REGION, "a colour a region"))
+        overlays.set_legend(
+            self.regions.name,
+            Swatch("area", style.REGION, "each painted region has its own colour"),
+        )
         session.images.current_changed.connect(self._start)
         session.task_changed.connect(self._start)
         session.images.annotated.connect(self._follow_marks)
@@ -110,16 +113,18 @@ class MarkLayers:
         colours = {int(label): colour for label, colour in LABEL_COLOURS.items()}
         colours[Label.BACKGROUND] += _FAINT
         legend = [
-            Swatch("area", style.OBJECT, "boundary"),
-            Swatch("area", style.BACKGROUND, "none"),
+            Swatch("area", style.OBJECT, "boundary marked"),
+            Swatch("area", style.BACKGROUND, "none here"),
         ]
         if session.task == "objects":
             classes = session.classes
             colours |= {value: classes.colour_of(n) for value, n in self.paint_classes().items()}
             legend = [Swatch("disc", one.colour, f"{one.name} marked") for one in classes.all]
-            if classes.several:  # their rings have these colours too
-                legend = [Swatch("area", one.colour, one.name) for one in classes.all]
-                legend.append(Swatch("disc", style.CORRECTED, "marked"))
+            if classes.several:
+                legend = [
+                    *style.class_legend(classes.all),
+                    Swatch("disc", style.CORRECTED, "marked"),
+                ]
             legend += [Swatch("area", style.BACKGROUND, "background")] * (strokes.mask is not None)
             if strokes.mask is not None or len(strokes.confuser_points):
                 legend.append(Swatch("diamond", style.CONFUSER, "confuser"))

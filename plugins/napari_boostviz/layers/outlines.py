@@ -98,8 +98,8 @@ class OutlineLayer:
         session.worker.run(_LANE, partial(_paint, rows, window, colours, self._drawing), self._draw)
 
     def _class_colours(self, rows: ObjectRows) -> dict[str, str]:
-        if self._session.task == "boundaries":  # apart from the cyan boundaries under them
-            return {"region": style.REGION}
+        if self._session.task == "boundaries":
+            return {"region": style.FOUND_REGION}
         names = sorted(filter(None, set(rows.corrected.columns.get("class", ()))))
         return {name: self._session.classes.colour_of(name) for name in names}
 
@@ -172,7 +172,9 @@ def _paint(
     labels = labels_of(found.columns["id"][seen])
     colours = np.ones((labels.max(initial=0) + 1, 4), np.float32)
     colours[labels - 1] = by_row[seen]
+    # The detections' legend has the classes.
+    listed = kinds if classes is None else kinds[len(class_colours) :]
     legend = [
-        Swatch("line", colour, text) for chosen, colour, text in kinds if text and chosen.any()
+        Swatch("line", colour, text) for chosen, colour, text in listed if text and chosen.any()
     ]
     return _Drawing(rows, window, picture, seen, colours, legend)

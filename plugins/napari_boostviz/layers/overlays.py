@@ -15,6 +15,7 @@ from napari_boostviz.layers.legend import LegendEntry
 
 _DRAG_PIXELS = 4
 BASE, PAINT = "the image itself", "paint"
+_FIRST_IN_LEGEND = PAINT, "detections", "outlines", "deleted detections"
 
 
 class Overlays:
@@ -38,7 +39,7 @@ class Overlays:
         self._outlines: dict[str, Window] = {}
         self._sources: dict[str, Any] = {}
         self._styles: dict[str, dict[str, Any]] = {}
-        self._legends: dict[str, tuple[LegendEntry, ...]] = {}
+        self._legends: dict[str, tuple[LegendEntry, ...]] = dict.fromkeys(_FIRST_IN_LEGEND, ())
         viewer.mouse_drag_callbacks.append(self._watch_click)
         viewer.layers.events.removed.connect(self._forget)
 

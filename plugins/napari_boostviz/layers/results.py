@@ -49,6 +49,7 @@ class ResultLayers:
         self.detections = EditablePoints(overlays, "detections", self._correct)
         self._names = {name for parts in PARTS.values() for name in parts}
         self._due: list[str] = []
+        self._confidence_shows = True
         overlays.lasting |= {*self._names, self.detections.name}
         overlays.under_marks |= {"confidence", "strength", "orientation", "weak hypothesis"}
         for name, entries in _LEGENDS.items():
@@ -69,6 +70,12 @@ class ResultLayers:
         elif layer := self.detections.layer:
             self._overlays.viewer.layers.selection.active = layer
             layer.visible, layer.mode = True, mode
+
+    def show_confidence(self, shown: bool) -> None:
+        """It tints the very objects that are to be marked or judged."""
+        self._confidence_shows = shown
+        if layer := self._overlays.get("confidence"):
+            layer.visible = shown
 
     def _draw(self) -> None:
         frame, overlays = self._session.preview.frame, self._overlays
@@ -123,7 +130,8 @@ class ResultLayers:
             limits = frame.model.threshold, frame.model.threshold + _EDGE
             overlays.show_image(name, data, colormap=style.LINES, contrast_limits=limits)
         else:
-            overlays.show_image(name, data, **_IMAGE_STYLES[name])
+            visible = name != "confidence" or self._confidence_shows
+            overlays.show_image(name, data, visible=visible, **_IMAGE_STYLES[name])
 
     def _draw_points(self, frame: Frame, points: Detections) -> None:
         """What the model found is a ring, and what the user added or moved is a square."""
@@ -148,7 +156,8 @@ class ResultLayers:
         )
         found = Swatch("ring", style.CORRECTED if self._by_class(points) else FOUND, "found")
         yours = [Swatch("square", style.CORRECTED, "you added or moved")] * bool(own.any())
-        self._overlays.set_legend(self.detections.name, found, *yours)
+        named = style.class_legend(classes.all) * self._by_class(points)
+        self._overlays.set_legend(self.detections.name, *named, found, *yours)
 
     def _by_class(self, points: Detections) -> bool:
         return self._session.classes.several and "class" in points.columns

@@ -9,11 +9,13 @@ from napari.utils.color import ColorValue
 from napari.utils.colormaps import Colormap, DirectLabelColormap
 
 from boostviz.data.annotations import LABEL_COLOURS
+from boostviz.data.project import ClassList
 from boostviz.inspection.colours import FOUND, NEGATIVE, POSITIVE, SERIES
 from napari_boostviz.layers.legend import Swatch
 
 OBJECT, BACKGROUND, CONFUSER = LABEL_COLOURS.values()
 CORRECTED, SIZE, REGION = "#ffffff", "#ffffff", "#f0e442"
+FOUND_REGION = "#e040fb"  # unlike found boundaries, traced ones and the white of corrections
 # Unlike any paint. Most pixels vote against, so that colour lets the image through.
 VOTE_FOR, VOTE_AGAINST = "#7cfc5a", "#000000"
 # For a volume's objects in turn. Some of napari's own are too dark to see on fluorescence.
@@ -45,6 +47,11 @@ def label_colours(*colours: str) -> DirectLabelColormap:
 
 def colours_by_value(table: dict[int, str]) -> DirectLabelColormap:
     return label_colours(*(table.get(value, "transparent") for value in range(1, max(table) + 1)))
+
+
+def class_legend(classes: ClassList) -> list[Swatch]:
+    """Marks, rings and outlines share a class's colour, so the legend gives it once for all."""
+    return [Swatch("area", one.colour, one.name) for one in classes]
 
 
 def rgba(colours: Sequence[str]) -> np.ndarray:

@@ -35,6 +35,7 @@ class Tools:
     """Picking a tool sets napari's own layer and mode, and `current` is read back from them."""
 
     changed = Signal()
+    key_pressed = Signal()  # a brush was picked by its key
 
     def __init__(
         self, session: Session, overlays: Overlays, marks: MarkLayers, size: SizeCircle, keys: Keys
@@ -50,7 +51,7 @@ class Tools:
             if isinstance(overlay, BrushCircleOverlay):
                 overlay.box = False  # napari leaves it, a black square, where the brush last was
         for tool, key in KEYS.items():
-            keys.bind(key, partial(self.pick, tool))
+            keys.bind(key, partial(self._pick_by_key, tool), lambda: bool(session.images.current))
         for key, step in {"Left": -1, "Right": 1, ",": -1, ".": 1}.items():
             self._bind(key, self._step, key, step)
         for key, step in {"PageUp": -1, "PageDown": 1}.items():
@@ -63,7 +64,6 @@ class Tools:
             keys.bind(key, session.history.redo)
         self._viewer.mouse_drag_callbacks.append(self._make_one_step)
         self._viewer.layers.selection.events.active.connect(self._watch)
-        self._viewer.mouse_drag_callbacks.append(self._follow_stroke)
         session.images.current_changed.connect(self._pick_again)
         session.task_changed.connect(self._put_down)
         session.classes.changed.connect(self._follow_class)
@@ -106,11 +106,11 @@ class Tools:
         marks.draw(points=points, regions=regions)
         layer = (marks.points if points else marks.regions if regions else marks.paint).layer
         if layer is None:
-            self._session.failed.emit("There is no image to mark. Open one first.")
             return self.changed.emit()
         self._picking = True
         self._viewer.layers.selection.active = layer
         layer.visible = True
+        self._watch()
         if points:
             marks.point_label, layer.mode = _LABELS[tool], "add"
         else:
@@ -122,10 +122,18 @@ class Tools:
         self._picking = False
         return self.changed.emit()
 
+    def prompt(self, text: str) -> None:
+        """Say at the foot of the dock how the tool in hand is used."""
+        self._session.said.emit(text)
+
     def set_clicking(self, clicking: bool) -> None:
         self.clicking = clicking
         if self.current in ("object", "third"):  # the same tool, in its other form
             self.pick(self.current)
+
+    def _pick_by_key(self, tool: Tool) -> None:
+        self.pick(tool)
+        self.key_pressed.emit()
 
     def _paint_value(self, tool: Tool) -> int:
         if tool != "object":
@@ -140,7 +148,7 @@ class Tools:
             classes.choose(classes.all.names[index])
             busy = self._session.checking.scope or (layer and layer.mode != "pan_zoom")
             if self.current or not busy:
-                self.pick("object")
+                self._pick_by_key("object")
 
     def _follow_class(self) -> None:
         if self.current == "object":
@@ -178,6 +186,8 @@ class Tools:
             for name in ("mode", "selected_label", "brush_size"):
                 if name in layer.events.emitters:
                     layer.events[name].connect(self._follow_layer)
+            if self._follow_stroke not in layer.mouse_drag_callbacks:  # only layers hear every move
+                layer.mouse_drag_callbacks.append(self._follow_stroke)
         self.changed.emit()
 
     def _follow_layer(self, event: Any) -> None:
@@ -207,7 +217,7 @@ class Tools:
         # The layers hear of the release after this, and report their edits a turn later.
         later(lambda: later(history.end_step))
 
-    def _follow_stroke(self, _viewer: Any, event: Any) -> Iterator[None]:
+    def _follow_stroke(self, _layer: Any, event: Any) -> Iterator[None]:
         """The eraser takes points too, and the size circle goes to the object marked last."""
         tool, item = self.current, self._session.images.current
         if item is None or event.button != 1 or self._session.task != "objects":

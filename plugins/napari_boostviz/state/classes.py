@@ -89,16 +89,18 @@ class Classes:
 
     def include(self, names: Iterable[str]) -> None:
         """List the classes that marks from a file, or a model, have brought."""
-        names, named = list(names), self.named
-        if "" in names and any(names):
-            named = self.all
         try:
-            for name in filter(None, names):
-                named = named if name in named else named.add(name)
+            if (named := self.including(list(names))) != self.named:
+                self.reset(named)
         except BoostvizError as error:
             self._session.failed.emit(str(error))
-        if named != self.named:
-            self.reset(named)
+
+    def including(self, names: list[str]) -> ClassList:
+        """The list with these classes too. It raises if they are too many."""
+        named = self.all if "" in names and any(names) else self.named
+        for name in filter(None, names):
+            named = named if name in named else named.add(name)
+        return named
 
     def add(self, name: str) -> None:
         if self._relist(lambda: self.all.add(name)):

@@ -15,6 +15,7 @@ from boostviz.boosting.loop import Steps
 from boostviz.data.annotation_files import save_annotation
 from boostviz.data.dataset import Example
 from boostviz.data.files.outputs import Outputs
+from boostviz.data.project import ClassList
 from boostviz.errors import BoostvizError
 from boostviz.results.record import write_counts, write_region_counts
 from boostviz.results.table import Detections
@@ -38,6 +39,7 @@ class Subject(NamedTuple):
     project: Path | None
     checks: list[CountCheck]
     table: TableOptions
+    classes: ClassList
 
     @property
     def product(self) -> Product:
@@ -72,6 +74,7 @@ def export(session: Session, chosen: Export, path: Path, project: Path | None = 
         project,
         [check for check in session.checking.checks if check.answers],
         session.table.options,
+        session.classes.named,
     )
     if not path.suffix and (path := path.with_suffix(Path(chosen.name).suffix)).exists():
         session.failed.emit(f"{path}: exists already. Choose another name, or give it in full.")
@@ -167,7 +170,7 @@ def _boundary_map(path: Path, subject: Subject) -> Steps[None]:
 
 
 def _marks(path: Path, subject: Subject) -> None:
-    annotation = subject.item.annotation(subject.task)
+    annotation = subject.item.annotation(subject.task, subject.classes)
     if annotation is None:
         raise BoostvizError(f"{subject.item.name}: has no marks to export. Paint some first.")
     save_annotation(path, annotation)
@@ -176,7 +179,7 @@ def _marks(path: Path, subject: Subject) -> None:
 def _report(path: Path, subject: Subject) -> Steps[None]:
     from boostviz.inspection.report import report_steps
 
-    examples = examples_of(subject.items, subject.task)
+    examples = examples_of(subject.items, subject.task, classes=subject.classes)
     marked = {example.image for example in examples}
     others = [item.image for item in subject.items if item.image not in marked]
     corrections = {item.image: item.corrections for item in subject.items}
@@ -188,7 +191,7 @@ def _animation(path: Path, subject: Subject) -> Steps[None]:
     from boostviz.inspection.animation import animation_steps
 
     item = subject.item
-    example = Example(item.image, cast(Any, item.annotation(subject.task)))
+    example = Example(item.image, cast(Any, item.annotation(subject.task, subject.classes)))
     return animation_steps(path, subject.model, example, subject.window)
 
 

@@ -27,6 +27,7 @@ from napari_boostviz.state.workspace import Workspace
 
 _LANE, _WALKING = "preview", "walking through the rounds"
 _WALKING_PAUSE = 0.05
+_USUAL_PARTS = {"confidence", "boundaries"}
 _QUICK_PARTS = {"confidence", "sampled pixels"}
 _PAN_MARGIN = 64
 
@@ -39,7 +40,7 @@ class Preview:
 
     def __init__(self, session: Workspace, study: Study) -> None:
         self.frame: Frame | None = None
-        self.shown = {"confidence", "boundaries"}
+        self.shown = set(_USUAL_PARTS)
         self._session, self._study = session, study
         self._window_count = WindowCount()
         self._viewer: RoundViewer | None = None
@@ -68,6 +69,11 @@ class Preview:
         self.shown = self.shown | {name} if shown else self.shown - {name}
         self.shown_changed.emit()
         self.refresh()
+
+    def show_usual(self) -> None:
+        """Put away the layers that are only for study."""
+        for name in self.shown - _USUAL_PARTS:
+            self.set_shown(name, False)
 
     def ask(
         self,

@@ -1,6 +1,7 @@
 """What is marked so far: the objects of each class, their size, and what would help most."""
 
 from collections import Counter, defaultdict
+from contextlib import suppress
 from typing import NamedTuple, cast
 
 import numpy as np
@@ -10,6 +11,9 @@ from boostviz.boosting.loop import Progress, Steps
 from boostviz.data.annotations import ObjectAnnotation
 from boostviz.data.annotations.classes import marked_classes, of_classes
 from boostviz.data.dataset import Example
+from boostviz.data.image import Image
+from boostviz.errors import BoostvizError
+from boostviz.learning.channel_choice import ChannelChoice
 from boostviz.objects.centres import object_centres
 from boostviz.objects.size import estimate_size
 from boostviz.settings import Settings
@@ -22,6 +26,8 @@ _PAUSE = 0.1
 _STAND_IN_SIZE = 24.0
 _ENOUGH = 10  # marks of a class to begin with
 _CORRECTING = "Mark what the model missed, and its false alarms as confusers."
+_TRACING = "To begin, trace round about five things, and paint their insides with none here."
+_MENDING = "Trace the boundaries that it missed, and paint none here over false ones."
 
 
 class _ImageTally(NamedTuple):
@@ -71,6 +77,10 @@ class Tally:
 
     @property
     def summary(self) -> str:
+        if self._session.settings.task == "boundaries":
+            items = self._session.images.items
+            marked = sum(item.touched for item in items)
+            return f"{marked:,} of {len(items):,} images have marks."
         total, images = self.counts().total(), sum(bool(m.parts) for m in self._marked.values())
         if not total:
             return "Nothing is marked yet."
@@ -79,6 +89,8 @@ class Tally:
     @property
     def advice(self) -> str:
         """What would help most."""
+        if self._session.settings.task == "boundaries":
+            return _MENDING if self._session.runs.current else _TRACING
         counts, names = self.counts("train"), self._classes.all.names
         taught = [marked for item, marked in self._marked.items() if item.role == "train"]
         rarest = min(names, key=lambda name: counts[name])
@@ -129,7 +141,8 @@ class Tally:
         taught: dict[str, list[Example]] = {}
         for item, own in marked.items():
             for name, part in own.parts.items() if item.role == "train" else ():
-                taught.setdefault(resolve(name), []).append(Example(item.image, part))
+                example = Example(_as_learned(item.image, self._session.settings), part)
+                taught.setdefault(resolve(name), []).append(example)
         for name, examples in taught.items():
             if not self.given_size(name) and (size := estimate_size(examples)):
                 estimates[name] = size
@@ -153,11 +166,19 @@ def with_stand_in_sizes(settings: Settings, examples: list[Example]) -> Settings
     sizes, by_class = dict(getattr(settings, "class_sizes", {})), defaultdict(list)
     for example in examples:
         for name, part in _split(cast(ObjectAnnotation, example.annotation)).parts.items():
-            by_class[name].append(Example(example.image, part))
+            by_class[name].append(Example(_as_learned(example.image, settings), part))
     unknown = [name for name, own in by_class.items() if not (name in sizes or estimate_size(own))]
     if len(by_class) > 1:
         return settings.changed(class_sizes=sizes | dict.fromkeys(unknown, _STAND_IN_SIZE))
     return settings.changed(size=_STAND_IN_SIZE) if unknown else settings
+
+
+def _as_learned(image: Image, settings: Settings) -> Image:
+    """With only the channels that training reads. Training reports an image that lacks them."""
+    with suppress(BoostvizError):
+        if choice := ChannelChoice.of(image, settings.channels):
+            return choice.apply(image)
+    return image
 
 
 def _split(objects: ObjectAnnotation) -> _ImageTally:

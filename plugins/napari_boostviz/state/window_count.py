@@ -1,6 +1,5 @@
 """A model's detections down to the weakest, kept so that moving a threshold needs no new search."""
 
-from dataclasses import replace
 from typing import Any
 
 from boostviz.results.record import WEAKEST
@@ -23,6 +22,5 @@ class WindowCount:
         if subject != self._subject:
             # Only what reaches `threshold` is outlined, so nothing is.
             found = model.detect(item.image, window=window, threshold=1.0, weakest=weakest)
-            columns = {name: own for name, own in found.columns.items() if name != "outline"}
-            self._subject, self._found = subject, replace(found, columns=columns)
+            self._subject, self._found = subject, found.without_outlines()
         return model.accepted(self._found)

@@ -145,7 +145,7 @@ class AnnotateSection(QWidget):
             widget.setIcon(key_cap(KEYS[tool], colour))
         self.tools["object"].setVisible("object" in _TOOLS[task])
         sizing = self.size_title, self.length
-        for part in (self.classes, self.clicking, self.complete_region, self.tally, *sizing):
+        for part in (self.classes, self.clicking, self.complete_region, *sizing):
             part.setVisible(task == "objects")
 
     def _update(self) -> None:

@@ -89,7 +89,7 @@ class ArrayTable(QTableView):
 
     def show_columns(self, columns: Mapping[str, np.ndarray]) -> None:
         """Fill the table from columns by title. The sorting and the scrolling stay."""
-        is_new = list(columns) != self.titles or not len(self.order)
+        is_new = list(columns) != self.titles or len(self.order) < _ROWS_MEASURED
         self._arrange(list(columns), list(columns.values()))
         for place, (title, values) in enumerate(columns.items() if is_new else ()):
             texts = [title, *map(cell_text, values[:_ROWS_MEASURED])]

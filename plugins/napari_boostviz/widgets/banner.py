@@ -1,4 +1,4 @@
-"""A strip at the top of the dock for what needs the user's decision."""
+"""A strip at the foot of the dock for what needs the user's decision."""
 
 from functools import partial
 
@@ -23,7 +23,7 @@ _NAMES_SHOWN = 3
 
 
 class Banner(QFrame):
-    """Shows the most pressing of: missing images, mixed classes, a sample, a summary, recovery."""
+    """It shows only the most pressing notice."""
 
     def __init__(self, bench: Workbench) -> None:
         super().__init__()
@@ -35,9 +35,12 @@ class Banner(QFrame):
         layout = column(self.text, row(None, *self.buttons))
         layout.setContentsMargins(6, 4, 6, 4)
         in_role(self, "banner").setLayout(layout)
+        runs = bench.session.runs
         bench.files.changed.connect(self._update)
         bench.session.images.changed.connect(self._update)
         bench.session.images.current_changed.connect(self._update)
+        for signal in (runs.model_changed, runs.finished):
+            signal.connect(self._update, max_args=0)
         self._update()
 
     def _update(self) -> None:
@@ -65,6 +68,11 @@ class Banner(QFrame):
             return f"{item.image.name} does not say what its planes are.", {
                 "Depth: one volume": lambda: tell("volume"),
                 "Time, or separate images": lambda: tell("planes"),
+            }
+        runs = self._bench.session.runs
+        if (run := runs.current) and run.final and runs.round != (kept := run.default_round):
+            return f"The count and the exports are those of round {runs.round}.", {
+                f"Back to round {kept}": partial(runs.choose_round, kept)
             }
         if mixed := files.mixed_classes:
             return f"{files.summary} Each class is counted by itself.", {

@@ -11,11 +11,12 @@ from boostviz.batch.jobs import suggest_output
 from napari_boostviz.state.exports import FORMATS
 from napari_boostviz.widgets.common import (
     FixedLines,
+    Fold,
+    ask_folder,
     button,
     column,
     grid,
     in_role,
-    label,
     row,
     switch,
 )
@@ -29,6 +30,7 @@ class BatchPanel(QWidget):
     def __init__(self, bench: Workbench) -> None:
         super().__init__()
         self._bench, self._batch, session = bench, bench.batch, bench.session
+        self._show_due = False  # the table opens with the first image's result
         self._suggested: dict[FileEdit, object] = {}
         self.folder = FileEdit(_FOLDER, tooltip="The folder that holds the images.")
         self.out = FileEdit(_FOLDER, tooltip="Where counts.csv and each image's results go.")
@@ -49,8 +51,12 @@ class BatchPanel(QWidget):
         self.bar.setTextVisible(False)
         self.bar.setFixedHeight(4)
         steering = row(self.start, self.cancel, self.results, grow=self.start)
-        further = label("Beside the tables, also write:"), grid(3, *self.formats.values())
-        self.setLayout(column(places, *further, steering, self.bar, self.summary))
+        boxes = QWidget()
+        boxes.setLayout(grid(3, *self.formats.values()))
+        further = Fold(
+            "Write more than the tables", "Pictures and files for other programs.", boxes
+        )
+        self.setLayout(column(places, further, steering, self.bar, self.summary))
         for signal in (self._batch.changed, session.runs.model_changed):
             signal.connect(self._update)
         session.images.current_changed.connect(self._suggest_folder)
@@ -73,18 +79,24 @@ class BatchPanel(QWidget):
             self._suggested[edit] = edit.value
 
     def _start(self) -> None:
-        if not all(edit.line_edit.value.strip() for edit in (self.folder, self.out)):
-            return self.summary.show_text("Choose both folders first.")
+        for edit, title in ((self.folder, "The images to count"), (self.out, "Where results go")):
+            if not edit.line_edit.value.strip():
+                if (chosen := ask_folder(self, title)) is None:
+                    return
+                edit.value = chosen
         folder, out = (Path(str(edit.value)) for edit in (self.folder, self.out))
         formats: list[Format] = [name for name, box in self.formats.items() if box.isChecked()]
         self._batch.start(folder, out, tuple(formats))
-        return self._show()
+        self._show_due = True
 
     def _show(self) -> None:
         self._bench.show_below("Folder", lambda: FolderPanel(self._bench))
 
     def _update(self) -> None:
         batch, outcomes = self._batch, list(self._batch.outcomes)
+        if self._show_due and outcomes:
+            self._show_due = False
+            self._show()
         self.bar.setValue(round(100 * batch.fraction * batch.running))
         self.start.setEnabled(not batch.running and self._bench.session.runs.model is not None)
         self.cancel.setEnabled(batch.running)

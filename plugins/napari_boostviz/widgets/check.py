@@ -24,6 +24,7 @@ _SCOPES = {
     "batch": "of a batch's results…",
 }
 _WHY = "Correct a few random squares to get a total with its 95% interval."
+_HOW = "Give one dot to each object whose middle is in the square. Escape ends the check."
 
 
 class CheckSection(QWidget):
@@ -100,7 +101,7 @@ class CheckSection(QWidget):
         dots = f"{len(square.points)} in the square. " if square else ""
         recolour = ", recolour" * session.classes.several
         self.prompt.setText(f"{dots}Click to add{recolour} or remove a dot.")
-        self.advice.setText(_advice(estimate) if estimate else _WHY)
+        self.advice.setText(_advice(estimate) if estimate else _HOW if checking.scope else _WHY)
         self.threshold.setVisible(estimate is not None)
         totals = {name: check.estimate(name) for name in check.class_names} if check else {}
         self.by_class.show_figures(
@@ -114,7 +115,7 @@ def _advice(estimate: Estimate) -> str:
         lines.append(f"About {estimate.more_to_halve:,} more would halve the 95% interval.")
     if estimate.recall is not None and estimate.precision is not None:
         lines.append(
-            f"The model found {estimate.recall:.0%}, and was right {estimate.precision:.0%} of "
-            "the time."
+            f"The model finds {estimate.recall:.0%} of the objects, and {estimate.precision:.0%} "
+            "of what it finds is right."
         )
     return " ".join(lines)

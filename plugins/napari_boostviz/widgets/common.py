@@ -136,6 +136,11 @@ def in_role(widget: Widget, role: str) -> Widget:
     return widget
 
 
+def set_main(widget: QPushButton, is_main: bool) -> None:
+    """Make a button stand out as the next thing to press, or stop it."""
+    widget.style().polish(in_role(widget, "main" if is_main else ""))
+
+
 class FixedLines(QLabel):
     """Plain text in a fixed number of lines, so that the dock holds still as it changes.
 

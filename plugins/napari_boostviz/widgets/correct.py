@@ -31,15 +31,15 @@ class CorrectSection(QWidget):
         self.select = tool_button(
             tools,
             "Move, delete",
-            "Drag a detection to move it, or select it and press Delete. Counts include these "
-            "corrections; to teach the model too, mark.",
+            "Drag a ring to move it, or click it and press the Delete key. The count follows at "
+            "once. To teach the model too, mark the place.",
             partial(bench.results.edit, "select"),
             partial(tools.holds, detections, "select"),
         )
         self.region = tool_button(
             tools,
             "Count in region",
-            "Drag out a region to count in.",
+            "Drag out a rectangle to count in.",
             bench.regions.edit,
             partial(tools.holds, bench.regions.name, "add"),
         )

@@ -10,7 +10,8 @@ from napari_boostviz.state.session import Session
 from napari_boostviz.widgets.class_choice import ClassFigures
 from napari_boostviz.widgets.common import FixedLines, in_role, label
 
-_EDITS = ("added", "moved", "deleted")
+_EDITS = ("added", "moved", "drawn", "deleted")
+_NO_REGIONS = "On Check, tick Outlines of regions to get one"
 
 
 def interval_in_words(estimate: Estimate) -> str:
@@ -44,22 +45,25 @@ class CountCard(QFrame):
 
     def _update(self) -> None:
         self._show_found(crowded=self._show_total())
-        frame = self._session.preview.frame
-        self.setHidden(self._session.task != "objects" and not (frame and frame.rows))
 
     def _show_found(self, crowded: bool) -> None:
         session, frame = self._session, self._session.preview.frame
         by_class = dict.fromkeys(session.classes.all.names, "–") if session.classes.several else {}
         if frame is None or frame.rows is None or frame.points is None:
-            expected = session.preview.expected
+            has_count = session.task == "objects" or session.table.options.outlined
+            expected = session.preview.expected and has_count
             self.found.setText("Counting…" if expected else "No count yet")
             if crowded:
                 self.found.setText("…" if expected else "–")
-            self.found_note.show_text("on this image" if session.images.current else "")
+            place = "on this image" if session.images.current else ""
+            self.found_note.show_text(_NO_REGIONS if frame and not has_count else place)
         else:
             tally = frame.points.tally()
-            self.found.setText(f"{tally['count']:,}" + " found" * (not crowded))
-            changes = {kind: tally[kind] for kind in _EDITS}
+            noun = (
+                " found" if session.task == "objects" else " region" + "s" * (tally["count"] != 1)
+            )
+            self.found.setText(f"{tally['count']:,}" + noun * (not crowded))
+            changes = {kind: tally.get(kind) for kind in _EDITS}
             changes["filtered out"] = len(frame.rows.corrected) - len(frame.points)
             edits = ", ".join(f"{count:,} {kind}" for kind, count in changes.items() if count)
             self.found_note.show_text(

@@ -45,7 +45,7 @@ class RoundCurve(pg.PlotWidget):
             axis.enableAutoSIPrefix(False)
             axis.setVisible(not compact)
         if compact:
-            self.setFixedHeight(48)
+            self.setFixedHeight(56)
             plot.layout.setContentsMargins(0, 0, _LEGEND_WIDTH, 0)
             for legend, colour in zip(self._legends, (SCORE_COLOUR, LOSS_COLOUR), strict=True):
                 legend.setStyleSheet(f"color: {colour}; background: transparent")
@@ -77,8 +77,8 @@ class RoundCurve(pg.PlotWidget):
             self._legends[0].setText(score_title)
             self._legends[1].setText("training loss" if rounds else "")
         else:
+            self.getPlotItem().setLabel("right", score_title)  # first, as it shows the axis
             self.getPlotItem().showAxis("right", bool(scored))
-            self.getPlotItem().setLabel("right", score_title)
 
     def _mark(self) -> None:
         latest = self._study.latest

@@ -15,7 +15,6 @@ from napari_boostviz.widgets.common import (
     grid,
     heading,
     menu_button,
-    row,
 )
 from napari_boostviz.workbench import Workbench
 
@@ -37,15 +36,13 @@ class ExportSection(QWidget):
             "The project, counts, masks, your marks, the model, a report.",
             self._entries,
         )
-        self.setLayout(
-            column(
-                heading("Save this image's objects as"),
-                grid(3, *self.buttons.values()),
-                heading("Count a whole folder"),
-                self.batch,
-                row(self.menu),
-            )
+        layout = column(
+            column(heading("Save this image's objects as"), grid(3, *self.buttons.values())),
+            column(heading("Count a whole folder"), self.batch),
+            self.menu,
         )
+        layout.setSpacing(14)
+        self.setLayout(layout)
         for signal in (session.runs.model_changed, session.images.current_changed):
             signal.connect(self._update)
         self._update()

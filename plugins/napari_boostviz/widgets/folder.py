@@ -17,7 +17,7 @@ from napari_boostviz.widgets.histogram import plain_plot
 from napari_boostviz.workbench import Workbench
 
 _LANE, _PAUSE = "listing the folder", 0.25
-_PLOT_WIDTH = 230
+_PLOT_WIDTH = 190
 _STALE = "Corrected since. Apply to folder again to update its files."
 
 
@@ -124,4 +124,6 @@ def _name(outcome: Outcome) -> str:
 
 
 def _doubts(outcome: Outcome) -> list[str]:
-    return [*filter(None, [outcome.error]), *outcome.flags, *outcome.unwritten]
+    """An error begins with the file's path, which would fill the column."""
+    error = (outcome.error or "").removeprefix(f"{outcome.source}: ")
+    return [*[error[:1].upper() + error[1:]] * bool(error), *outcome.flags, *outcome.unwritten]

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -21,9 +22,12 @@ from boostviz.data.annotation_files.mask_files import StoredMask
 from boostviz.data.annotation_files.mask_kinds import MaskStyle
 from boostviz.data.annotation_files.object_masks import mask_annotation
 from boostviz.data.annotations import Annotation, ObjectAnnotation
+from boostviz.data.annotations.classes import marked_classes
 from boostviz.data.annotations.editing import merged
 from boostviz.data.files.reading import check_shape
 from boostviz.data.marks import annotation_from_points, annotation_from_shapes
+from boostviz.data.project import ClassList
+from napari_boostviz.state.history import Change
 from napari_boostviz.state.images import Item
 from napari_boostviz.state.session import Session
 from napari_boostviz.state.sources import Reading, classes_in
@@ -171,12 +175,27 @@ def import_layer(parent: QWidget, bench: Workbench) -> None:
 
 
 def _add(session: Session, item: Item, read: Callable[[], Annotation]) -> None:
-    def take(annotation: Annotation) -> None:
+    """The marks and their classes are one step to undo. Too many classes bring in nothing."""
+    classes, items = session.classes, [one for one in session.images.items if not one.missing]
+
+    def work() -> tuple[Annotation, ClassList]:
+        annotation = read()
+        if not isinstance(annotation, ObjectAnnotation):
+            return annotation, classes.named
+        names = marked_classes([annotation, *(one.objects for one in items)])
+        return annotation, classes.including(names)
+
+    def take(result: tuple[Annotation, ClassList]) -> None:
+        annotation, named = result
         if isinstance(annotation, ObjectAnnotation):
             session.set_task("objects")
-            session.images.annotate(item, objects=merged(item.objects, annotation))
+            with session.history.one_step():
+                undo, redo = (partial(classes.reset, own) for own in (classes.named, named))
+                session.history.push(Change(undo, redo))
+                redo()
+                session.images.annotate(item, objects=merged(item.objects, annotation))
         else:
             session.set_task("boundaries")
             session.images.annotate(item, boundaries=annotation)
 
-    session.perform(_LANE, read, take)
+    session.perform(_LANE, work, take)

@@ -14,6 +14,7 @@ from napari_boostviz.widgets.common import (
     button,
     column,
     label,
+    note,
     row,
     set_quietly,
     slider,
@@ -29,8 +30,7 @@ _IN_VOLUME = (
     "To cut one in depth, click with Split."
 )
 _TOOLS: dict[OutlineTool, str] = {
-    "repaint": "Paint from inside an object to extend it, or from outside to make a new one. "
-    "A closed loop is filled. Keys [ and ] size the brush.",
+    "repaint": "Draw right round a new object, or paint from inside one to extend it.",
     "trim": "Paint over the pixels that do not belong to an object.",
     "split": "Draw a line right across an object to cut it in two.",
     "merge": "Click on the border between two objects, or draw from one into the other.",
@@ -75,14 +75,21 @@ class OutlinesPanel(QWidget):
             lambda value: self._session.runs.set_readout(level=value / _PERCENT),
         )
         self.level_text, self._levelling = label(), QWidget()
-        self._levelling.setLayout(row(label("level"), self.level, self.level_text, grow=self.level))
+        ends = note("more, smaller", False), self.level, note("fewer, larger", False)
+        tip = "Go back to the level and the threshold that training chose."
+        self.reset = button("↺", tip, self._session.runs.set_readout)
+        self._levelling.setLayout(
+            column(
+                row(label("Level"), None, self.level_text, self.reset), row(*ends, grow=self.level)
+            )
+        )
         self._teaching = QWidget()
         self._teaching.setLayout(row(self.teach, self.accept))
         self._in_volume = label(_IN_VOLUME, wrap=True)
         top = row(self.shown, self.kind, None, self.measurements)
-        self.setLayout(
-            column(top, self._levelling, row(*self.tools.values()), self._teaching, self._in_volume)
-        )
+        self._editing = QWidget()
+        self._editing.setLayout(column(row(*self.tools.values()), self._teaching, self._in_volume))
+        self.setLayout(column(top, self._levelling, self._editing))
         for signal in (
             self._tools.changed,
             self._session.table.changed,
@@ -94,6 +101,7 @@ class OutlinesPanel(QWidget):
         self._update()
 
     def _pick(self, tool: OutlineTool, down: bool) -> None:
+        self._session.said.emit(_TOOLS[tool] if down else "")
         self._tools.pick(tool if down else None)
 
     def _show(self, shown: bool) -> None:
@@ -122,7 +130,7 @@ class OutlinesPanel(QWidget):
         def keep(taught: ObjectAnnotation) -> None:
             if getattr(item.marks, field) is before:  # or a stroke made meanwhile would be lost
                 session.images.annotate(item, **{field: taught})
-                session.said.emit(f"Made marks of {len(chosen):,} outline(s). Press Train.")
+                session.said.emit(f"Made marks of {len(chosen):,} of the outlines. Press Train.")
 
         session.perform("making marks of the outlines", work, keep)
 
@@ -138,8 +146,11 @@ class OutlinesPanel(QWidget):
             rows and rows.model and not rows.model.outliner,
         )
         self.shown.setText("Outlines" if objects else "Outlines of regions")
-        self._levelling.setVisible(not objects)
+        shown = self.shown.isChecked()
+        self._levelling.setVisible(shown and not objects)
+        self.reset.setEnabled(bool(session.runs.current and session.runs.current.readout))
         in_volume = bool(objects and item and item.image.volume)
+        self._editing.setVisible(shown)
         self._teaching.setVisible(not in_volume)
         self._in_volume.setVisible(in_volume)
         if (level := getattr(model, "level", None)) is not None:

@@ -42,7 +42,7 @@ class StatusLine(QWidget):
         self._problem_strip.hide()
         session.failed.connect(self._show_problem)
         for signal in (session.images.annotated, session.images.changed, runs.state_changed):
-            signal.connect(self._forget_problem)
+            signal.connect(self.forget_problem)
         for signal in (runs.state_changed, runs.changed):
             signal.connect(self._show_state)
         session.tally.changed.connect(self._follow_tally)
@@ -67,7 +67,7 @@ class StatusLine(QWidget):
         self.problem.setText(shortened(problem, _LONGEST_PROBLEM).replace("/", "/\u200b"))
         self._problem_strip.show()
 
-    def _forget_problem(self) -> None:
+    def forget_problem(self) -> None:
         self._problem_strip.hide()
 
     def _show_state(self) -> None:
@@ -123,7 +123,7 @@ class StatusLine(QWidget):
         elif session.tally.counts():
             news = "Press Train when you have marked enough."
         elif session.task == "boundaries":
-            news = "Mark a little of each kind, then press Train."
+            news = "Mark some boundaries and some places without any, then press Train."
         else:
             news = "Mark a few objects and train, or open a ready-made model."
         self._show(news)

@@ -7,7 +7,8 @@ from psygnal import Signal
 from qtpy.QtCore import Qt
 from qtpy.QtWidgets import QFrame, QScrollArea, QStackedWidget, QWidget
 
-from napari_boostviz.widgets.common import Slot, button, column, in_role, row, toggle
+from napari_boostviz.state.session import Session
+from napari_boostviz.widgets.common import button, column, in_role, row, set_main, toggle
 
 Step = Literal["mark", "train", "check", "export", "study"]
 
@@ -30,9 +31,9 @@ class Steps(QWidget):
 
     turned = Signal(str)
 
-    def __init__(self, panels: dict[Step, list[QWidget]], train: Slot) -> None:
+    def __init__(self, panels: dict[Step, list[QWidget]], session: Session) -> None:
         super().__init__()
-        self._train = train
+        self._session = session
         self.next = button("", "Go on to the next step.", self._go_on)
         self.current: Step = "mark"
         self.tabs = {
@@ -46,6 +47,8 @@ class Steps(QWidget):
         tabs = row(*self.tabs.values())
         tabs.setSpacing(0)
         self.setLayout(column(tabs, self._stack, self.next, grow=self._stack))
+        for signal in (session.images.changed, session.runs.state_changed, session.runs.changed):
+            signal.connect(self._show_next)
         self.go_to("mark")
 
     def go_to(self, step: Step) -> None:
@@ -53,15 +56,19 @@ class Steps(QWidget):
         self._stack.setCurrentWidget(self.pages[step])
         for own, tab in self.tabs.items():
             tab.setChecked(own == step)
+        self._show_next()
+        self.turned.emit(step)
+
+    def _show_next(self) -> None:
+        step, runs = self.current, self._session.runs
         self.next.setVisible(step in _NEXT)
         self.next.setText(_NEXT[step][1] if step in _NEXT else "")
-        # On the other pages, the main button is one of their own.
-        self.next.style().polish(in_role(self.next, "main" if step == "mark" else ""))
-        self.turned.emit(step)
+        self.next.setEnabled(bool(self._session.images.items if step == "mark" else runs.current))
+        set_main(self.next, step == "mark" or (step == "train" and runs.state == "idle"))
 
     def _go_on(self) -> None:
         if self.current == "mark":
-            self._train()
+            self._session.train()
         self.go_to(_NEXT[self.current][0])
 
     def _press(self, step: Step, _down: bool) -> None:

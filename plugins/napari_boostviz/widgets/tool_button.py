@@ -11,9 +11,10 @@ from napari_boostviz.widgets.common import Slot, toggle
 def tool_button(
     tools: Tools, text: str, tip: str, take_up: Slot, in_hand: Callable[[], bool]
 ) -> QPushButton:
-    """Pressing it again puts the tool down."""
+    """The tip's first sentence says how to use the tool. Pressing it again puts the tool down."""
 
     def press(down: bool) -> None:
+        tools.prompt(tip.partition(". ")[0].rstrip(".") + "." if down else "")
         take_up() if down else tools.pick(None)
         follow()
 

@@ -14,10 +14,10 @@ from napari_boostviz.widgets.common import (
     choice,
     choose,
     column,
-    in_role,
     label,
     menu_button,
     row,
+    set_main,
     shortened,
     switch,
 )
@@ -50,15 +50,10 @@ class TrainSection(QWidget):
         self.form = SettingsForm(session)
         settings = QWidget()
         settings.setLayout(column(row(label("preset"), self.preset, grow=self.preset), self.form))
-        self.settings = Fold("Settings", "The method and its settings.", settings)
+        self.settings = Fold("Settings", "The preset, such as fast, and its settings.", settings)
         self.runs, self.threshold = RunList(runs), ThresholdPanel(session)
-        self.start = in_role(
-            button(
-                "Train",
-                "Learn from the marks on all training images. Key: T.",
-                session.train,
-            ),
-            "main",
+        self.start = button(
+            "Train", "Learn from the marks on all training images. Key: T.", session.train
         )
         self.pause = button("Pause", "Pause training, or resume it.", self._pause)
         self.stop = button("Stop", "End training, and keep the rounds so far.", runs.stop)
@@ -118,6 +113,7 @@ class TrainSection(QWidget):
             f"Go on from {shortened(base.name, 30)}".replace("&", "&&") if base else ""
         )
         self.going_on.setChecked(self._runs.going_on)
+        set_main(self.start, state == "idle" and run is None)
         self.pause.setText("Resume" if state == "paused" else "Pause")
         for widget in (self.pause, self.stop):
             widget.setEnabled(state in ("training", "paused"))

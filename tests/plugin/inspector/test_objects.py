@@ -147,21 +147,26 @@ def test_the_operating_point_sets_the_threshold_and_runs_compare(bench, visitor)
 def test_the_review_is_worked_by_keyboard(bench, visitor):
     bench.train(rounds=10)
     images, tab = bench.session.images, visitor.open("review")
-    rows = [row for row, finding in enumerate(tab.findings) if finding.kind == "uncertain"]
-    finding = next(tab.findings[r] for r in rows if tab.findings[r].image is not bench.item.image)
+    rows = [row for row, finding in enumerate(tab.review.findings) if finding.kind == "uncertain"]
+    finding = next(
+        tab.review.findings[r] for r in rows if tab.review.findings[r].image is not bench.item.image
+    )
     item = images.item_of(finding.image)
     tool, number = bench.bench.tools.current, bench.session.runs.round
 
-    visitor.type(*["S"] * tab.findings.index(finding), "Right", "Left", "G")
+    visitor.type(*["S"] * tab.review.findings.index(finding), "Right", "Left", "G")
     assert bench.item is item and bench.overlays.get("reviewed place") is not None
-    centre = bench.overlays.to_image(bench.viewer.scene.camera.center)
-    np.testing.assert_allclose(centre, finding.point, atol=1)
-    visitor.type("A")
+    for keys in ((), ("A",), ("Left",)):  # the image follows the cards
+        visitor.type(*keys)
+        current = tab.review.findings[tab.gallery.currentRow()]
+        assert (current is finding) == (keys != ("A",)) and bench.item.image is current.image
+        centre = bench.overlays.to_image(bench.viewer.scene.camera.center)
+        np.testing.assert_allclose(centre, current.point, atol=1)
     assert item.objects.points.tolist() == [finding.point.tolist()]
     assert np.linalg.norm(bench.frame.points.points - finding.point, axis=1).min() < 1
-    card = tab.gallery.item(tab.findings.index(finding))
+    card = tab.gallery.item(tab.review.findings.index(finding))
     assert "counted now" in card.text()
-    visitor.type("Left", "R")
+    visitor.type("R", "Left")
     assert "not counted" in card.text()
     assert item.objects.confuser_points.tolist() == [finding.point.tolist()]
     assert not len(item.objects.points)
@@ -189,7 +194,9 @@ def test_a_wrong_dab_is_listed_one_click_away(bench, visitor):
     bench.key("PageDown")
     tab = visitor.open("mistakes")
     assert bench.item is not item
-    row = next(r for r, f in enumerate(tab.findings[:3]) if np.linalg.norm(f.point - wrong) < 5)
+    row = next(
+        r for r, f in enumerate(tab.review.findings[:3]) if np.linalg.norm(f.point - wrong) < 5
+    )
     visitor.click_row(tab.gallery, row)
     assert bench.item is item
     visitor.type("R")
