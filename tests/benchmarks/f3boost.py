@@ -38,6 +38,7 @@ from tests.benchmarks.comparisons import METHODS, over_seeds, paired, parse_opti
 VARIANTS = {
     "all": {},  # the paper's 0.717
     "exponential": {"loss": "exponential"},
+    "short steps": {"longest_step": 1},
     "cues": {"projections": 0},  # 0.712
     "cues, fixed subset": {"projections": 0, "filtering": False},
     "cues, fixed subset, no bags": {"projections": 0, "filtering": False, "bags": False},  # 0.700
@@ -45,6 +46,7 @@ VARIANTS = {
 # Each names the variant that should win, and the other.
 CLAIMS = {
     "F-measure over exponential loss": ("all", "exponential"),
+    "The same, with steps of at most 1": ("short steps", "exponential"),
     "Descriptors": ("all", "cues"),
     "Filtering and bags": ("cues", "cues, fixed subset, no bags"),
     "Filtering": ("cues", "cues, fixed subset"),
@@ -131,7 +133,13 @@ class Comparison(F3Method):
     """A method's runs share one set of projections, and so every image's channels."""
 
     held_patches = 0
+    longest_step = None  # the paper gives its line search no range
     stores: ClassVar = {}
+
+    def prepare(self, runs, cache):
+        scorer, [parts] = yield from super().prepare(runs, cache)
+        step = replace(parts.step, longest=self.longest_step or parts.step.longest)
+        return scorer, [replace(parts, step=step)]
 
     def learn_channels(self, patches, weights):
         settings = self.settings
@@ -158,11 +166,12 @@ def thinned_scores(model, image):
     )
 
 
-def match_counts(train, test, **changes):
+def match_counts(train, test, longest_step=None, **changes):
     """Each test image's counts, at thresholds that show evenly spaced numbers of pixels."""
     settings = boostviz.preset("boundaries", "f3boost", **changes)
     # Validation data that is never scored: every run keeps all its images and rounds.
     training = BoundaryTraining(Comparison, train, settings, train[:1])
+    Comparison.longest_step = longest_step
     list(training)
     maps = [thinned_scores(training.snapshot(), entry.image) for entry in test]
     shown = int(MOST_SHOWN * sum(each.size for each in maps))
@@ -179,7 +188,7 @@ def ods_by_seed(counts, images=slice(None)):
 
 def gain(winner, loser):
     """By seed, and the 95% interval of its mean when the test images are drawn again."""
-    count = winner.shape[1]
+    count = len(winner[0])
     draws = np.random.default_rng(0).integers(count, size=(400, count))
     gains = [np.mean(ods_by_seed(winner, d)) - np.mean(ods_by_seed(loser, d)) for d in draws]
     low, high = np.quantile(gains, [0.025, 0.975])
@@ -188,22 +197,27 @@ def gain(winner, loser):
 
 def printed(*arguments):
     """Sections 3.1 and 5.2, from `images` of `train` to `scored` images of `val`."""
-    options, size = parse_options(arguments, images=20, scored=30, rounds=30, draws=50_000)
+    options, size = parse_options(arguments, images=40, scored=50, rounds=40, draws=100_000)
     train, test = spread(berkeley("train"), options.images), spread(berkeley("val"), options.scored)
     measure = partial(match_counts, train, test, rounds=options.rounds, draws=options.draws)
-    columns = {METHODS[method]: defaultdict(list) for method in options.methods}
+    found = defaultdict(list)
     for method, seed, name in product(options.methods, options.seeds, VARIANTS):
-        run = {"paper": "f3boost", "method": method, "variant": name, "seed": seed, **size}
-        own = partial(measure, as_printed=method == "printed", seed=seed, **VARIANTS[name])
-        columns[METHODS[method]][name].append(recorded(options.results, run, own))
-    counts = [{name: np.array(own[name]) for name in VARIANTS} for own in columns.values()]
-    rows = [[name, *(over_seeds(ods_by_seed(own[name])) for own in counts)] for name in VARIANTS]
-    print_table(["ODS", *columns], rows)
-    rows = [
-        [claim, *(cell for own in counts for cell in gain(own[winner], own[loser]))]
-        for claim, (winner, loser) in CLAIMS.items()
-    ]
-    print_table(["Gain in ODS", *(cell for name in columns for cell in (name, "95%"))], rows)
+        if (method, name) != ("default", "short steps"):  # its steps are short already
+            run = {"paper": "f3boost", "method": method, "variant": name, "seed": seed, **size}
+            own = partial(measure, as_printed=method == "printed", seed=seed, **VARIANTS[name])
+            found[method, name].append(np.array(recorded(options.results, run, own)))
+    rows = []
+    for name in VARIANTS:
+        runs = (found[method, name] for method in options.methods)
+        rows.append([name, *(over_seeds(ods_by_seed(own)) if own else "" for own in runs)])
+    print_table(["ODS", *map(METHODS.get, options.methods)], rows)
+    for method in options.methods:
+        rows = [
+            [claim, *gain(found[method, winner], found[method, loser])]
+            for claim, (winner, loser) in CLAIMS.items()
+            if found[method, winner]
+        ]
+        print_table([METHODS[method], "Gain in ODS", "95% interval"], rows)
 
 
 if __name__ == "__main__":
