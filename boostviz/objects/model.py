@@ -25,9 +25,9 @@ from boostviz.objects.labels import ImageLabels
 from boostviz.objects.locators import Locator
 from boostviz.objects.method import ObjectMethod
 from boostviz.objects.outlines.boosted import BoostedOutliner
-from boostviz.objects.outlines.claims import context_for
+from boostviz.objects.outlines.claims import bearing_on, context_for
 from boostviz.objects.outlines.guess import GuessingOutliner
-from boostviz.objects.outlines.outliner import Outliner
+from boostviz.objects.outlines.outliner import Outliner, sizes_of
 from boostviz.objects.settings import MAX_SIZE, MIN_SIZE, ObjectSettings
 from boostviz.objects.size_levels import RIVALRY, STEP
 from boostviz.results.table import Detections
@@ -156,6 +156,9 @@ class ObjectModel(Model):
         # Objects outside the window may take pixels from those in it.
         found = self._find(image, lowest, window and window.grown(context), size)
         counted = found.above(threshold)
+        if window:
+            points, sizes = counted.points, sizes_of(counted, size)
+            counted = counted.select(bearing_on(window.holds(points), points, sizes))
         are_single = self.locator.kind != "mass"  # which puts several points on a pile of objects
         outlined = self.outliner.outline(self.matched(image), counted, size, detecting=are_single)
         found = Detections.concatenate([outlined, found.select(found.confidence < threshold)])

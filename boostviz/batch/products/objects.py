@@ -69,7 +69,9 @@ class ObjectProduct(Product):
         return Tables(names, self.size_in(image), self.filters, channels)
 
     def tile_side(self, image: Image) -> int:
-        return int(min(WORKING_TILE / self.model.grid(image, self.size).scale, _LARGEST_TILE))
+        # Outlines need a wide rim round each tile, which is a smaller share of a larger one.
+        side = WORKING_TILE * (1.6 if self.model.outliner else 1)
+        return int(min(side / self.model.grid(image, self.size).scale, _LARGEST_TILE))
 
     def open(self, job: Job) -> Sequence[Subject]:
         planes = self.model.load_planes(job.source, self.stack or job.stack)

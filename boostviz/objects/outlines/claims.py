@@ -36,6 +36,15 @@ def context_for(largest: float) -> int:
     return 2 * int(REACH * largest) + 2
 
 
+def bearing_on(wanted: np.ndarray, points: np.ndarray, sizes: np.ndarray) -> np.ndarray:
+    """Which objects are `wanted`, or may claim a pixel that a wanted one claims."""
+    reach = REACH * sizes[:, None] + 1
+    pairs = _meeting(np.hstack([points - reach, points + reach + 1]))
+    bearing = wanted.copy()
+    bearing[pairs[wanted[pairs].any(axis=1)]] = True
+    return bearing
+
+
 def claims_of(
     margins: np.ndarray,
     patches: Patches,
@@ -74,7 +83,7 @@ def share_out(claims: Sequence[Claim], drop_repeats: bool) -> list[Outline | Non
     """
     won = [claim.strength > 0 for claim in claims]
     areas, is_repeat = [np.count_nonzero(pixels) for pixels in won], set()
-    for earlier, later in _meeting([claim.window for claim in claims]):
+    for earlier, later in _meeting([claim.window for claim in claims]).tolist():
         one, other = claims[earlier], claims[later]
         both = one.window.overlap(other.window)
         first, second = one.over(both), other.over(both)
@@ -101,13 +110,13 @@ def _is_nearer(point: np.ndarray, other: np.ndarray, window: Window) -> np.ndarr
     return ((pixels - (point + other) / 2) * way).sum(axis=2) <= 0
 
 
-def _meeting(windows: Sequence[Window]) -> list[list[int]]:
+def _meeting(windows: Sequence[Window] | np.ndarray) -> np.ndarray:
     """The pairs of windows that share a pixel, each with its lower index first."""
     import shapely
 
     boxes = shapely.box(*(np.reshape(windows, (-1, 4)) - (0, 0, 0.5, 0.5)).T)
     pairs = shapely.STRtree(boxes).query(boxes).T
-    return pairs[pairs[:, 0] < pairs[:, 1]].tolist()
+    return pairs[pairs[:, 0] < pairs[:, 1]]
 
 
 def _largest_piece(claim: Claim, won: np.ndarray) -> Outline:
