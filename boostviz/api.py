@@ -38,6 +38,8 @@ def train(
     model.save("cars.boostviz")
     ```
     """
+    if isinstance(examples, str | Path):
+        raise BoostvizError(f"{examples}: is a path. Give train the result of load_dataset.")
     task = _task_of(examples[0]) if examples else "objects"
     return start_training(examples, presets.preset(task, preset, **changes), validation).run()
 
@@ -97,6 +99,8 @@ def load_model(path: str | Path) -> Model:
     """
     if str(path) in READY_MADE and not Path(path).is_file():
         path = READY_MADE[str(path)]
+    if not Path(path).suffix and not Path(path).exists():
+        raise BoostvizError(f"{path}: is no model file. Give one, or {', '.join(READY_MADE)}.")
     return read_model_file(path, _restore)
 
 

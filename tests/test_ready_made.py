@@ -69,6 +69,34 @@ def test_a_cameras_offset_changes_little(nuclei, grey):
     assert boostviz.evaluate_outlines(labels[:1], labels[1:])["accuracy"] > 0.8
 
 
+def test_a_deeper_camera_is_not_flagged_as_brighter(nuclei, grey):
+    low_bits = np.random.default_rng(0).integers(0, 40, grey.shape, np.uint16)
+    deep = as_image(grey * np.uint16(40) + low_bits)
+    assert "brightness" not in boostviz.image_flags(nuclei, deep)
+    assert "as bright" in boostviz.image_flags(nuclei.with_brightness("shared"), deep)["brightness"]
+
+
+def test_a_model_that_goes_on_does_not_flag_its_new_images():
+    start, (pixels, centres, _) = quick_model("objects"), discs(9)
+    marked = Example(as_image(pixels // 3), ObjectAnnotation(points=centres, complete=True))
+    model = boostviz.continue_training(start, [marked], rounds=1).run()
+    assert "brightness" in boostviz.image_flags(start, marked.image)
+    assert boostviz.image_flags(model, marked.image) == boostviz.image_flags(model, pixels) == {}
+
+
+def test_one_name_or_rule_needs_no_list(nuclei, grey, tmp_path):
+    found, path = nuclei.detect(grey), write_picture(tmp_path / "in/a.png", grey)
+    assert len(boostviz.filter_objects(found, "x<60")) == sum(found.points[:, 1] < 60)
+    events = boostviz.run_batch(nuclei, str(path.parent), tmp_path / "out")
+    assert [e.count for e in events if isinstance(e, boostviz.Outcome)] == [len(found)]
+    with pytest.raises(BoostvizError, match="is a folder"):
+        nuclei.detect(path.parent)
+    with pytest.raises(BoostvizError, match="load_dataset"):
+        boostviz.train(path.parent)
+    with pytest.raises(BoostvizError, match="Give one, or nuclei"):
+        boostviz.load_model("nucleus")
+
+
 def test_marks_go_on_from_a_model_and_change_what_they_contradict(tmp_path):
     def scene(seed):
         """Every third disc has a dark spot."""

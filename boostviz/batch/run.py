@@ -103,7 +103,7 @@ def run_batch(
     ```
     """
     out, options = Path(out), options or BatchOptions()
-    inputs = list(inputs)
+    inputs = [inputs] if isinstance(inputs, str | os.PathLike) else list(inputs)
     for project in (given for given in inputs if not isinstance(given, str | os.PathLike)):
         options = _as_in_the_dock(options, project) if project.task == model.task else options
     product = _product(model, options)

@@ -21,6 +21,7 @@ def check(
     labels: inputs.Labels = None,
     classes: inputs.Classes = None,
     mask_kind: inputs.MaskKinds = None,
+    partly_marked: inputs.PartlyMarked = False,
     pages_as_channels: inputs.PagesAsChannels = False,
     stack: inputs.Stack = None,
 ) -> None:
@@ -29,7 +30,8 @@ def check(
 
     with protected_output(output, "check", data):
         choices = inputs.choices(labels, classes, mask_kind, pages_as_channels, stack)
-        dataset = inputs.open_dataset(data, None, None, splits=split, **choices)
+        choices |= {"splits": split, "partly_marked": partly_marked}
+        dataset = inputs.open_dataset(data, None, None, **choices)
         if output:
             from boostviz.inspection.dataset_figure import dataset_figure
             from boostviz.inspection.figures import save_figure

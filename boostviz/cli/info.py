@@ -58,7 +58,7 @@ def info(
     tuned = {
         name: getattr(model, name) for name in ("size", "locator", "level") if hasattr(model, name)
     }
-    facts |= {"rounds": len(model.rounds), "channels": model.channels, **tuned}
+    facts |= {"rounds": len(model.rounds), "channel_count": model.channels, **tuned}
     if by_class := class_facts(model):
         of_one = "size", "locator", "class_name", "class_sizes"
         print_facts({name: fact for name, fact in facts.items() if name not in of_one} | by_class)

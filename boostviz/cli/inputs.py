@@ -41,6 +41,9 @@ MaskKinds = Annotated[
     Literal["labels", "objects", "instances", "markup", "dots", "inverted", "outlined"] | None,
     typer.Option(help="What the masks' values mean, where that cannot be told."),
 ]
+PartlyMarked = Annotated[
+    bool, typer.Option("--partly-marked", help="The files mark only some of the objects.")
+]
 PagesAsChannels = Annotated[
     bool, typer.Option("--pages-as-channels", help="Each file's pages are one image's channels.")
 ]
@@ -106,7 +109,8 @@ def project_dataset(
     if any(choices.values()):
         raise BoostvizError(
             f"{path}: a project has its own roles and labels. "
-            "Leave out --split, --labels, --class, --mask-kind, --stack and --pages-as-channels."
+            "Leave out --split, --labels, --class, --mask-kind, --partly-marked, --stack and "
+            "--pages-as-channels."
         )
     roles: Any = [role] if role else ["train", "validate", "test"]
     if examples := [replace(e, split=own) for own in roles for e in project.examples(own, task)]:
@@ -129,6 +133,4 @@ def open_model(path: Path) -> "Model":
         if not (runs := load_project(path).runs):
             raise BoostvizError(f"{path}: has no trained run. Train one, or give a model file.")
         return load_model(str(runs[-1].model))
-    if not path.exists() and not path.suffix and str(path) not in READY_MADE:
-        raise BoostvizError(f"{path}: is no model file. Give one, or {', '.join(READY_MADE)}.")
     return load_model(path)

@@ -31,6 +31,7 @@ def create(
     labels: inputs.Labels = None,
     classes: inputs.Classes = None,
     mask_kind: inputs.MaskKinds = None,
+    partly_marked: inputs.PartlyMarked = False,
     pages_as_channels: inputs.PagesAsChannels = False,
     stack: inputs.Stack = None,
 ) -> None:
@@ -44,10 +45,9 @@ def create(
     choices = inputs.choices(labels, classes, mask_kind, pages_as_channels, stack)
     made = Project()
     for role, source in sources.items():
-        task, splits = (None, split) if role == "train" else (made.task, None)
-        examples = (
-            inputs.open_examples(source, task, role, splits=splits, **choices) if source else []
-        )
+        of_training = {"splits": split, "partly_marked": partly_marked}
+        task, own = (None, of_training) if role == "train" else (made.task, {})
+        examples = inputs.open_examples(source, task, role, **choices, **own) if source else []
         for example in examples:
             known = example.annotation
             if isinstance(known, BoundaryAnnotation):

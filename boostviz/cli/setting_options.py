@@ -26,7 +26,8 @@ def _parameter(task: Task, name: str, field: Any) -> Parameter:
         words = field.description
     else:
         kind, words = _option_type(field.annotation), f"{field.description} {_defaults(task, name)}"
-    metavar = "NAME..." if kind == list[str] else None
+    metavar = "NAME" if kind == list[str] else None
+    words += " Repeatable." if metavar else ""
     option = Annotated[kind | None, typer.Option(help=words, metavar=metavar, show_default=False)]
     return Parameter(name, Parameter.KEYWORD_ONLY, default=None, annotation=option)
 

@@ -26,6 +26,7 @@ def print_facts(facts: Mapping[str, object]) -> None:
     width = max(map(len, facts))
     for name, value in facts.items():
         shown = f"{value:.4g}" if isinstance(value, float) else value
+        shown = ", ".join(map(str, value)) if isinstance(value, list) else shown
         print(printable(f"{name:{width}}  {'unset' if value in (None, [], {}) else shown}"))
 
 

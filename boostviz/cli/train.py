@@ -41,6 +41,7 @@ def objects(
     labels: inputs.Labels = None,
     classes: inputs.Classes = None,
     mask_kind: inputs.MaskKinds = None,
+    partly_marked: inputs.PartlyMarked = False,
     pages_as_channels: inputs.PagesAsChannels = False,
     stack: inputs.Stack = None,
     start: Annotated[
@@ -54,6 +55,7 @@ def objects(
 ) -> None:
     """Train a detector that puts a point on each object."""
     choices = inputs.choices(labels, classes, mask_kind, pages_as_channels, stack)
+    choices["partly_marked"] = partly_marked
     _train("objects", data, output, val, split, choices, given, search, start)
 
 
@@ -137,7 +139,7 @@ def _train(
     if given.get("class_sizes"):
         _check_classes_sized(settings, dataset)
     if val:
-        validation = _validation(val, task, choices, examples)
+        validation = _validation(val, task, choices | {"partly_marked": False}, examples)
     else:
         validation = project.examples("validate", task) if project else []
     _check_writable(output)
@@ -163,6 +165,13 @@ def _train(
     say(f"Wrote {output}: {summary(model)}.")
     for name, facts in class_facts(model).items():
         say(f"{name}: {facts}.")
+    # Too few objects to hold any out are more often a few clicks than a whole image's.
+    is_complete = task == "objects" and all(example.annotation.complete for example in examples)
+    if is_complete and not (project or model.held_out):
+        say(
+            "Note: everything that your files do not mark was learned as background. "
+            "If they mark only some of the objects, train again with --partly-marked."
+        )
 
 
 def _check_classes_sized(settings: Any, dataset: "Dataset") -> None:

@@ -30,7 +30,10 @@ def image_flags(model: Model, image: Any, zoom: float = 1) -> dict[str, str]:
     plane, flags = model.matched(planes[len(planes) // 2]), {}
     coarser = zoom_to(model.pixel_size, plane)
     if model.looks:
-        flags = model.looks.differences(image_on(Grid(plane.shape, coarser * zoom), plane))
+        rule, is_shared = model.settings.brightness, model.brightness and model.brightness.shared
+        is_stretched = rule == "own" or (rule == "auto" and not is_shared)
+        seen = image_on(Grid(plane.shape, coarser * zoom), plane)
+        flags = model.looks.differences(seen, is_stretched)
     if zoom == 1 and not 1 / _OTHER_RESOLUTION < coarser < _OTHER_RESOLUTION:
         flags["scale"] = f"Its pixels are {coarser:.2g} times as large as the training images'."
     return flags

@@ -10,7 +10,8 @@ from boostviz.data.project_folder import is_project
 from boostviz.learning.model import Model
 from boostviz.settings import Settings
 
-READING = "labels", "splits", "classes", "mask_kind", "pages_as_channels", "stack"  # of a data set
+# The keywords of `load_dataset`.
+READING = "labels", "splits", "classes", "mask_kind", "pages_as_channels", "stack", "partly_marked"
 
 
 def write_script(

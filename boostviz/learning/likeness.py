@@ -45,9 +45,18 @@ class TrainingLooks(BaseModel):
         )
         return cls(least=least, most=most)
 
-    def differences(self, image: Image) -> dict[str, str]:
-        """A sentence on `brightness`, and one on `scale`, if the image is unlike them in that."""
+    def joined(self, other: Self) -> Self:
+        least, most = map(min, self.least, other.least), map(max, self.most, other.most)
+        return type(self)(least=_Looks(*least), most=_Looks(*most))
+
+    def differences(self, image: Image, is_stretched: bool = False) -> dict[str, str]:
+        """A sentence on `brightness`, and one on `scale`, if the image is unlike them in that.
+
+        If the image `is_stretched` to its own white, the model cannot see that it is brighter.
+        """
         own, least, most, found = _looks(image), self.least, self.most, {}
+        if is_stretched and own.white > most.white > 0:
+            own = own._replace(white=most.white, background=own.background * most.white / own.white)
         slack = _LIGHTER * (most.white - min(0, least.background))
         dim = least.white / _BRIGHTER
         if own.white > _BRIGHTER * most.white > 0:

@@ -17,6 +17,7 @@ from boostviz.data.dataset import Example
 from boostviz.errors import BoostvizError, some_of
 from boostviz.learning.cache import FeatureCache
 from boostviz.learning.forest_scorer import ForestScorer
+from boostviz.learning.likeness import TrainingLooks
 from boostviz.learning.method import Readout
 from boostviz.learning.model import Model
 from boostviz.learning.rescaling import rescaled
@@ -93,11 +94,13 @@ class ContinuedTraining(ObjectTraining):
     def _match_images(self) -> None:
         start = self.start
         self._channel_choice, self._brightness = start.channel_choice, cast(Any, start.brightness)
-        self._pixel_size, self._looks = start.pixel_size, cast(Any, start.looks)
+        self._pixel_size = start.pixel_size
         self.examples, self.validation = (
             [rescaled(replace(e, image=start.matched(e.image)), start.pixel_size) for e in part]
             for part in self.given
         )
+        looks = TrainingLooks.of([example.image for example in self.examples])
+        self._looks = cast(Any, start.looks and start.looks.joined(looks))
 
 
 class _ContinuedMethod(ForestMethod):

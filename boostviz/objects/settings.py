@@ -21,7 +21,7 @@ class ObjectSettings(Settings):
         None,
         ge=MIN_SIZE,
         le=MAX_SIZE,
-        description="The object's length in pixels. Estimated from masks or boxes if not given.",
+        description="The object's length in pixels. Estimated from the marks if not given.",
     )
     thickness: float | None = Field(
         None,

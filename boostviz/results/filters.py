@@ -125,7 +125,8 @@ AWAY_FROM_EDGE = Filter("touches_edge", values=("no",))
 
 
 def as_filters(filters: Iterable[Filter | str]) -> tuple[Filter, ...]:
-    return tuple(Filter.parse(rule) if isinstance(rule, str) else rule for rule in filters)
+    rules = [filters] if isinstance(filters, str) else filters
+    return tuple(Filter.parse(rule) if isinstance(rule, str) else rule for rule in rules)
 
 
 def passing(found: Detections, filters: Iterable[Filter]) -> np.ndarray:

@@ -8,12 +8,13 @@ import PIL.Image
 import pytest
 import tifffile
 
+from boostviz import load_model
 from boostviz.data.project.classes import class_colour
 from boostviz.inspection.colours import rgb
 from tests.cli.test_commands import QUICK
 from tests.data.test_dataset import PHOTO, make
 from tests.data.test_layouts import SETS, table, yolo
-from tests.quick_models import quick_model
+from tests.quick_models import discs, quick_model
 
 
 def test_check_says_what_it_understood_and_draws_it(boostviz):
@@ -82,3 +83,19 @@ def test_train_sums_up_and_can_take_pages_as_channels(boostviz):
         in boostviz(f"{line} --pages-as-channels").err
     )
     assert "39 found in 3 file" in boostviz("detect model train -o out").err
+
+
+def test_files_that_mark_only_some_objects(boostviz):
+    for path in Path("train/points").iterdir():
+        path.write_text("\n".join(path.read_text().splitlines()[:4]))
+    train = f"train objects train {QUICK} --labels points --channels 1 -o model"
+    assert "again with --partly-marked" in boostviz(train).err
+    said = boostviz(f"{train} --partly-marked").err
+    assert "complete: 0 of 3" in said and "again with" not in said
+    assert len(load_model("model").detect("test/images/7.png")) == len(discs(7)[1])
+    assert "channels 1 depth" in " ".join(boostviz("info model").out.split())
+    boostviz("export script model train -o again.py")
+    assert "partly_marked=True" in Path("again.py").read_text()
+    boostviz("project create study train --val test --partly-marked")
+    assert "2 of 5" in boostviz("check study").out
+    assert "0 of 3" in boostviz("check train --partly-marked").out

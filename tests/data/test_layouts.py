@@ -264,3 +264,11 @@ def test_a_plain_folder_stands_for_its_own_pictures(tmp_path):
     make(tmp_path, {"a.png": PHOTO, "a_mask.png": PHOTO, "b_flows.png": PHOTO, "may/c.png": PHOTO})
     assert [path.stem for path in dataset_images(tmp_path)] == ["a", "b_flows"]
     assert [path.stem for path in dataset_images(tmp_path, recursive=True)] == ["a", "b_flows", "c"]
+
+
+def test_one_marked_subfolder_does_not_stand_for_the_others(tmp_path):
+    make(tmp_path, {"control/a.png": PHOTO, "control/a.csv": table(2)})
+    assert [path.stem for path in dataset_images(tmp_path)] == ["a"]
+    make(tmp_path, {"treated/b.png": PHOTO})
+    assert dataset_images(tmp_path) == []
+    assert [path.stem for path in dataset_images(tmp_path, recursive=True)] == ["a", "b"]

@@ -14,7 +14,7 @@ from boostviz.data.annotation_files.mark_formats import UNREAD_ANNOTATIONS
 from boostviz.data.annotation_files.mask_kinds import MaskKind
 from boostviz.data.dataset.examples import Dataset, Example
 from boostviz.data.dataset.layouts import EXTRA, Layout, read_layout
-from boostviz.data.dataset.objects import add_objects, leave_out_unmarked_planes
+from boostviz.data.dataset.objects import add_objects, as_partly_marked, leave_out_unmarked_planes
 from boostviz.data.dataset.selection import Labels, in_splits, task_in, usable_files
 from boostviz.data.dataset.stacks import stated_stack
 from boostviz.data.image.volume import StackKind, form_volumes, may_be_volume
@@ -40,13 +40,15 @@ def load_dataset(
     mask_kind: MaskKind | None = None,
     pages_as_channels: bool = False,
     stack: StackKind | None = None,
+    partly_marked: bool = False,
 ) -> list[Example]:
     """Read a folder of images and their annotation files, as examples for `train`.
 
     Each plane of each annotated image gives one. What is left out is logged as a warning.
     `splits` picks splits by name; without it, all but `test` are used. `labels` picks "masks" or
     "points" where there are both. `task`, `classes` and `mask_kind` are as for `load_annotation`,
-    and `pages_as_channels` and `stack` as for `load_planes`.
+    and `pages_as_channels` and `stack` as for `load_planes`. Another program's files are taken to
+    mark every object. If they mark only some, set `partly_marked`.
 
     ```python
     examples = boostviz.load_dataset(boostviz.sample_folder("nuclei"))
@@ -54,7 +56,7 @@ def load_dataset(
     ```
     """
     layout = read_layout(path)
-    choices = labels, splits, classes, mask_kind, pages_as_channels, stack
+    choices = labels, splits, classes, mask_kind, pages_as_channels, stack, partly_marked
     dataset = read_dataset(layout, task, *choices)
     for note in dataset.notes():
         _log.warning("%s: %s", path, note)
@@ -70,6 +72,7 @@ def read_dataset(
     mask_kind: MaskKind | None = None,
     pages_as_channels: bool = False,
     stack: StackKind | None = None,
+    partly_marked: bool = False,
 ) -> Dataset:
     """As `load_dataset`, for a layout that has been found, and without the warnings."""
     pairings = in_splits(layout, [splits] if isinstance(splits, str) else splits)
@@ -97,6 +100,8 @@ def read_dataset(
     else:
         add_objects(dataset, planes, class_names(classes), mask_kind)
         leave_out_unmarked_planes(dataset)
+        if partly_marked:
+            dataset.examples = list(map(as_partly_marked, dataset.examples))
     if not dataset.examples:
         raise _nothing_annotated(dataset, labels)
     return dataset

@@ -34,7 +34,7 @@ class Dataset:
     unannotated: list[Pairing] = field(default_factory=list)
     passed_over: dict[Path, str] = field(default_factory=dict)  # each with the reason
     test_splits: list[str] = field(default_factory=list)  # that were left out
-    partly_marked: list[str] = field(default_factory=list)  # volumes, marked in a few planes
+    sparse_volumes: list[str] = field(default_factory=list)  # marked in a few planes
     unnamed_stacks: list[str] = field(default_factory=list)  # that may be volumes
 
     def notes(self) -> list[str]:
@@ -46,7 +46,7 @@ class Dataset:
             "Left out for want of annotation: {}. To learn one as empty, give it a table with only "
             "the line x,y.": bare,
             "Passed over {}. 'boostviz check' says why.": unused,
-            "Only a few planes of {} have marks, so the others are left out.": self.partly_marked,
+            "Only a few planes of {} have marks, so the others are left out.": self.sparse_volumes,
             "The pages of {} are taken as separate images. If they are the planes of a volume, "
             "add --stack volume.": self.unnamed_stacks,
         }

@@ -10,7 +10,14 @@ from typing import NamedTuple
 from boostviz.data.annotation_files import BOUNDARY_SUFFIXES
 from boostviz.data.annotation_files.mark_formats import unsupported
 from boostviz.data.annotation_files.names import name_key, split_role, split_word
-from boostviz.data.dataset.folders import is_output, root_above, root_below, subfolders, walk
+from boostviz.data.dataset.folders import (
+    content_of,
+    is_output,
+    root_above,
+    root_below,
+    subfolders,
+    walk,
+)
 from boostviz.data.dataset.matching import Matching, image_keys
 from boostviz.data.dataset.splits import is_split_list
 from boostviz.data.files.listing import is_folder
@@ -57,7 +64,8 @@ def read_layout(folder: str | Path, levels: int = _UNKNOWN_LEVELS) -> Layout:
     """
     folder = Path(folder)
     if not folder.is_dir():
-        raise BoostvizError(f"{folder}: no such folder. Give one with images/ and annotations.")
+        cause = "is a file" if folder.exists() else "no such folder"
+        raise BoostvizError(f"{folder}: {cause}. Give a folder of images and their annotations.")
     below = root_below(folder)
     if not below and (above := root_above(folder)) and (part := _part_of(above, folder)).pairings:
         return part
@@ -153,6 +161,11 @@ def dataset_images(folder: Path, recursive: bool = False) -> list[Path]:
     outputs = set(filter(is_output, {path.parent for path in own} - {folder}))
     own = [path for path in own if path not in others and path.parent not in outputs]
     pairings = layout.pairings if layout.annotated or not own else []
+    # Marks in `control/` must not make it stand for an experiment that has `treated/` too.
+    is_plain = not any(split_word(p.split) or content_of(p.image.parent)[0] for p in pairings)
+    left_out = layout.passed_over.keys() - others
+    if is_plain and any(path.suffix.lower() in IMAGE_FORMATS for path in left_out):
+        pairings = []
     return list(dict.fromkeys(own + [pairing.image for pairing in pairings]))
 
 

@@ -78,6 +78,12 @@ def add_objects(
     dataset.classes = sorted(present) if not classes and len(present) > 1 else []
 
 
+def as_partly_marked(example: Example) -> Example:
+    """Its unmarked places may hold objects, and so are no longer background."""
+    marks: Any = example.annotation
+    return replace(example, annotation=replace(marks, complete=False))
+
+
 def leave_out_unmarked_planes(dataset: Dataset) -> None:
     """Where a volume is marked in only a few planes, the others must not be learned as empty."""
     volumes: dict[Volume, list[Any]] = {}
@@ -88,5 +94,5 @@ def leave_out_unmarked_planes(dataset: Dataset) -> None:
     for volume, planes in volumes.items():
         if places := unmarked_planes([example.annotation for example in planes]):
             unmarked |= {planes[z] for z in places}
-            dataset.partly_marked.append(volume.name)
+            dataset.sparse_volumes.append(volume.name)
     dataset.examples = [example for example in dataset.examples if example not in unmarked]

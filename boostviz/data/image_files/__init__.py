@@ -44,6 +44,8 @@ def load_planes(
     """
     path = Path(path)
     check_exists(path)
+    if is_folder(path):
+        raise BoostvizError(f"{path}: is a folder. Give one of the images in it.")
     module = IMAGE_FORMATS.get(path.suffix.lower())
     if module is None:
         raise BoostvizError(
@@ -96,8 +98,8 @@ def load_image(path: str | Path, *, pages_as_channels: bool = False) -> Image:
     planes = load_planes(path, pages_as_channels=pages_as_channels)
     if len(planes) > 1:
         raise BoostvizError(
-            f"{path}: holds {len(planes)} planes. Open it with load_planes, or with "
-            "pages_as_channels=True if they are its channels."
+            f"{path}: holds {len(planes)} planes. Open it with load_planes, with load_volumes if "
+            "it is a z-stack, or with pages_as_channels=True if they are its channels."
         )
     return planes[0]
 
