@@ -26,6 +26,7 @@ def go_to_plane(bench, z):
 def test_marks_in_two_planes_count_the_volume_and_show_it_in_3d(bench, tmp_path):
     dock, overlays, session = bench.dock, bench.overlays, bench.session
     bench.open(save(tmp_path / "balls.tif", picture(LABELS)))
+    assert bench.item.image.z == len(LABELS) // 2
     for z in (7, 14):
         go_to_plane(bench, z)
         points = CENTRES[np.unique(LABELS[z])[1:] - 1, 1:]

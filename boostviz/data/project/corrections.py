@@ -75,5 +75,5 @@ def _restored(stored: _CorrectionFile, path: Path) -> Corrections:
         **places,
         names=tuple(name for _, name in stored.classes),
         regions=(stored.regions or stored).restored(path) or None,
-        volume=stored.volume and _restored(stored.volume, path),
+        volume=_restored(stored.volume, path) if stored.volume else None,
     )

@@ -109,7 +109,9 @@ class AccuracyTab(Tab):
             found := marks_found_in_words(kept.with_readout(threshold=model.threshold))
         ):
             self.figures.setText(
-                f"The model {found}. Too little is completely marked to give an accuracy. "
+                f"The model {found}. A volume's planes are too alike to hold any out."
+                if kept.thickness
+                else f"The model {found}. Too little is completely marked to give an accuracy. "
                 "Press Check the count to measure precision and recall."
             )
         elif held_out is None:

@@ -141,7 +141,7 @@ class Files:
         known = {(item.path, item.frame): item for item in session.images.items}
         items = [known.get((item.path, item.frame), item) for item in opened.items]
         session.images.add([item for item in items if (item.path, item.frame) not in known])
-        session.images.open(items[0])
+        session.images.open_listed(session.images.place_of(items[0]) or 0)
         if opened.problems:
             more = f" So were {len(opened.problems) - 1} more." * (len(opened.problems) > 1)
             session.failed.emit(f"{opened.problems[0]} It was left out.{more}")

@@ -193,8 +193,9 @@ class Images:
         return list(groups.values())
 
     def open_listed(self, index: int) -> None:
-        """A volume opens at its middle, as its first plane is usually empty."""
+        """A volume opens amid its marked planes, or amid all, as the first is usually empty."""
         planes = self.listed()[index]
+        planes = [plane for plane in planes if plane.touched] or planes
         self.open(planes[len(planes) // 2])
 
     def place_of(self, item: Item | None) -> int | None:
