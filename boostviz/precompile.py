@@ -30,8 +30,11 @@ def training() -> None:
 def outlines() -> None:
     noise = np.random.default_rng(0).random((32, 32), np.float32)
     found = boostviz.Detections(np.full((1, 2), 16), np.ones(1))
+    square = boostviz.Outline((14, 14), np.ones((5, 5), bool))
+    boostviz.measure(found.with_columns({"outline": np.array([square])}), noise)
+    # These come second, as they share kernels with the first process, which has those by then.
     model: Any = boostviz.load_model("nuclei")
-    boostviz.measure(model.outlined(noise, found), noise)
+    model.outlined(noise, found)
 
 
 if __name__ == "__main__":

@@ -115,6 +115,8 @@ class Filter(NamedTuple):
             ) from None
         # The values are also taken as one, since a class may have a comma in its name.
         wanted = {class_key(value) for value in (*self.values, ",".join(self.values))}
+        if self.column == "region" and "0" in wanted:  # outside regions that have names
+            wanted.add("")
         texts = (
             str(cell(value) if isinstance(value, bool) else value) for value in column.tolist()
         )

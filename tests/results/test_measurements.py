@@ -110,3 +110,8 @@ def test_a_wrong_filter_says_why(text, cause):
 def test_a_filter_on_a_class_that_begins_with_an_equals_sign_is_read_back():
     rule = Filter("class", values=("=a",))
     assert Filter.parse(str(rule)) == rule
+
+
+def test_region_0_is_outside_named_regions_too():
+    found = Detections(np.zeros((2, 2)), np.ones(2), {"region": ["", "north"]})
+    assert filter_objects(found, ["region!=0"]).columns["region"].tolist() == ["north"]
