@@ -32,7 +32,7 @@ def outline_picture(found: Detections, window: Window) -> tuple[Placed, np.ndarr
     stride, outlines = stride_for(window), found.columns["outline"]
     labels = np.zeros([-(-side // stride) for side in window.shape], np.uint16)
     rows = np.flatnonzero([outline is not None for outline in outlines])
-    boxes = np.reshape([(*o.origin, *o.pixels.shape) for o in outlines[rows]], (-1, 2, 2))
+    boxes = np.reshape([(*o.origin, *o.shape) for o in outlines[rows]], (-1, 2, 2))
     starts, sides = boxes[:, 0] - window.origin, boxes[:, 1]
     meets = ((starts < window.shape) & (starts + sides > 0)).all(axis=1)
     order = np.flatnonzero(meets)[np.argsort(-sides[meets].prod(axis=1))]  # small ones on top

@@ -131,12 +131,13 @@ def add_intensities(
 def paint_owners(
     packed: PackedOutlines, chosen: np.ndarray, corner: tuple, rules: tuple, tile: tuple
 ) -> None:
-    """Fill in a `tile`'s two (h, w) arrays: each pixel's outline, at first -1, and its rank.
+    """Fill in a `tile`'s two (h, w) arrays: each pixel's row, at first -1, and its rank.
 
-    `rules` has, for each outline, its area and whether it is only a disc round a point. Where they
-    overlap, the smallest outline wins, and of discs the nearest. A disc always keeps its middle.
+    `rules` has each outline's row in the table, its area, and whether it is only a disc round a
+    point. Where they overlap, the smallest outline wins, and of discs the nearest. A disc always
+    keeps its middle.
     """
-    (plane, top, left), (areas, is_disc), (owners, best) = corner, rules, tile
+    (plane, top, left), (rows, areas, is_disc), (owners, best) = corner, rules, tile
     for index in chosen:
         z, row, column = packed.starts[index]
         box = _box(packed, index)
@@ -152,4 +153,4 @@ def paint_owners(
                     rank = 2.0**50 + far if far else 0.0
                 i, j = row + y - top, column + x - left
                 if owners[i, j] < 0 or rank < best[i, j]:
-                    owners[i, j], best[i, j] = index, rank
+                    owners[i, j], best[i, j] = rows[index], rank

@@ -1,5 +1,6 @@
 """Many outlines in a few arrays, which kernels go through far faster than Python could."""
 
+import math
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
 from typing import NamedTuple, Self
@@ -17,6 +18,8 @@ from boostviz.results.columns import (
 )
 from boostviz.window import Window
 
+_BATCH_PIXELS = 2**25
+
 
 class PackedOutlines(NamedTuple):
     """Boxes are (plane, row, column). An outline in a plane is one voxel deep, in plane 0."""
@@ -29,7 +32,7 @@ class PackedOutlines(NamedTuple):
     @classmethod
     def of(cls, outlines: Sequence[Outline]) -> Self:
         starts = np.array([(0, *o.origin)[-3:] for o in outlines], np.int64).reshape(-1, 3)
-        shapes = np.array([(1, *o.pixels.shape)[-3:] for o in outlines], np.int64).reshape(-1, 3)
+        shapes = np.array([(1, *o.shape)[-3:] for o in outlines], np.int64).reshape(-1, 3)
         lengths = shapes.prod(axis=1)
         pixels = np.concatenate([np.empty(0, bool), *(o.pixels.ravel() for o in outlines)])
         return cls(pixels, np.cumsum(lengths) - lengths, starts, starts + shapes)
@@ -49,6 +52,13 @@ class PackedOutlines(NamedTuple):
             if strip != (strip := tile._replace(left=-(2**62), right=2**62)):
                 in_strip = self.meeting(strip, in_plane)
             yield tile, self.meeting(tile, in_strip)
+
+
+def batches(outlines: Sequence[Outline]) -> list[np.ndarray]:
+    """The outlines' indices, in bands down the first axis that are small enough to pack."""
+    order = np.argsort([outline.origin[0] for outline in outlines], kind="stable")
+    totals = np.array([math.prod(outline.shape) for outline in outlines])[order].cumsum()
+    return list(map(np.sort, np.split(order, np.flatnonzero(np.diff(totals // _BATCH_PIXELS)) + 1)))
 
 
 def outlines_or_discs(table: Columns, image: Subject, size: float | None) -> list[Outline]:

@@ -8,7 +8,7 @@ from scipy.ndimage import distance_transform_edt, gaussian_filter, label
 from scipy.stats import entropy
 from skimage import metrics
 
-from boostviz import BoostvizError, BoundaryAnnotation, Window, as_image, evaluate_regions
+from boostviz import BoostvizError, BoundaryAnnotation, Window, as_image, evaluate_regions, measure
 from boostviz.boundaries.method import thinned_map
 from boostviz.boundaries.patches import cut_patches
 from boostviz.boundaries.regions import merger as merger_module
@@ -89,13 +89,16 @@ def test_tiles_and_small_batches_leave_no_seams(strength, monkeypatch):
 
 
 def test_the_table_agrees_with_the_labels_and_its_points_lie_inside(monkeypatch):
-    monkeypatch.setattr("boostviz.boundaries.regions.hierarchy.TILE", 8)
+    monkeypatch.setattr("boostviz.boundaries.regions.hierarchy.TILE", 13)
+    monkeypatch.setattr("boostviz.results.packed._BATCH_PIXELS", 1_000)
     radius = np.hypot(*np.mgrid[-40:41, -40:41])
     hierarchy = hierarchy_of(np.maximum(walls(radius < 12), walls(radius < 28, 0.5)))
     found, labels = hierarchy.regions(0.5), hierarchy.labels(0.5)
     assert found.columns["id"].tolist() == [1, 2, 3]
     assert np.array_equal(found.label_image(as_image(radius)), labels)
     assert labels[tuple(np.rint(found.points).astype(int).T)].tolist() == [1, 2, 3]
+    areas = measure(found, as_image(radius)).columns["area"]
+    assert np.array_equal(areas, np.bincount(labels.ravel())[1:])
     assert (np.diff(found.confidence) <= 0).all()
     monkeypatch.setattr("boostviz.boundaries.regions.hierarchy.MAX_BOX_PIXELS", radius.size)
     with pytest.raises(BoostvizError, match="nested"):

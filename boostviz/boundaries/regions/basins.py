@@ -29,9 +29,10 @@ class RegionTile(NamedTuple):
     thinned: np.ndarray  # as in a `BoundaryMap`
     basins: np.ndarray  # int32 (h, w): from 1, and 0 where the image has no data
     sums: np.ndarray  # float64 (basins, columns), over each basin's pixels
-    # These two describe each pixel's side towards the pixel above, and towards that on its left.
-    drains: np.ndarray  # bool (2, h, w): whether the two pixels are in one basin
-    sides: np.ndarray  # float32 (2, 3, h, w): the strength, its crest and the lightness there
+    # Bool (2, h, w): whether each pixel is in one basin with that above, and with that on its left.
+    drains: np.ndarray
+    # Float32 (3, h + 1, w + 1): the strength, its crest and the lightness, from a pixel earlier.
+    cues: np.ndarray
 
 
 def basin_reach(zoom: float) -> int:
@@ -56,14 +57,9 @@ def find_basins(
     numbers = basins.ravel().astype(np.intp)
     sums = np.array([np.bincount(numbers, plane[tile.slices].ravel())[1:] for plane in planes]).T
     crest = cv2.dilate(found.thinned, np.ones((3, 3), np.uint8))
-    sides = [
-        [
-            cv2.dilate(plane, np.ones(pair, np.uint8))[tile.slices]
-            for plane in (relief, crest, light)
-        ]
-        for pair in ((2, 1), (1, 2))
-    ]
-    return RegionTile(found.thinned[tile.slices], basins, sums, drains, np.array(sides))
+    cues = np.pad(np.array([relief, crest, light]), ((0, 0), (1, 0), (1, 0)))
+    cues = cues[:, tile.top : tile.bottom + 1, tile.left : tile.right + 1]
+    return RegionTile(found.thinned[tile.slices], basins, sums, drains, cues)
 
 
 def _drains(relief: np.ndarray, known: np.ndarray) -> np.ndarray:

@@ -1,6 +1,7 @@
 """An image's closed regions at every level."""
 
 from collections import deque
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import cv2
@@ -10,7 +11,7 @@ from boostviz.boundaries.regions.graph import LENGTH, RegionGraph, connected
 from boostviz.boundaries.regions.merger import Merger
 from boostviz.boundaries.regions.stitching import Basins, Stitcher
 from boostviz.data.annotations.masks import TILE, aligned_windows
-from boostviz.data.annotations.outline import Outline, outlines_of
+from boostviz.data.annotations.outline import BitOutline, Outline, outlines_of
 from boostviz.errors import BoostvizError
 from boostviz.results.table import Detections
 from boostviz.window import Window
@@ -60,16 +61,11 @@ class Hierarchy:
                 f"The regions are so long or nested that their boxes hold over {MAX_BOX_PIXELS:,} "
                 "pixels in all. Raise the level, or cut the image into parts."
             )
-        outlines = [
-            Outline(box.origin, np.zeros(box.shape, bool))
-            for box in map(Window._make, boxes.tolist())
-        ]
-        for window in aligned_windows(self.shape, 4 * TILE):
+        outlines = [BitOutline(box.origin, box.shape) for box in map(Window._make, boxes.tolist())]
+        for window in aligned_windows(self.shape, 2 * TILE):
             present, labels = _renumbered(self.basins.painted(ids, window), len(outlines))
             for number, part in outlines_of(labels, window.origin).items():
-                whole = outlines[present[number] - 1]
-                box = Window(*part.origin, *part.end).within(Window(*whole.origin, *whole.end))
-                whole.pixels[box.slices] = part.pixels
+                outlines[present[number] - 1].include(part)
         return region_table(outlines, confidence)
 
     def _numbered(self, level: float) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -107,7 +103,7 @@ def checked_level(level: float) -> float:
     return level
 
 
-def region_table(outlines: list[Outline], confidence: np.ndarray) -> Detections:
+def region_table(outlines: Sequence[Outline], confidence: np.ndarray) -> Detections:
     columns = {"id": np.arange(1, len(outlines) + 1), "outline": np.array(outlines, object)}
     return Detections(
         np.array([_inner_point(outline) for outline in outlines]), confidence, columns

@@ -53,7 +53,11 @@ class Stitcher:
         side, row, column = sides = np.nonzero((others != own) & (others > 0) & (own > 0))
         touching = np.column_stack([others[sides], own[row, column]]) - 1
         pairs, numbers = distinct_pairs(touching)
-        terms = border_terms(*tile.sides[side, :, row, column].T)
+        here, beside = (
+            tile.cues[:, row + 1, column + 1],
+            tile.cues[:, row + side, column + 1 - side],
+        )
+        terms = border_terms(*np.maximum(here, beside))
         borders = summed(terms.astype(float), numbers).astype(np.float32)
         boxes = [(r.start, c.start, r.stop, c.stop) for r, c in find_objects(tile.basins)]
         corners = np.array(boxes, np.int32).reshape(-1, 4) + np.array(2 * window.origin, np.int32)

@@ -18,9 +18,14 @@ class Outline:
     pixels: np.ndarray  # bool
 
     @property
+    def shape(self) -> tuple[int, ...]:
+        """The sides of its box."""
+        return self.pixels.shape
+
+    @property
     def end(self) -> tuple[int, ...]:
         """Just past the box's last pixel."""
-        return tuple(np.add(self.origin, self.pixels.shape).tolist())
+        return tuple(np.add(self.origin, self.shape).tolist())
 
     @property
     def slices(self) -> tuple[slice, ...]:
@@ -29,6 +34,31 @@ class Outline:
     @property
     def centre(self) -> np.ndarray:
         return np.argwhere(self.pixels).mean(axis=0) + self.origin
+
+
+class BitOutline(Outline):
+    """A flat outline that takes a bit a pixel, and unpacks its `pixels` whenever they are read."""
+
+    def __init__(self, origin: tuple[int, ...], shape: tuple[int, int]) -> None:
+        vars(self)["origin"] = origin
+        self._shape, self._bits = shape, np.zeros((shape[0], -(-shape[1] // 8)), np.uint8)
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return self._shape
+
+    @property
+    def pixels(self) -> np.ndarray:  # type: ignore[override]
+        return np.unpackbits(self._bits, axis=1, count=self._shape[1]).view(bool)
+
+    def include(self, part: Outline) -> None:
+        """Add the pixels of an outline that lies in this one's box."""
+        top, (left, spare) = (
+            part.origin[0] - self.origin[0],
+            divmod(part.origin[1] - self.origin[1], 8),
+        )
+        bits = np.packbits(np.hstack([np.zeros((len(part.pixels), spare), bool), part.pixels]), 1)
+        self._bits[top : top + len(bits), left : left + bits.shape[1]] |= bits
 
 
 def outlines_of(labels: np.ndarray, origin: Sequence[int] | None = None) -> dict[int, Outline]:

@@ -47,7 +47,7 @@ def meeting_pairs(first: Sequence[Outline], second: Sequence[Outline]) -> list[t
     if not (len(first) and len(second)):
         return []
     starts = np.array([outline.origin for outline in first])
-    ends = starts + np.array([outline.pixels.shape for outline in first])
+    ends = starts + np.array([outline.shape for outline in first])
     return [
         (index, number)
         for number, other in enumerate(second)
