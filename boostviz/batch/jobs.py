@@ -168,8 +168,9 @@ def _images_in(path: Path, recursive: bool) -> list[Path]:
         )
     if images:
         return images
-    remedy = "Pick a subfolder, or add --recursive" if list_images(path, True) else "Check the path"
-    raise BoostvizError(f"{path}: holds no images ({', '.join(IMAGE_FORMATS)}). {remedy}.")
+    if list_images(path, True):
+        raise BoostvizError(f"{path}: its images are in subfolders. Pick one, or add --recursive.")
+    raise BoostvizError(f"{path}: holds no images ({', '.join(IMAGE_FORMATS)}). Check the path.")
 
 
 def _stem(path: Path) -> str:

@@ -123,7 +123,7 @@ def _train(
     start: Path | None = None,
 ) -> None:
     from boostviz.api import continue_training, start_training
-    from boostviz.inspection.comparison import class_facts
+    from boostviz.inspection.comparison import class_facts, class_models
     from boostviz.learning.model_file import write_model_file
 
     project = inputs.open_project(data)
@@ -167,7 +167,8 @@ def _train(
         say(f"{name}: {facts}.")
     # Too few objects to hold any out are more often a few clicks than a whole image's.
     is_complete = task == "objects" and all(example.annotation.complete for example in examples)
-    if is_complete and not (project or model.held_out):
+    is_tuned = any(part.held_out for part in (model, *class_models(model).values()))
+    if is_complete and not (project or is_tuned):
         say(
             "Note: everything that your files do not mark was learned as background. "
             "If they mark only some of the objects, train again with --partly-marked."
