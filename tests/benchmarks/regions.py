@@ -116,7 +116,7 @@ def scorer():
     print_table(["Regions", "Covering", "PRI", "VI"], [row, ["published", 0.588, 0.827, 1.690]])
 
 
-def large(sides=(4_096, 8_192, 12_288)):
+def large(sides=(3_072, 6_144, 12_288)):
     examples, rows = load("em-cells", "train")[0], []
     with tempfile.TemporaryDirectory() as scratch:
         model, image, out = (Path(scratch, name) for name in ("model", "cells.tif", "out"))
