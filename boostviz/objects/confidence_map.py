@@ -9,7 +9,7 @@ import numpy as np
 from boostviz.features.resample import Grid
 from boostviz.objects import locators
 from boostviz.objects.locators import Locator
-from boostviz.objects.size_levels import merge_levels
+from boostviz.objects.size_levels import merge_levels, without_pairs
 from boostviz.results.table import Detections
 from boostviz.window import Window
 
@@ -63,4 +63,5 @@ def locate_on_levels(
         return levels[0].locate(locator, size, threshold)
     found = [level.locate(locator, size, min(threshold, _WEAKEST_VOTE)) for level in levels]
     sizes = [size / level.grid.scale for level in levels]
+    found = found if rivals_stay else without_pairs(found, sizes, _WEAKEST_VOTE)
     return merge_levels(found, sizes, _WEAKEST_VOTE, rivals_stay).above(threshold)

@@ -256,7 +256,7 @@ class ObjectModel(Model):
         windows = [block]
         if len(grids) > 1:
             largest = self.method.working_size / grids[-1].scale
-            source = grids[0].source(block).grown(math.ceil(RIVALRY * largest) + 1)
+            source = grids[0].source(block).grown(math.ceil(2 * RIVALRY * largest) + 1)
             windows = [grid.cover(source) for grid in grids]
         return [
             self._map(image, grid, window.grown(context).overlap(grid.whole))

@@ -21,6 +21,7 @@ _OUTLYING = 0.04  # the share of marks at each end that may be slips, or cut by 
 # their own, if that would leave all others with less than this length.
 _FEW, _DETAILED = 0.12, 20.0
 RIVALRY = 0.4  # of the larger length: nearer peaks on two levels are one object
+_PART = 0.6  # of a peak's confidence: two finer peaks that have as much take its place
 
 
 def size_range(sizes: np.ndarray) -> tuple[float, float] | None:
@@ -39,6 +40,25 @@ def level_sizes(size: float, smallest: float, largest: float) -> tuple[float, ..
     first, last = (round(math.log(end / size, STEP)) for end in (smallest, largest))
     first = max(first, math.ceil(math.log(_SMALLEST / size, STEP)), -(MOST_LEVELS // 2))
     return tuple(size * STEP**k for k in range(min(first, 0), max(last, 0) + 1))[:MOST_LEVELS]
+
+
+def without_pairs(
+    found: Sequence[Detections], sizes: Sequence[float], weakest: float
+) -> list[Detections]:
+    """Each level's peaks, less those that the next finer level sees as two touching objects.
+
+    Peaks under the confidence `weakest` have no say.
+    """
+    from scipy.spatial import KDTree
+
+    kept = [found[0]]
+    for finer, peaks, size in zip(found, found[1:], sizes[1:], strict=False):
+        finer = finer.above(weakest)
+        trees = (KDTree(own.points, balanced_tree=False) for own in (peaks, finer))
+        near = KDTree.sparse_distance_matrix(*trees, RIVALRY * size, output_type="ndarray")
+        is_clear = finer.confidence[near["j"]] > _PART * peaks.confidence[near["i"]]
+        kept.append(peaks.select(np.bincount(near["i"], is_clear, len(peaks)) < 2))
+    return kept
 
 
 def merge_levels(

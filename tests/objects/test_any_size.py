@@ -13,7 +13,7 @@ from boostviz.objects.forest.views import choose_views, labelled_tiles
 from boostviz.objects.labels import ImageLabels
 from boostviz.objects.method import Marked
 from boostviz.objects.scoring import match_nearest
-from boostviz.objects.size_levels import level_sizes, merge_levels, size_range
+from boostviz.objects.size_levels import level_sizes, merge_levels, size_range, without_pairs
 from tests.objects.scenes import CarPark
 
 
@@ -115,3 +115,10 @@ def test_a_varied_tile_shows_the_same_objects_at_another_size_and_tone():
         assert own.grid.source(own.window).holds(centres).tolist() == [True, True, False]
     assert np.ptp([own.grid.scale for own in varied]) > 0.2
     assert 0 < sum(own.view.retone is None for own in varied) < 20
+
+
+@pytest.mark.parametrize(("second", "objects"), [(0.5, 2), (0.3, 1)])
+def test_a_touching_pair_is_not_taken_for_one_larger_object(second, objects):
+    pair = Detections([(50, 42), (50, 58)], [0.6, second])
+    levels = without_pairs([pair, Detections([(50, 50)], [0.7])], (20, 30), weakest=0.05)
+    assert len(merge_levels(levels, (20, 30), weakest=0.05)) == objects

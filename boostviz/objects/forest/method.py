@@ -40,6 +40,7 @@ _SETTLING_STEPS = 45
 _BEYOND = 1.2  # a level still learns objects this much smaller or larger than its own
 # For sparse objects and for a dense crowd, in which more are missed and pass for background.
 _FIRST_THRESHOLDS, _FADING = (0.253, 0.0667), 0.17
+_SMOOTHING_ON_LEVELS = 0.12  # object lengths
 _DENSITY_THRESHOLD = 0.33  # of one object's mass
 
 
@@ -149,6 +150,10 @@ class ForestMethod(ObjectMethod):
             marked = yield from self.guess(marked, maker)
         # Guesses are placed too roughly for tight targets.
         self._sizing = self._sizing.in_crowd(_crowding(marked), tighten=is_complete)
+        if is_complete and len(self.sizes) > 1:
+            # Each object is seen at its own size, so its peak needs less smoothing to be one.
+            smoothing = min(self._sizing.smoothing, _SMOOTHING_ON_LEVELS)
+            self._sizing = self._sizing._replace(smoothing=smoothing)
         if is_complete and self._is_counting and self.sizes[-1] < SPECK:
             self._sizing = self._sizing.as_density()
         return marked
