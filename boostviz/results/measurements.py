@@ -55,7 +55,8 @@ def _columns(outlines: list[Outline], image: Subject, outlined: np.ndarray | Non
         columns["unit"] = np.full(len(outlines), unit)
     axes = len(image.shape)
     at_edge = (packed.starts[:, -axes:] <= 0) | (packed.ends[:, -axes:] >= image.shape)
-    return columns | _intensities(packed, image) | {"touches_edge": at_edge.any(axis=1)}
+    columns |= _intensities(packed, image) | {"touches_edge": at_edge.any(axis=1)}
+    return columns
 
 
 def _shapes(packed: PackedOutlines, spacing: np.ndarray) -> Columns:
