@@ -55,8 +55,7 @@ def _columns(outlines: list[Outline], image: Subject, outlined: np.ndarray | Non
         columns["unit"] = np.full(len(outlines), unit)
     axes = len(image.shape)
     at_edge = (packed.starts[:, -axes:] <= 0) | (packed.ends[:, -axes:] >= image.shape)
-    columns |= _intensities(packed, image) | {"touches_edge": at_edge.any(axis=1)}
-    return columns
+    return columns | _intensities(packed, image) | {"touches_edge": np.asarray(at_edge.any(axis=1))}
 
 
 def _shapes(packed: PackedOutlines, spacing: np.ndarray) -> Columns:
