@@ -198,6 +198,8 @@ def nuclei(driver, scratch):
 def volume(driver, scratch):
     driver.open_sample("embryo")
     driver.train(rounds=100)
+    driver.key("PageDown")
+    driver.settle()
     driver.reveal(driver.dock.outlines)
     take(driver, scratch, "volume.png")
 

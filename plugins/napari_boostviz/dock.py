@@ -41,10 +41,12 @@ QPushButton[role="fold"], QPushButton[role="fold"]:checked {
     background: transparent; text-align: left;
 }
 QPushButton[role="step"], QPushButton[role="step"]:checked {
-    background: transparent; border-radius: 0; padding: 5px 2px;
+    background: transparent; border-radius: 0; padding: 5px 2px 6px;
     border-bottom: 2px solid rgba(128, 128, 128, 90);
 }
-QPushButton[role="step"]:checked { font-weight: bold; border-bottom: 3px solid #1a86c6; }
+QPushButton[role="step"]:checked {
+    font-weight: bold; padding-bottom: 5px; border-bottom: 3px solid #1a86c6;
+}
 QFrame[role="banner"] { border: 1px solid #e69f00; border-radius: 3px; }
 """
 

@@ -162,7 +162,8 @@ def _paint(
     ]
     if not kinds and "z" in found.columns:  # so that one can see where the next object begins
         turns = (found.columns["id"] - 1) % len(style.BY_OBJECT)
-        kinds = [(turns == k, colour, "") for k, colour in enumerate(style.BY_OBJECT)]
+        kinds = [(everything, FOUND, "outline, coloured by object")]
+        kinds += [(turns == k, colour, "") for k, colour in enumerate(style.BY_OBJECT)]
     kinds = kinds or [(everything, FOUND, "outline")]
     kinds += [(found.origin != "detected", style.CORRECTED, "your outline")]
     kinds += [(~rows.passes, NEUTRAL, "filtered out")]
