@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike
 
 from boostviz.data.image import Image
 from boostviz.features.resample import Grid
+from boostviz.inspection.channel_views import channel_views
 from boostviz.inspection.colours import (
     FOUND,
     NEGATIVE,
@@ -37,12 +38,14 @@ def around(point: ArrayLike, side: float, shape: tuple[int, ...]) -> Window:
 
 
 def picture(image: Image, window: Window, side: int) -> Placed:
-    """Uint8 (h, w, 3): the window, scaled until its longer side is about `side`."""
+    """Uint8 (h, w, 3): the window in its channels' colours, with a longer side of about `side`."""
     grid = Grid(image.shape, side / max(window.shape))
     covered = grid.cover(window)
     bands = np.nan_to_num(grid.read(image, covered))
-    bands = bands[:3] if len(bands) >= 3 else np.repeat(bands.mean(axis=0, keepdims=True), 3, 0)
-    colours = np.ascontiguousarray(_bytes(bands).transpose(1, 2, 0))
+    shares = np.zeros((len(bands), 3), np.float32)  # of each band in red, green and blue
+    for view in (view for view in channel_views(image) if view.shown):
+        shares[list(view.bands)] = np.eye(3) if view.bands[1:] else np.divide(rgb(view.colour), 255)
+    colours = _bytes(np.tensordot(bands.clip(0, 1), shares, (0, 0)))
     corner = grid.to_image(np.array(covered.origin))
     return Placed(colours, tuple(grid.spacing.tolist()), tuple(corner.tolist()))
 

@@ -32,7 +32,9 @@ def with_drawn_outlines(found: Detections, corrections: Corrections) -> Detectio
     if not edited:
         return found
     outlines, origin, met = outlines_in(found.as_arrays()), found.origin, defaultdict(list)
-    for row, number in objects_under(found, edited):
+    pairs = objects_under(found, edited)
+    redrawn = {row for row, number in pairs if number < len(drawn)}  # as by merging: not deleted
+    for row, number in pairs:
         # A point that the user put where they had erased is a new object.
         is_new = number >= len(drawn) and origin[row] != "detected"
         if not (is_new or may_nest(found, row, edited[number])):
@@ -41,7 +43,7 @@ def with_drawn_outlines(found: Detections, corrections: Corrections) -> Detectio
     for row, numbers in met.items():
         outline, over = outlines[row], [drawn[k] for k in numbers if k < len(drawn)]
         if outline is None or _is_replaced(outline, over, [edited[k] for k in numbers]):
-            kept[row], deleted = False, deleted + (not over)
+            kept[row], deleted = False, deleted + (row not in redrawn)
         else:
             outlines[row] = without(outline, over)
     rest = found.with_columns({"outline": np.array(outlines, object)}).select(kept)

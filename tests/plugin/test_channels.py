@@ -3,6 +3,8 @@ import pytest
 import tifffile
 from scipy.ndimage import gaussian_filter
 
+from boostviz.inspection.pictures import picture
+from boostviz.window import Window
 from napari_boostviz.widgets.size_box import SizeBox
 from tests.plugin.scenes import SIZE, spots
 
@@ -51,6 +53,9 @@ def test_a_file_of_channels_that_napari_read_is_shown_and_sized_by_channel(bench
     assert [layer.name for layer in bench.viewer.layers[:2]] == ["DAPI", "GFP"]
 
     bench.session.images.annotate(bench.item, objects=bench.item.objects.changed(points=centres))
+    card = picture(bench.item.image, Window.whole(small.shape), 128).values
+    red, green, blue = card[tuple(np.int32(centres[0]))]
+    assert red < blue < green  # the dim DAPI is blue, and the bright GFP green
     sizes = []
     for name in ("DAPI", "GFP"):
         bench.session.change_settings(channels=(name,))

@@ -1,6 +1,7 @@
 """A search for places worth a second look, and the user's verdicts on them."""
 
 from collections.abc import Callable, Generator, Sequence
+from dataclasses import replace
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -158,7 +159,10 @@ def _threshold(finding: Finding, model: Any) -> float:
 
 
 def _illustrated(model: Model, findings: list[Finding]) -> _Found:
-    # Image by image, so that each file is decoded once.
-    in_turn = sorted(findings, key=lambda finding: id(finding.image))
-    pictures = {finding: finding.picture(PICTURE_SIDE) for finding in in_turn}
+    """The pictures show the channels that the model looks at."""
+    pictures = {}
+    for image in {finding.image for finding in findings}:  # so that each file is decoded once
+        seen = model.channel_choice.apply(image) if model.channel_choice else image
+        for finding in (finding for finding in findings if finding.image is image):
+            pictures[finding] = replace(finding, image=seen).picture(PICTURE_SIDE)
     return _Found(model, findings, [pictures[finding] for finding in findings])
