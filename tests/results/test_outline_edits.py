@@ -112,3 +112,10 @@ def test_a_volume_is_cut_through_every_plane():
     assert [o.pixels.sum() for o in result.outlines] == [330, 270] and {*result.columns["z"]} == {1}
     with pytest.raises(BoostvizError, match="right across"):
         boostviz.split_object(Corrections(), found, 0, [(0, 12), (7, 12)])
+
+
+def test_a_small_part_that_is_merged_is_not_counted_as_deleted():
+    found = table_of(boxes((2, 2, 22, 22), (2, 22, 8, 28)))
+    found = found.with_columns({"class": np.array(["a", "b"], object)})
+    tally = shown(found, boostviz.merge_objects(Corrections(), found, [0, 1])).tally()
+    assert (tally["count"], tally["drawn"], tally["deleted"]) == (1, 1, 0)
