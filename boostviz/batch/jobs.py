@@ -16,7 +16,13 @@ from boostviz.data.dataset.layouts import dataset_images
 from boostviz.data.dataset.matching import image_keys
 from boostviz.data.files.reading import check_exists
 from boostviz.data.image.volume import StackKind, Volume
-from boostviz.data.image_files import IMAGE_FORMATS, list_files, list_images, unread_note
+from boostviz.data.image_files import (
+    IMAGE_FORMATS,
+    image_name,
+    list_files,
+    list_images,
+    unread_note,
+)
 from boostviz.errors import BoostvizError, some_of
 from boostviz.results.columns import Subject, planes_of
 
@@ -173,17 +179,13 @@ def _images_in(path: Path, recursive: bool) -> list[Path]:
     raise BoostvizError(f"{path}: holds no images ({', '.join(IMAGE_FORMATS)}). Check the path.")
 
 
-def _stem(path: Path) -> str:
-    return path.stem.removesuffix(".ome")
-
-
 def distinct_names(paths: list[Path]) -> dict[Path, str]:
     """Each file's stem. Namesakes get as much of their folders and suffix as tells them apart."""
     namesakes = defaultdict(list)
     for path in paths:
-        namesakes[_stem(path).casefold()].append(path)
+        namesakes[image_name(path).casefold()].append(path)
     taken = {stem for stem, group in namesakes.items() if len(group) == 1}
-    names = {group[0]: _stem(group[0]) for group in namesakes.values() if len(group) == 1}
+    names = {group[0]: image_name(group[0]) for group in namesakes.values() if len(group) == 1}
     for group in (sorted(group) for group in namesakes.values() if len(group) > 1):
         folders = [path.parent.parts for path in group]
         in_folder = Counter(folders)
@@ -191,7 +193,7 @@ def distinct_names(paths: list[Path]) -> dict[Path, str]:
         shared_end = len(os.path.commonprefix([parts[first:][::-1] for parts in folders]))
         for path, parts in zip(group, folders, strict=True):
             suffix = [path.suffix[1:]] * (in_folder[parts] > 1)
-            words = (*parts[max(1, first) : len(parts) - shared_end], _stem(path), *suffix)
+            words = (*parts[max(1, first) : len(parts) - shared_end], image_name(path), *suffix)
             name = os.fsencode("_".join(words))[-_LONGEST_NAME:].decode(errors="ignore")
             numbered = (name if number == 1 else f"{name}_{number}" for number in count(1))
             names[path] = next(name for name in numbered if name.casefold() not in taken)

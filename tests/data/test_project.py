@@ -283,3 +283,8 @@ def test_format_3_keeps_its_classes_outlines_filters_runs_and_checks():
     assert len(load_model(project.runs[0].model).rounds) == 12
     (check,) = project_checks(project)
     assert [round(check.estimate(name).total) for name in (None, "disc")] == [10, 7]
+
+
+def test_an_image_has_the_same_name_before_and_after_it_is_read(tmp_path):
+    tifffile.imwrite(path := tmp_path / "well.ome.tif", np.zeros((8, 8), np.uint8))
+    assert Entry(path).name == Entry(load_image(path)).name == "well"

@@ -12,8 +12,11 @@ from boostviz.data.project_folder import load_project
 from boostviz.data.project_folder.autosave import recoverable
 from boostviz.learning.training import Training
 from napari_boostviz.launch import show_dock
+from napari_boostviz.workbench import Workbench
 from tests.plugin.driver import Driver, wait_until
 from tests.plugin.scenes import SIZE, spots, train_on_spots
+
+DOCK_IN_SIGHT = Workbench.dock_in_sight  # which the `bench` fixture replaces
 
 
 def only_problem(bench):
@@ -45,6 +48,17 @@ def test_training_needs_an_object_but_no_background(bench, centres):
     bench.train()
     assert not bench.problems and bench.session.runs.model
     assert bench.item.objects.mask[32, 30] == Label.OBJECT
+
+
+def test_a_problem_pops_up_only_if_the_dock_cannot_show_it(bench, centres, monkeypatch):
+    monkeypatch.setattr(Workbench, "dock_in_sight", DOCK_IN_SIGHT)
+    bench.train(size=SIZE)
+    assert not bench.problems
+    assert "nothing to train on" in bench.dock.footer.problem.text()
+    bench.dock.hide()
+    bench.session.failed.emit("Unseen.")
+    bench.dock.show()
+    assert only_problem(bench) == "Unseen."
 
 
 def test_an_exception_in_the_worker(bench, centres, monkeypatch):

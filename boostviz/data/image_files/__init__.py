@@ -70,7 +70,7 @@ def load_planes(
     if by_own_axes:
         form_volumes(planes, stack)
     for frame, plane in enumerate(planes):
-        plane.name, plane.stack_axes = path.stem.removesuffix(".ome"), axes
+        plane.name, plane.stack_axes = image_name(path), axes
         plane.frame = frame if len(planes) > 1 else None
     if not by_own_axes:
         form_volumes(planes, stack)
@@ -152,3 +152,8 @@ def list_files(
         elif recursive and not leads_back(path):
             found += list_files(path, suffixes, recursive)
     return found
+
+
+def image_name(path: Path) -> str:
+    """The file's name without its suffix, which for `well.ome.tif` is in two parts."""
+    return path.stem.removesuffix(".ome")

@@ -11,7 +11,7 @@ from boostviz.data.annotations.corrections import Corrections
 from boostviz.data.dataset import Example
 from boostviz.data.image import Image
 from boostviz.data.image.volume import StackKind
-from boostviz.data.image_files import load_frame, load_unframed
+from boostviz.data.image_files import image_name, load_frame, load_unframed
 from boostviz.data.project.classes import ClassChange, ClassList
 from boostviz.data.project.index import Role
 from boostviz.data.project.marks import Marks, StoredMarks
@@ -49,7 +49,7 @@ class Entry:
 
     @property
     def name(self) -> str:
-        return self.source.name if isinstance(self.source, Image) else self.source.stem
+        return self.source.name if isinstance(self.source, Image) else image_name(self.source)
 
     @property
     def missing(self) -> bool:
