@@ -119,7 +119,8 @@ class Miner:
     def _appeal(self, tile: TileView) -> int:
         marks = tile.entry.marks
         centres = fitting_centres(marks, tile.grid, self.sizing)
-        return 1 + 20 * tile.holds_any(centres) + 100 * tile.holds_any(marks.confusers)
+        for_objects = 10 if marks.sizes is None else 20  # on a pyramid, most tiles have none
+        return 1 + for_objects * tile.holds_any(centres) + 100 * tile.holds_any(marks.confusers)
 
     def _scan(
         self, forest: Forest, weights: np.ndarray, stride: int, tile: TileView, start: int
