@@ -75,7 +75,7 @@ def summary_line(dataset: Dataset) -> str:
         parts.append(f"{objects}: {classes}" if classes else objects)
     if any(pixel_sizes := [example.image.pixel_size for example in examples]):
         parts.append(f"pixels of {pixel_sizes_in_words(pixel_sizes)}")
-    return "; ".join([*parts, f"complete: {_completeness(examples)}."])
+    return "; ".join([*parts, f"images with everything marked: {_completeness(examples)}."])
 
 
 def _files(examples: list[Example]) -> tuple[int, str, str]:

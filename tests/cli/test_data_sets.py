@@ -79,7 +79,7 @@ def test_train_sums_up_and_can_take_pages_as_channels(boostviz):
     line = f"train objects train -o model --labels points --size 12 {QUICK}"
     assert "--pages-as-channels" in boostviz(line, code=1).err
     assert (
-        "train: 3 image(s); 39 object(s); complete: 3 of 3."
+        "train: 3 image(s); 39 object(s); images with everything marked: 3 of 3."
         in boostviz(f"{line} --pages-as-channels").err
     )
     assert "39 found in 3 file" in boostviz("detect model train -o out").err
@@ -91,7 +91,7 @@ def test_files_that_mark_only_some_objects(boostviz):
     train = f"train objects train {QUICK} --labels points --channels 1 -o model"
     assert "again with --partly-marked" in boostviz(train).err
     said = boostviz(f"{train} --partly-marked").err
-    assert "complete: 0 of 3" in said and "again with" not in said
+    assert "everything marked: 0 of 3" in said and "again with" not in said
     assert len(load_model("model").detect("test/images/7.png")) == len(discs(7)[1])
     assert "channels 1 depth" in " ".join(boostviz("info model").out.split())
     boostviz("export script model train -o again.py")
