@@ -1,4 +1,4 @@
-"""Labelled pixels with their features, which a run and its twin share."""
+"""Labelled pixels with their features, which a run and its validation run share."""
 
 from typing import NamedTuple
 
@@ -14,8 +14,8 @@ class Samples(NamedTuple):
     held_out: np.ndarray  # bool (points,)
     features: np.ndarray  # uint8 (features, points * bag)
 
-    def pool(self, margins: np.ndarray, is_twin: bool) -> FeaturePool:
-        """The twin's gives no weight to held-out points."""
-        used = ~(self.held_out & is_twin)
+    def pool(self, margins: np.ndarray, for_validation: bool) -> FeaturePool:
+        """The validation run's pool gives no weight to held-out points."""
+        used = ~(self.held_out & for_validation)
         weights = self.positive * used, self.negative * used
         return FeaturePool(margins, *weights, self.places, self.features)

@@ -65,7 +65,7 @@ def seconds_a_round(training):
 
 
 def reference_round(model, examples, seed):
-    """The seconds that SciPy takes over the sample, without the turned copies or a twin."""
+    """The seconds that SciPy takes over the sample, without the turned copies or validation."""
     scenes = [model.scene(entry.image) for entry in examples]
     targets = [model.targets(s, e.annotation) for s, e in zip(scenes, examples, strict=True)]
     weights = [np.concatenate([w.ravel() for w in side]) for side in zip(*targets, strict=True)]
@@ -86,7 +86,7 @@ def speed():
         [
             ["SciPy reference", plain, 1.0],
             ["One run", alone, plain / alone],
-            ["As Train runs it, with any twin and validation", ours, plain / ours],
+            ["As Train runs it, with any validation run", ours, plain / ours],
         ],
     )
     confidence = np.tile(model.confidence_map(examples[0].image).values, (4, 4))
@@ -224,7 +224,7 @@ def validated_arocs(model, validation, test, radius):
 def compare_variants(train, validation, test, radius, **changes):
     """Variants with one seed and grammar draw the same programs, so they are trained in step."""
     settings = boostviz.preset("objects", "beamer", outlines=False, **changes)
-    # One validation image spares the twin.
+    # One validation image spares the validation run.
     trainings = {
         name: ObjectTraining(Comparison, train, settings.changed(**own), validation[:1])
         for name, own in VARIANTS.items()

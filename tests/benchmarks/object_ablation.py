@@ -124,7 +124,7 @@ def main(name="nwpu-cars"):
 
     def run(label, method=ForestMethod, **changes):
         settings = boostviz.preset("objects", size=data.size, rounds=ROUNDS, **changes)
-        # Given validation data, no twin run is trained. Nothing is tuned on it.
+        # Given validation data, no validation run is trained. Nothing is tuned on it.
         training = ObjectTraining(method, train, settings, validation=train[:1])
         _, seconds = timed(list, training)
         found, detecting = detect_all(training.snapshot(), test, threshold=0.003)

@@ -231,7 +231,7 @@ def test_hold_out_shares_the_pixels_without_overlap(examples, count):
     assert 0.1 < sum(p.window.area for p in patches if p.held_out) / covered.size < 0.4
 
 
-def test_neither_the_twin_nor_the_first_stage_learns_held_out_labels(examples, monkeypatch):
+def test_neither_validation_nor_the_first_stage_learns_held_out_labels(examples, monkeypatch):
     monkeypatch.setattr(ridge_method, "LEAST_FOR_TWO_STAGES", (100, 100))
     training = start(examples, first_stage_rounds=1)
     pools = [complete(parts.draw_pool([], None)) for parts in complete(training.prepare())]

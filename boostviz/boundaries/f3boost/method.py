@@ -72,7 +72,7 @@ class F3Method(BoundaryMethod):
         searched = max(100, settings.draws // _LINE_SEARCH_SHARE)
         return scorer, [
             Parts(
-                partial(sampler.draw_pool, is_twin=run > 0),
+                partial(sampler.draw_pool, for_validation=run > 0),
                 self.loss,
                 Filtering(settings.draws),
                 TreeLearner(settings.depth, settings.features_per_tree),

@@ -32,7 +32,7 @@ _POOL_STREAM = 2**31  # sets the pools' random numbers apart from the rounds'
 
 
 class Sampler:
-    """Draws samples of the labelled pixels. A run and its twin share each one."""
+    """Draws samples of the labelled pixels. A run and its validation run share each one."""
 
     def __init__(
         self, patches: Sequence[Patch], scorer: F3Scorer, settings: F3Settings, store: FieldStore
@@ -60,12 +60,12 @@ class Sampler:
         return self.settings.filtering and not self.is_whole and done % ROUNDS_PER_POOL == 0
 
     def draw_pool(
-        self, rounds: Sequence[Round], rng: np.random.Generator, is_twin: bool = False
+        self, rounds: Sequence[Round], rng: np.random.Generator, for_validation: bool = False
     ) -> Steps[FeaturePool]:
         """The pool that follows these rounds."""
         sample = yield from self.sample(len(rounds) // ROUNDS_PER_POOL)
         margins = sum_of_trees(rounds, sample.features, self.scorer.bias).reshape(-1, self.bag)
-        return sample.pool(margins, is_twin)
+        return sample.pool(margins, for_validation)
 
     def sample(self, number: int) -> Steps[Samples]:
         """The same number always gives the same sample."""

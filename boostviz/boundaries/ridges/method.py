@@ -47,9 +47,9 @@ _SECOND_STAGES: dict[type[LocalChannels], Any] = {
 }
 
 
-def ridge_parts(samples: Samples, settings: RidgeSettings, is_twin: bool = False) -> Parts:
+def ridge_parts(samples: Samples, settings: RidgeSettings, for_validation: bool = False) -> Parts:
     """Logistic boosting of histogram trees, with filtering, on a pool of samples."""
-    pool = samples.pool(np.full((len(samples.places), 1), _BIAS, np.float32), is_twin)
+    pool = samples.pool(np.full((len(samples.places), 1), _BIAS, np.float32), for_validation)
     ridge = _PRIOR_PIXELS / max(1.0, float(pool.positive.sum() + pool.negative.sum()))
     learner = TreeLearner(settings.depth, settings.features_per_tree, _DAMPING, ridge)
     sample, step = Filtering(settings.draws), FixedStep(settings.learning_rate)

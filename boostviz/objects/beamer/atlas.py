@@ -1,4 +1,4 @@
-"""The labelled parts of the images, packed into one atlas that a run and its twin share."""
+"""The labelled parts of the images, packed into one atlas that the validation run shares."""
 
 import math
 from collections.abc import Sequence

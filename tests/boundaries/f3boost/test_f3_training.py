@@ -222,10 +222,10 @@ def test_only_filtering_draws_fresh_points(examples, model, filtering):
     assert not np.array_equal(first.places, later.places)
 
 
-def test_the_twin_gives_held_out_points_no_weight(examples, model):
+def test_the_validation_run_gives_held_out_points_no_weight(examples, model):
     sampler = sampler_of(examples, model)
     sampler.patches = [replace(patch, held_out=patch.example == 1) for patch in sampler.patches]
-    pool = complete(sampler.draw_pool([], None, is_twin=True))
+    pool = complete(sampler.draw_pool([], None, for_validation=True))
     assert set(pool.places[pool.positive + pool.negative > 0, 0]) == {0, 2}
 
 

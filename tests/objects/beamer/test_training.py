@@ -100,11 +100,11 @@ def test_the_start_is_balanced_and_confusers_get_their_share():
     assert np.array_equal(pool.atlas["I"].ravel()[pool.in_atlas], pixels)
 
 
-def test_the_twin_shares_the_pixels_and_never_sees_held_out_labels():
+def test_the_validation_run_shares_the_pixels_and_never_sees_held_out_labels():
     entry = example(0, shape=(200, 260))
-    full, twin = pool_of([entry])
-    assert twin.atlas is full.atlas
-    assert twin.places[:, 2].max() < 0.85 * full.places[:, 2].max()
+    full, validating = pool_of([entry])
+    assert validating.atlas is full.atlas
+    assert validating.places[:, 2].max() < 0.85 * full.places[:, 2].max()
 
 
 def test_pixels_with_no_data_are_neither_learned_nor_detected():
