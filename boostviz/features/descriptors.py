@@ -33,8 +33,6 @@ def offsets(rings: int) -> np.ndarray:
     return np.vstack([_STEPS[:1], *(_STEPS[1:] * 2**ring for ring in range(rings))])
 
 
-OFFSETS = offsets(RINGS)
-
 # A window with this much context, starting on a multiple of STRIDE, gives the whole image's values.
 # Each further ring doubles both.
 REACH, STRIDE = 88, 2 ** (RINGS - 1)

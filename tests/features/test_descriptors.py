@@ -4,7 +4,6 @@ from scipy import ndimage
 
 from boostviz.features import descriptors
 from boostviz.features.descriptors import (
-    OFFSETS,
     ORIENTATION_ANGLES,
     ORIENTATIONS,
     describe,
@@ -52,7 +51,7 @@ def test_gabor_energy_equals_a_plain_complex_filter():
 def test_a_descriptor_reads_each_ring_at_its_offset():
     layers, point = gradient_layers([noise(90, 100)]), np.array([43, 53])
     found = describe(layers, point[None], np.array([0])).reshape(-1, ORIENTATIONS)
-    for index, offset in enumerate(OFFSETS):
+    for index, offset in enumerate(descriptors.offsets(descriptors.RINGS)):
         ring = max(0, index - 1) // descriptors.ANGLES
         place = ((point + offset) / 2**ring)[:, None]
         expected = [ndimage.map_coordinates(plane, place, order=1)[0] for plane in layers[ring]]

@@ -7,7 +7,7 @@ import pytest
 
 from boostviz import BoostvizError, Label, as_image
 from boostviz.boosting.trees import NO_SPLIT, Tree
-from boostviz.features.descriptors import OFFSETS
+from boostviz.features.descriptors import RINGS, offsets
 from boostviz.features.grammar.program import Program
 from boostviz.features.reads import Mix, Read, ReadTable
 from boostviz.inspection.details import (
@@ -152,7 +152,7 @@ def test_f3_needles_are_the_save_projections(f3):
     assert [entry.name.split()[0] for entry in sets[::2]] == ["intensity", "colour", "texture"]
     for needles, projection in zip(sets, f3.model.projections, strict=True):
         np.testing.assert_array_equal(needles.weights.reshape(65, 8), projection.weights)
-        np.testing.assert_array_equal(needles.offsets[::8], OFFSETS)
+        np.testing.assert_array_equal(needles.offsets[::8], offsets(RINGS))
         expected = projection.response(view.scene, view.margins)
         np.testing.assert_array_equal(needle_response(view, needles).values, expected)
 

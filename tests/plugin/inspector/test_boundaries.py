@@ -6,7 +6,7 @@ from PIL import Image as Pillow
 from scipy.io import savemat
 
 from boostviz import BoundaryAnnotation
-from boostviz.features.descriptors import OFFSETS, ORIENTATION_ANGLES
+from boostviz.features.descriptors import ORIENTATION_ANGLES, RINGS, offsets
 from tests.inspection.runs import cells
 
 
@@ -34,9 +34,10 @@ def check_needles(bench, index, pixel):
     layer, weights = bench.overlays.get("needles"), projection.weights.ravel()
     assert isinstance(layer, Vectors)
     starts, extents = (layer.data[:, part, 1] + 1j * layer.data[:, part, 0] for part in (0, 1))
-    places = np.repeat(OFFSETS[:, 1] + 1j * OFFSETS[:, 0], 8) * np.exp(1j * angle)
+    grid = offsets(RINGS)
+    places = np.repeat(grid[:, 1] + 1j * grid[:, 0], 8) * np.exp(1j * angle)
     np.testing.assert_allclose(starts + extents / 2, pixel[1] + 1j * pixel[0] + places, atol=1e-3)
-    needles = np.abs(weights) * np.exp(1j * (np.tile(ORIENTATION_ANGLES, len(OFFSETS)) + angle))
+    needles = np.abs(weights) * np.exp(1j * (np.tile(ORIENTATION_ANGLES, len(grid)) + angle))
     scale = np.abs(extents).max() / np.abs(weights).max()
     np.testing.assert_allclose(extents, scale * needles, atol=1e-3)
     np.testing.assert_array_equal(layer.edge_color[:, 0] > layer.edge_color[:, 2], weights > 0)
