@@ -18,13 +18,15 @@ import numpy as np
 import boostviz
 from boostviz import BoundaryAnnotation, Example, ObjectAnnotation, as_image, as_volume
 from boostviz.learning.model_file import FORMAT_VERSION
+from tests.objects.scenes import class_model, class_scene
 from tests.quick_models import SIZE, discs
 
 FIXTURES = Path(__file__).parents[1] / "fixtures"
 VERSIONS = sorted(int(path.name.split("-")[1]) for path in FIXTURES.glob("models-*"))
 KINDS = ("objects-default", "objects-beamer", "boundaries-default", "boundaries-f3boost")
 # Since format 3. Beside each model, an .npz file holds some `pixels` and their `table_of`.
-TABLE_KINDS = ("classes", "outlines", "volumes", "regions")
+# Format 4 stores only classes in a new way.
+TABLE_MODELS = (("classes", 3), ("outlines", 3), ("volumes", 3), ("regions", 3), ("classes", 4))
 
 _ODD_VALUES = (
     None,
@@ -123,6 +125,10 @@ def write_missing():
         path.parent.mkdir(exist_ok=True)
         model.save(path)
         np.save(path.with_suffix(".npy"), result_of(model).astype(np.float16))
+    if not (path := fixture_path("classes", FORMAT_VERSION)).exists():
+        model, pixels = class_model(), class_scene(5).image.read_stored()[:96, :96, 0]
+        model.save(path)
+        np.savez_compressed(path.with_suffix(".npz"), pixels=pixels, **table_of(model, pixels))
 
 
 def fuzz(seconds):

@@ -8,10 +8,10 @@ from hypothesis import strategies as st
 
 import boostviz
 from boostviz import BoostvizError
-from boostviz.learning.model_file import MAX_JSON_BYTES
+from boostviz.learning.model_file import FORMAT_VERSION, MAX_JSON_BYTES
 from tests.learning.saved_models import (
     KINDS,
-    TABLE_KINDS,
+    TABLE_MODELS,
     VERSIONS,
     damage,
     fixture_path,
@@ -32,6 +32,10 @@ def test_a_loaded_model_is_the_saved_one(task, tmp_path):
     assert (tmp_path / "again").read_bytes() == (tmp_path / "été 1.boostviz").read_bytes()
 
 
+def test_every_format_has_stored_models():
+    assert list(range(1, FORMAT_VERSION + 1)) == VERSIONS
+
+
 @pytest.mark.parametrize("version", VERSIONS)
 @pytest.mark.parametrize("kind", KINDS)
 def test_models_of_every_format_give_the_results_they_gave(kind, version):
@@ -44,9 +48,9 @@ def test_models_of_every_format_give_the_results_they_gave(kind, version):
     assert np.corrcoef(found.ravel(), expected.ravel())[0, 1] > 0.995
 
 
-@pytest.mark.parametrize("kind", TABLE_KINDS)
-def test_stored_models_give_the_tables_they_gave(kind):
-    path = fixture_path(kind, 3)
+@pytest.mark.parametrize(("kind", "version"), TABLE_MODELS)
+def test_stored_models_give_the_tables_they_gave(kind, version):
+    path = fixture_path(kind, version)
     expected = np.load(path.with_suffix(".npz"))
     found = table_of(boostviz.load_model(path), expected["pixels"])
     np.testing.assert_allclose(found["places"], expected["places"], atol=0.3)
