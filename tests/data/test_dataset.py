@@ -169,7 +169,6 @@ def test_a_stack_is_parsed_once_and_not_for_each_frame(tmp_path, monkeypatch):
     monkeypatch.setattr(tiff, "open_planes", lambda path: opened.append(path) or open_planes(path))
     tifffile.imwrite(tmp_path / "a.tif", np.stack([PHOTO] * 6))
     tifffile.imwrite(tmp_path / "a_mask.tif", np.stack([squares(255)] * 6))
-    # The mask is also asked, once, whether it names a Z axis.
-    assert len(load_dataset(tmp_path)) == 6 and len(opened) == 3
+    assert len(load_dataset(tmp_path)) == 6 and len(opened) == 2
     frames = [Entry(tmp_path / "a.tif", frame).load_image().frame for frame in range(6)]
-    assert frames == list(range(6)) and len(opened) == 4
+    assert frames == list(range(6)) and len(opened) == 3

@@ -10,7 +10,7 @@ from boostviz.data.annotation_files.mask_kinds import MaskStyle
 from boostviz.data.annotation_files.points_csv import has_depth
 from boostviz.data.annotations import ObjectAnnotation
 from boostviz.data.image.volume import StackKind
-from boostviz.data.image_files import IMAGE_FORMATS, load_planes
+from boostviz.data.image_files import IMAGE_FORMATS, load_frame
 
 _MOSTLY = 0.6
 
@@ -20,7 +20,7 @@ def stated_stack(files: Sequence[Path]) -> StackKind | None:
 
     def has_z(file: Path) -> bool:
         if file.suffix.lower() in IMAGE_FORMATS:
-            return load_planes(file)[0].volume is not None
+            return bool((first := load_frame(file, 0)) and first.volume)
         return file.suffix.lower() in (".csv", ".tsv") and has_depth(file)
 
     return "volume" if any(map(has_z, files)) else None
