@@ -11,7 +11,7 @@ from boostviz.data.samples import sample_folder
 from boostviz.inspection.rounds import RoundViewer
 from boostviz.objects.centres import object_centres
 from tests.plugin.driver import wait_until
-from tests.plugin.scenes import SIZE, distances, spots, train_on_spots
+from tests.plugin.scenes import SIZE, spots, train_on_spots
 
 
 @pytest.fixture
@@ -62,11 +62,11 @@ def test_cars_painted_on_one_image_are_found_on_another(bench):
     bench.viewer.add_image(crossing.image.read_stored(), name="crossing")
     bench.settle()
     found, cars = layers["detections"].data, object_centres(crossing.annotation, 34)
-    # In an unlike scene the model is less sure, and about half of the cars reach its threshold.
-    assert np.mean(distances(found, cars) < 12) > 0.4
-    less_sure = model.detect(crossing.image, threshold=model.threshold / 2).points
-    assert np.mean(distances(less_sure, cars) < 12) > 0.7
-    assert len(found) < 3 * len(cars)
+    shown = boostviz.evaluate_objects([boostviz.Detections(found, np.ones(len(found)))], [cars], 12)
+    assert shown["precision"] > 0.75 and shown["recall"] > 0.5
+    # In an unlike scene many cars lie near the threshold, so the ranking is the steadier check.
+    ranked = model.detect(crossing.image, threshold=0.02)
+    assert boostviz.evaluate_objects([ranked], [cars], 12)["best_f1"] > 0.75
     assert bench.dock.count.found.text() == f"{len(found)} found"
 
 
