@@ -58,7 +58,7 @@ class TreeSettings(Settings):
 
     depth: int = Field(5, ge=1, le=8, description="Levels of questions in each tree.")
     learning_rate: float = Field(
-        0.1, gt=0, le=1, description="The share of each tree's full step that is taken."
+        0.1, gt=0, le=1, description="The share of each round's full step that is taken."
     )
     draws: int = Field(
         8_000, ge=100, le=5_000_000, description="Points that filtering draws for each round."

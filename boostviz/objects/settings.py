@@ -83,9 +83,9 @@ class ObjectTreeSettings(ObjectSettings, TreeSettings):
     )
     rejection: Rejection = Field(
         "early",
-        description="How soon detection gives up a pixel that looks like background. "
-        "Giving up late takes a fifth longer, and finds a few more faint objects. A model "
-        "of several classes chooses for itself.",
+        description="How soon detection gives up a pixel that looks like background: early, late "
+        "(a fifth slower, and finds a few more faint objects), or rare (slower still, and keeps "
+        "even the weakest peaks). A model of several classes chooses for itself.",
     )
     random_views: bool = Field(
         False,

@@ -21,7 +21,12 @@ from boostviz.boundaries.f3boost.printed import check_size, printed_parts
 from boostviz.boundaries.f3boost.sampler import Sampler
 from boostviz.boundaries.f3boost.scorer import F3Scorer
 from boostviz.boundaries.f3boost.settings import F3Settings
-from boostviz.boundaries.f3boost.targets import loss_of, negative_scale, printed_weights
+from boostviz.boundaries.f3boost.targets import (
+    LONGEST_STEP,
+    loss_of,
+    negative_scale,
+    printed_weights,
+)
 from boostviz.boundaries.method import BoundaryMap, BoundaryMethod
 from boostviz.boundaries.patches import Patch, crop_annotation, holds_data, label_weights, spread
 from boostviz.data.annotations import BoundaryAnnotation
@@ -35,7 +40,6 @@ from boostviz.learning.tree_explainer import TreeExplainer
 
 _PATCHES_FOR_SAVE = 100
 _LINE_SEARCH_SHARE = 10  # one number needs far fewer points than a tree does
-_LONGEST_STEP = 32.0  # the F-measure's best step is about 6 times a tree's own
 _SMOOTHING = 1.2
 _SOFTENING = 3.0
 _CREST_SMOOTHING = 3.0
@@ -76,7 +80,7 @@ class F3Method(BoundaryMethod):
                 self.loss,
                 Filtering(settings.draws),
                 TreeLearner(settings.depth, settings.features_per_tree),
-                LineSearch(searched, settings.learning_rate, _LONGEST_STEP),
+                LineSearch(searched, settings.learning_rate, LONGEST_STEP),
                 sampler.redraws_after,
             )
             for run in range(len(runs))

@@ -13,15 +13,12 @@ from boostviz.boosting.steps import LineSearch
 from boostviz.boosting.trees import FeaturePool, TreeLearner
 from boostviz.boundaries.f3boost.field_store import FieldStore
 from boostviz.boundaries.f3boost.settings import F3Settings
-from boostviz.boundaries.f3boost.targets import loss_of
+from boostviz.boundaries.f3boost.targets import LONGEST_STEP, loss_of
 from boostviz.boundaries.f3boost.whole_set import Scored, WholeSet
 from boostviz.boundaries.patches import Patch
 from boostviz.errors import BoostvizError
 
 MOST_PIXELS = 50_000_000
-
-# A longer step hardens the probabilities, which often raises the soft F-measure without end.
-_LONGEST_STEP = 32.0
 
 
 def check_size(patches: Sequence[Patch]) -> None:
@@ -39,7 +36,7 @@ def printed_parts(patches: Sequence[Patch], store: FieldStore, settings: F3Setti
         loss,
         every_weighted_instance,
         TreeLearner(settings.depth, settings.features_per_tree),
-        LineSearch(None, longest=_LONGEST_STEP),
+        LineSearch(None, longest=LONGEST_STEP),
         lambda done: settings.filtering,
     )
 

@@ -9,6 +9,10 @@ from boostviz.boundaries.suppression import ridge_orientation
 from boostviz.data.annotations import BoundaryAnnotation
 from boostviz.features.descriptors import ORIENTATIONS
 
+# The line search's range. The F-measure's best step is about 6 times a tree's own, but a longer
+# one hardens the probabilities, which often raises the soft F-measure without end.
+LONGEST_STEP = 32.0
+
 
 def loss_of(settings: F3Settings) -> Loss:
     if settings.loss == "f-measure":
