@@ -5,6 +5,7 @@ from typing import Self
 
 from pydantic import BaseModel, ConfigDict, model_validator
 
+from boostviz.data.dataset import Example
 from boostviz.data.image import Image
 from boostviz.data.image.channel_tags import numbered_name
 from boostviz.errors import BoostvizError
@@ -37,6 +38,11 @@ class ChannelChoice(BaseModel):
             return cls.seeking(NUCLEI)
         places = sorted({_place_of(image, name) for name in wanted})
         return cls(among=image.channel_names, places=tuple(places), named=_is_named(image))
+
+    @classmethod
+    def for_examples(cls, examples: Sequence[Example], wanted: Sequence[str]) -> Self | None:
+        """Among the channels of the image that has most."""
+        return cls.of(max((e.image for e in examples), key=lambda image: image.channels), wanted)
 
     @classmethod
     def seeking(cls, channel: str) -> Self:

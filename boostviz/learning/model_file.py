@@ -89,6 +89,8 @@ def _migrated(stored: Stored) -> Stored:
             length = group["finder"]["settings"]["size"]
             group["naming_scale"] = min(max(length, 16), 24) / length
             group["trust"] = 1 / 3 if group["verifies"] else 1
+    for group in stored.get("groups", ()):
+        group.setdefault("is_size_rough", False)
     return stored
 
 

@@ -202,8 +202,7 @@ class Training(ABC, Generic[Trained]):
     def _match_images(self) -> None:
         """Give every image the same channels, brightness and pixel size, for any learner."""
         examples, validation = self.given
-        fullest = max((example.image for example in examples), key=lambda image: image.channels)
-        self._channel_choice = choice = ChannelChoice.of(fullest, self.settings.channels)
+        self._channel_choice = choice = ChannelChoice.for_examples(examples, self.settings.channels)
         if choice:
             examples, validation = (
                 [replace(example, image=choice.apply(example.image)) for example in part]

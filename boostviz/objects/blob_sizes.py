@@ -11,12 +11,10 @@ import numpy as np
 from boostviz.boosting.loop import Steps
 from boostviz.data.image import Image
 from boostviz.learning.progress import map_in_steps
-from boostviz.objects.size import RADII, polar_view
+from boostviz.objects.size import RADII, Click, polar_view
 from boostviz.objects.size_levels import size_range
 
-Click = tuple[Image, np.ndarray]
-
-_SAMPLE, _MOST_MEASURED = 40, 20_000
+_SMALL_SAMPLE, _SAMPLE, _MOST_MEASURED = 12, 40, 20_000
 _LEAST_CLEAR_SHARE = 0.45
 # A clear blob differs from its surround by this many deviations, and its rays end at radii whose
 # quartiles lie within this ratio.
@@ -30,13 +28,22 @@ def blob_sizes(clicks: Sequence[Click]) -> Steps[np.ndarray]:
     sizes, doing = np.full(len(clicks), np.nan), "Measuring the marked objects"
     sampled = clicks[:: 1 + len(clicks) // _SAMPLE]
     sample = np.array((yield from map_in_steps(lambda click: blob_size(*click), sampled, doing)))
-    if np.isfinite(sample).sum() < _LEAST_CLEAR_SHARE * len(sample) or not size_range(sample):
+    if not _are_clear(sample) or not size_range(sample):
         return sizes
     chosen, reach = slice(None, None, 1 + len(clicks) // _MOST_MEASURED), 1.5 * np.nanmax(sample)
     sizes[chosen] = yield from map_in_steps(
         lambda click: blob_size(*click, reach), clicks[chosen], doing, 256
     )
     return sizes
+
+
+def are_clear_blobs(clicks: Sequence[Click]) -> bool:
+    sampled = clicks[:: 1 + len(clicks) // _SMALL_SAMPLE]
+    return _are_clear(np.array([blob_size(*click) for click in sampled]))
+
+
+def _are_clear(sizes: np.ndarray) -> bool:
+    return len(sizes) > 0 and bool(np.isfinite(sizes).mean() >= _LEAST_CLEAR_SHARE)
 
 
 def blob_size(image: Image, point: np.ndarray, reach: float = RADII[-1]) -> float:

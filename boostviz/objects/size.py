@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from itertools import islice
+from typing import NamedTuple
 
 import cv2
 import numpy as np
@@ -21,29 +22,44 @@ _LENGTHS = 2 * np.sqrt(RADII[_APART:] * RADII[:-_APART])
 _LONGEST_FILL = 2.8  # widths; a car is about 2.3
 
 
+Click = tuple[Image, np.ndarray]
+
+
+class SizeGuess(NamedTuple):
+    length: float
+    is_measured: bool  # on outlines or fills, and not read from the image
+    clicks: Sequence[Click] = ()  # the clicks and dabs round which it was read
+
+
 def estimate_size(examples: Sequence[Example]) -> float | None:
     """The length in pixels, or None if no object is marked or the image is flat at the marks."""
+    guess = guess_size(examples)
+    return guess.length if guess else None
+
+
+def guess_size(examples: Sequence[Example]) -> SizeGuess | None:
     marked = [
         (e.image, e.annotation) for e in examples if isinstance(e.annotation, ObjectAnnotation)
     ]
     if size := outlined_size(known for _, known in marked if known.size or known.complete):
-        return size
+        return SizeGuess(size, True)
     clicks = [(image, point) for image, known in marked for point in known.points]
-    rings = [_rings(*click) for click in clicks[:: 1 + len(clicks) // _MOST_MARKS]]
+    clicks = clicks[:: 1 + len(clicks) // _MOST_MARKS]
     blobs = ((image, blob) for image, known in marked for blob in find_blobs(known, Label.OBJECT))
-    filled = []
+    filled, rings = [], []
     for image, blob in islice(blobs, _MOST_MARKS):
         if is_dab(blob):
-            rings.append(_rings(image, blob.pixels.mean(axis=0)))
+            clicks.append((image, blob.pixels.mean(axis=0)))
         elif (crossed := _object_under_stroke(image, blob)) is not None:
             rings.append(crossed)
         else:
             filled.append(blob.length)
+    rings += [_rings(*click) for click in clicks]
     size = float(np.median(filled)) if filled else _outer_edge(rings)
-    return size and round(max(MIN_SIZE, size), 1)
+    return SizeGuess(round(max(MIN_SIZE, size), 1), bool(filled), clicks) if size else None
 
 
-def apparent_size(clicks: Sequence[tuple[Image, np.ndarray]]) -> float | None:
+def apparent_size(clicks: Sequence[Click]) -> float | None:
     """The length that the images show round these points, whatever the size is said to be."""
     return _outer_edge([_rings(*click) for click in clicks[:: 1 + len(clicks) // _MOST_MARKS]])
 

@@ -10,7 +10,8 @@ from boostviz import BoostvizError, Detections, Example, ObjectAnnotation, Windo
 from boostviz.boosting.loop import Round
 from boostviz.data.annotations.classes import MAX_CLASSES
 from boostviz.objects.classes.group import _best_of_levels
-from boostviz.objects.classes.grouping import finder_marks, group_by_size
+from boostviz.objects.classes.grouping import finder_marks
+from boostviz.objects.classes.sizes import class_sizes, group_by_size
 from boostviz.results.matches import Match
 from tests.objects.scenes import CLASS_SIZES as SIZES
 from tests.objects.scenes import class_model, class_scene, class_training
@@ -140,6 +141,43 @@ def test_one_object_gets_one_class_though_two_finders_see_it(model):
     twin = small.with_members(lambda one: one.with_class_names({"disc": "dot", "ring": "hoop"}))
     both, image = model.of([small, twin], model.settings), class_scene(5).image
     same(both.detect(image), model.of([small], model.settings).detect(image))
+
+
+@pytest.mark.parametrize("is_rough", [False, True])
+def test_guessed_sizes_do_not_let_one_object_lie_inside_its_double(model, is_rough, tmp_path):
+    small = replace(model.groups[0], is_size_rough=is_rough)
+    twin = small.with_members(
+        lambda one: replace(one, settings=one.settings.changed(size=40)).with_class_names(
+            {"disc": "dot", "ring": "hoop"}
+        )
+    )
+    model.of([small, twin], model.settings).save(tmp_path / "both")
+    both, image = boostviz.load_model(tmp_path / "both"), class_scene(5).image
+    once = len(model.of([small], model.settings).detect(image))
+    assert len(both.detect(image)) == (once if is_rough else 2 * once)
+
+
+def test_light_and_dark_cars_get_one_size_and_one_point_each():
+    image = boostviz.load_image(boostviz.sample_folder("cars") / "detect" / "street-74.png")
+    light = (118, 171), (333, 168), (114, 584), (101, 714), (171, 744), (107, 771), (118, 955)
+    dark = (86, 458), (219, 369), (238, 448), (235, 566), (240, 657), (248, 806), (258, 933)
+    marks = ObjectAnnotation(points=np.array(light + dark), classes=["light"] * 7 + ["dark"] * 7)
+    model = boostviz.train([Example(image, marks)], "fast", rounds=30)
+    assert model.settings.class_sizes == pytest.approx({"light": 34, "dark": 34}, rel=0.15)
+    distances = np.linalg.norm(marks.points[:, None] - model.detect(image).points, axis=2)
+    assert (distances < 17).sum(axis=1).tolist() == [1] * 14
+
+
+def test_plain_round_objects_keep_their_own_guessed_sizes():
+    pixels, marks = np.full((200, 400), 40, np.uint8), {}
+    places = {diameter: [(5 * diameter, 50 + 100 * k) for k in range(4)] for diameter in (14, 28)}
+    for diameter, own in places.items():
+        for row, column in own:
+            cv2.circle(pixels, (column, row), diameter // 2, 200, -1)
+    for diameter, own in places.items():
+        marks[str(diameter)] = [Example(as_image(pixels), ObjectAnnotation(points=np.array(own)))]
+    sizes = class_sizes(marks, boostviz.preset("objects"))
+    assert sizes.lengths == pytest.approx({"14": 14, "28": 28}, rel=0.3) and not sizes.rough
 
 
 def test_one_class_or_merged_classes_give_the_plain_model():

@@ -51,6 +51,7 @@ class ClassGroup:
     voting: float = 0.0
     weakest_peak: float = WEAKEST_PEAK
     trust: float = 1.0
+    is_size_rough: bool = False  # whether its classes' sizes are only guesses
 
     @property
     def members(self) -> tuple[ObjectModel, ...]:
@@ -128,6 +129,7 @@ class ClassGroup:
             "voting": self.voting,
             "weakest_peak": self.weakest_peak,
             "trust": self.trust,
+            "is_size_rough": self.is_size_rough,
             "naming_scale": self.members[0].method.scale,
         }
 
@@ -150,7 +152,8 @@ class ClassGroup:
         voting = stored_number(stored["voting"], 0, 10)
         weakest = stored_number(stored["weakest_peak"], WEAKEST_LENIENT_PEAK, 1)
         trust = stored_number(stored["trust"], 0.01, 1)
-        return cls(finder, tuple(namers), bool(stored["verifies"]), voting, weakest, trust)
+        verifies, is_size_rough = bool(stored["verifies"]), bool(stored["is_size_rough"])
+        return cls(finder, tuple(namers), verifies, voting, weakest, trust, is_size_rough)
 
     @property
     def scorer(self) -> ForestScorer:

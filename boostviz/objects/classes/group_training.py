@@ -44,6 +44,7 @@ class GroupTraining:
         self._weakest = WEAKEST_LENIENT_PEAK if is_lenient else WEAKEST_PEAK
         self._trust = _TRUST_IN_LENIENT if is_lenient else 1.0
         self.finder, self._sizes, self._given = finder, sizes, given
+        self.is_size_rough = False
         self._methods: list[NamingMethod] = []
         self._loops: list[list[Loop]] = []  # for each class, the main and any validation run
         self._rounds: list[list[Round]] = []  # for each class, with their read-outs
@@ -127,7 +128,7 @@ class GroupTraining:
     def finish(self, rounds: int) -> ClassGroup:
         finder = self.finder.finish(rounds)
         if not self._methods:
-            return ClassGroup(finder)
+            return ClassGroup(finder, is_size_rough=self.is_size_rough)
         return self._build(finder, [own[:rounds] for own in self._rounds], *self._tune(finder))
 
     def _advance_finder(self, rounds: int) -> Steps[None]:
@@ -172,9 +173,8 @@ class GroupTraining:
                 self._methods, rounds, thresholds, held_out, strict=True
             )
         )
-        if not self._tuner:
-            return ClassGroup(finder, namers)
-        return ClassGroup(finder, namers, True, voting, self._weakest, self._trust)
+        tuned = (True, voting, self._weakest, self._trust) if self._tuner else ()
+        return replace(ClassGroup(finder, namers, *tuned), is_size_rough=self.is_size_rough)
 
     def _as_learned(self, examples: list[Example]) -> list[ObjectAnnotation]:
         """Their marks in the planes and the pixels that the finder has its own in."""

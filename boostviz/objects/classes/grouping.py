@@ -10,11 +10,8 @@ import numpy as np
 from boostviz.data.annotations import ObjectAnnotation
 from boostviz.data.annotations.classes import class_key, of_classes
 from boostviz.data.dataset import Example
-from boostviz.errors import BoostvizError
-from boostviz.objects.centres import object_centres, outlined_size
+from boostviz.objects.centres import object_centres
 from boostviz.objects.scoring import match_cueing
-from boostviz.objects.settings import ObjectSettings
-from boostviz.objects.size import estimate_size
 
 # Ratios of two classes' sizes.
 WIDEST_GROUP = 2.5
@@ -25,37 +22,6 @@ _SPARSE = 0.1  # objects for each square object length
 
 def annotation_of(example: Example) -> ObjectAnnotation:
     return cast(ObjectAnnotation, example.annotation)
-
-
-def size_set_for(name: str, settings: ObjectSettings) -> float | None:
-    return {class_key(own): size for own, size in settings.class_sizes.items()}.get(class_key(name))
-
-
-def class_size(name: str, examples: Sequence[Example], settings: ObjectSettings) -> float:
-    """The class's own setting, or else what its outlines, `size` or the images say."""
-    if stated := size_set_for(name, settings):
-        return stated
-    own = [replace(e, annotation=of_classes(annotation_of(e), [name])) for e in examples]
-    lengths = np.concatenate([annotation_of(example).sizes for example in own])
-    if np.isfinite(lengths).any():
-        pooled = ObjectAnnotation(size=float(np.nanmedian(lengths)))
-        stated = outlined_size([pooled])
-    if size := stated or settings.size or estimate_size(own):
-        return size
-    raise BoostvizError(
-        f"The size of class {name} cannot be told, as the image is flat round its marks. Set its "
-        f"length in pixels (--size, or --class-sizes NAME=PIXELS, on the command line)."
-    )
-
-
-def group_by_size(sizes: Mapping[str, float], widest: float) -> list[list[str]]:
-    """The classes, split at the widest gaps in size until each group is narrow enough."""
-    names = sorted(sizes, key=sizes.__getitem__)
-    if sizes[names[-1]] <= widest * sizes[names[0]]:
-        return [[name for name in sizes if name in names]]
-    cut = 1 + int(np.diff(np.log([sizes[name] for name in names])).argmax())
-    halves = ({n: size for n, size in sizes.items() if n in h} for h in (names[:cut], names[cut:]))
-    return [group for half in halves for group in group_by_size(half, widest)]
 
 
 def is_sparse(examples: Sequence[Example], size: float) -> bool:

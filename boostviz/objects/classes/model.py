@@ -28,7 +28,8 @@ from boostviz.settings import BrightnessRule
 from boostviz.volumes.detection import detect_in_volume
 from boostviz.window import Window
 
-_SAME_OBJECT = 1 / 3  # of the smaller class's size
+_SAME_OBJECT = 1 / 3  # of a class's size
+_ROUGH_NESTING = 4.5  # the ratio of two guessed sizes that shows that the objects really differ
 
 
 @dataclass(frozen=True, eq=False, kw_only=True, repr=False)
@@ -218,17 +219,22 @@ class ClassModel(ObjectModel):
         return found.with_columns({"size": self._class_sizes(found, stretch).round(1)})
 
     def _without_rivals(self, peaks: list[Detections], stretch: float) -> list[Detections]:
-        """Of two finders' peaks on one object the stronger stays, unless one may hold the other."""
+        """Of two finders' peaks on one object the stronger stays, unless one may hold the other.
+
+        Where both sizes are rough guesses, the smaller may be that of a part of the same object.
+        """
         from scipy.spatial import KDTree
 
         sizes = [self._class_sizes(found, stretch) for found in peaks]
         kept = [np.ones(len(found), bool) for found in peaks]
         for a, b in zip(*np.triu_indices(len(peaks), 1), strict=True):
-            reach = _SAME_OBJECT * sizes[a].max(initial=0)
+            reach = _SAME_OBJECT * max(sizes[a].max(initial=0), sizes[b].max(initial=0))
             trees = (KDTree(peaks[k].points.round(3)) for k in (a, b))
             pairs = KDTree.sparse_distance_matrix(*trees, reach, output_type="ndarray")
             small, large = np.sort([sizes[a][pairs["i"]], sizes[b][pairs["j"]]], axis=0)
-            rivals = pairs[(large < NESTING * small) & (pairs["v"] <= _SAME_OBJECT * small)]
+            is_rough = self.groups[a].is_size_rough and self.groups[b].is_size_rough
+            nesting, extent = (_ROUGH_NESTING, large) if is_rough else (NESTING, small)
+            rivals = pairs[(large < nesting * small) & (pairs["v"] <= _SAME_OBJECT * extent)]
             first_wins = peaks[a].confidence[rivals["i"]] >= peaks[b].confidence[rivals["j"]]
             kept[b][rivals["j"][first_wins]] = kept[a][rivals["i"][~first_wins]] = False
         return [found.select(own) for found, own in zip(peaks, kept, strict=True)]

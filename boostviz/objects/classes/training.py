@@ -6,22 +6,22 @@ from dataclasses import replace
 import numpy as np
 
 from boostviz.boosting.loop import Progress, Round, Steps
-from boostviz.data.annotations.classes import check_class_limits, marked_classes, merged_classes
+from boostviz.data.annotations.classes import (
+    check_class_limits,
+    marked_classes,
+    merged_classes,
+    of_classes,
+)
 from boostviz.data.dataset import Example
+from boostviz.errors import BoostvizError
 from boostviz.learning.cache import FeatureCache
+from boostviz.learning.channel_choice import ChannelChoice
 from boostviz.learning.method import Method
 from boostviz.learning.rescaling import rescaled, usual_pixel_size, zoom_to
 from boostviz.objects.classes.group_training import GroupTraining
-from boostviz.objects.classes.grouping import (
-    WIDEST_GROUP,
-    annotation_of,
-    class_size,
-    finder_marks,
-    group_by_size,
-    is_sparse,
-    size_set_for,
-)
+from boostviz.objects.classes.grouping import WIDEST_GROUP, annotation_of, finder_marks, is_sparse
 from boostviz.objects.classes.model import ClassModel
+from boostviz.objects.classes.sizes import class_sizes, group_by_size, size_set_for
 from boostviz.objects.settings import ObjectSettings
 from boostviz.objects.training import ObjectTraining
 
@@ -113,16 +113,28 @@ class ClassTraining(ObjectTraining):
 
     def _prepare_groups(self) -> Steps[list[GroupTraining]]:
         pixel_size = usual_pixel_size([example.image for example in self.given[0]])
+        choice = ChannelChoice.for_examples(self.given[0], self.settings.channels)
+        examples = [replace(e, image=choice.apply(e.image)) if choice else e for e in self.given[0]]
         # Sizes are in the pixels that the model learns from, and marks go on in their own.
-        examples = [rescaled(example, pixel_size) for example in self.given[0]]
-        sizes = {}
+        examples = [rescaled(example, pixel_size) for example in examples]
+        marks = {}
         for index, name in enumerate(self._names):
             yield Progress("Reading the classes", index / len(self._names))
-            sizes[name] = class_size(name, examples, self.settings)
+            marks[name] = [
+                replace(example, annotation=of_classes(annotation_of(example), [name]))
+                for example in examples
+            ]
+        sizes, rough = class_sizes(marks, self.settings)
+        if not sizes:
+            raise BoostvizError(
+                "The classes' sizes cannot be told, as the image is flat round their marks. Set "
+                "the lengths in pixels (--size, or --class-sizes NAME=PIXELS, on the command line)."
+            )
         groups = []
         for index, names in enumerate(group_by_size(sizes, WIDEST_GROUP)):
             # Objects that were given no class teach the first finder, but no name.
             groups.append(self._group([*names, ""] if index == 0 else names, sizes, pixel_size))
+            groups[-1].is_size_rough = rough.issuperset(names)
             yield from groups[-1].prepare()
         return groups
 

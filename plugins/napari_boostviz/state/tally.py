@@ -15,6 +15,8 @@ from boostviz.data.image import Image
 from boostviz.errors import BoostvizError
 from boostviz.learning.channel_choice import ChannelChoice
 from boostviz.objects.centres import object_centres
+from boostviz.objects.classes.sizes import class_sizes, size_set_for
+from boostviz.objects.settings import ObjectSettings
 from boostviz.objects.size import estimate_size
 from boostviz.settings import Settings
 from napari_boostviz.state.classes import Classes
@@ -133,7 +135,7 @@ class Tally:
     def _survey(
         self, items: list[Item], known: dict[Item, _ImageTally]
     ) -> Steps[tuple[dict[Item, _ImageTally], dict[str, float]]]:
-        marked, estimates, resolve = {}, {}, self._classes.resolve
+        marked, resolve = {}, self._classes.resolve
         for item in items:
             objects, old = item.objects, known.get(item)
             marked[item] = old if old and old.source is objects else _split(objects)
@@ -143,9 +145,7 @@ class Tally:
             for name, part in own.parts.items() if item.role == "train" else ():
                 example = Example(_as_learned(item.image, self._session.settings), part)
                 taught.setdefault(resolve(name), []).append(example)
-        for name, examples in taught.items():
-            if not self.given_size(name) and (size := estimate_size(examples)):
-                estimates[name] = size
+        estimates = _sizes_in_training(taught, self._session.settings)
         for item, own in marked.items():
             centres = dict(own.centres)
             for name, part in own.parts.items():
@@ -163,14 +163,21 @@ def with_stand_in_sizes(settings: Settings, examples: list[Example]) -> Settings
     """Where the marks tell no size, training uses the stand-in that is on show."""
     if getattr(settings, "size", True):
         return settings
-    sizes, by_class = dict(getattr(settings, "class_sizes", {})), defaultdict(list)
+    by_class = defaultdict(list)
     for example in examples:
         for name, part in _split(cast(ObjectAnnotation, example.annotation)).parts.items():
             by_class[name].append(Example(_as_learned(example.image, settings), part))
-    unknown = [name for name, own in by_class.items() if not (name in sizes or estimate_size(own))]
-    if len(by_class) > 1:
-        return settings.changed(class_sizes=sizes | dict.fromkeys(unknown, _STAND_IN_SIZE))
-    return settings.changed(size=_STAND_IN_SIZE) if unknown else settings
+    is_unknown = by_class and not _sizes_in_training(by_class, settings)
+    return settings.changed(size=_STAND_IN_SIZE) if is_unknown else settings
+
+
+def _sizes_in_training(marks: dict[str, list[Example]], settings: Settings) -> dict[str, float]:
+    """Of each marked class. Empty if neither the settings nor the marks tell any."""
+    own = cast(ObjectSettings, settings)
+    if len(marks) > 1:
+        return class_sizes(marks, own).lengths
+    sizes = {n: size_set_for(n, own) or own.size or estimate_size(e) for n, e in marks.items()}
+    return {name: size for name, size in sizes.items() if size}
 
 
 def _as_learned(image: Image, settings: Settings) -> Image:
