@@ -9,8 +9,8 @@ import boostviz
 INTRODUCTION = """# API reference
 
 Every name here is imported from `boostviz`, and [Scripting](scripting.md) shows them at work.
-Python's `help` also gives the arguments' types, and often an example. `python -m docs.make_api`
-writes this page from the docstrings.
+Python's `help` also gives the arguments' types, and often an example. It also describes the names
+that a section only lists, which few scripts need or another page explains.
 """
 
 SECTIONS = {
@@ -42,17 +42,23 @@ SECTIONS = {
         fixed_pool Filtering FixedStep Explainer Node Influence NeedleSet""",
 }
 
+# Few scripts need these, or another page explains them, so they are listed with no description.
+ONLY_LISTED = """annotation_from_points annotation_from_shapes warm_up SHIPPED_MODEL Locator Filter
+    count_regions save_raster image_flags round_details node_image class_histograms
+    unfiltered_votes place_needles needle_response operating_point register_operator Operator
+    Grammar FULL register_channel ObjectSettings BoundarySettings"""
+
 # Users do not call these classes themselves, so their arguments are not shown.
 NOT_CALLED = """Image Volume Label Settings Training BoostvizError Model ObjectModel BoundaryModel
-    Hierarchy Outcome ObjectSettings BoundarySettings"""
+    Hierarchy Outcome"""
 
 # The classes' other members serve the package itself.
 MEMBERS = {
     "Image": "channel_names pixel_size calibration read read_stored",
     "Training": "run snapshot finish extend rewind",
-    "Model": "detect prefix with_readout with_brightness on_channel describe save",
-    "ObjectModel": """detect marks_found confidence_map mask with_readout with_outlines outlined
-        class_names thresholds accepted with_thresholds with_class_names of_class finder_of""",
+    "Model": "prefix with_brightness on_channel describe save",
+    "ObjectModel": """detect marks_found confidence_map mask with_readout with_outlines
+        class_names thresholds with_thresholds with_class_names of_class""",
     "BoundaryModel": "detect regions hierarchy with_readout stages projections",
     "Hierarchy": "regions labels",
     "Detections": """above select with_columns rows_by_class outlines origin tally as_dict
@@ -68,8 +74,6 @@ MEMBERS = {
 CONSTANTS = {
     "PRESETS": "The settings of each preset, by task and then by name.",
     "READY_MADE": "The path of each ready-made model, by name.",
-    "SHIPPED_MODEL": "The path of the ready-made boundary model, `berkeley`.",
-    "FULL": "The grammar of the `beamer` preset, with every operator.",
 }
 
 
@@ -108,8 +112,11 @@ def rows(name):
 def page():
     lines = [INTRODUCTION]
     for title, names in SECTIONS.items():
+        listed = [name for name in names.split() if name in ONLY_LISTED.split()]
         lines += [f"## {title}\n", "| Name | Description |", "|---|---|"]
-        lines += [line for name in names.split() for line in rows(name)]
+        lines += [line for name in names.split() if name not in listed for line in rows(name)]
+        if listed:
+            lines.append(f"\nAlso: {', '.join(f'`{name}`' for name in listed)}.")
         lines.append("")
     return "\n".join(lines)
 

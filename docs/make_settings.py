@@ -11,7 +11,7 @@ The defaults suit most images. The settings that you are most likely to change a
 
 A setting has the same name under **Settings** in the dock, as a keyword of `boostviz.train`, and as
 an option of `boostviz train` (with `-` for `_`). Each preset has a column of its values, in which a
-blank means that it has no such setting. `python -m docs.make_settings` writes this page.
+blank means that it has no such setting.
 """
 
 

@@ -41,6 +41,8 @@ def test_a_generated_page_is_current(name):
     assert written == expected, f"Run python -m docs.make_{name}"
 
 
-def test_the_api_reference_describes_every_public_name():
+def test_the_api_reference_has_every_public_name():
     reference = (ROOT / "docs/api.md").read_text("utf-8")
-    assert set(boostviz.__all__) <= set(re.findall(r"^\| `(\w+)", reference, re.MULTILINE))
+    assert set(boostviz.__all__) <= set(
+        re.findall(r"(?:^\||^Also:|`,) `(\w+)", reference, re.MULTILINE)
+    )

@@ -42,10 +42,6 @@ class Image:
     is (height, width). A plane of a stack has a `frame`; one of a volume also has that `volume`
     and its place `z` in it. `stack_axes` has the lengths of the stack's axes, slowest first: T is
     time, Z depth and Q unnamed.
-
-    A file's reader passes on what the file says. `no_data` is the value that marks a missing
-    pixel when every band has it, `coverage` a mask that is 0 at missing pixels, `alpha` whether
-    the last band is transparency, and `tags` each band's name and colour.
     """
 
     def __init__(
@@ -63,6 +59,12 @@ class Image:
         stack_axes: dict[str, int] | None = None,
         tags: Sequence[ChannelTag] = (),
     ) -> None:
+        """A file's reader passes on what the file says.
+
+        `no_data` is the value that marks a missing pixel when every band has it, `coverage` a mask
+        that is 0 at missing pixels, `alpha` whether the last band is transparency, and `tags` each
+        band's name and colour.
+        """
         height, width, bands = pixels.shape
         self.pixels, self.name, self.path, self.frame = pixels, name, path, frame
         self.shape, self.stack_axes = (height, width), stack_axes or {}
