@@ -24,9 +24,7 @@ def gui(
     if path and not path.exists():
         raise BoostvizError(f"{path}: no such file or folder. Check the path.")
     if not all(map(find_spec, ("napari", "pyqtgraph"))):
-        raise BoostvizError(
-            'The viewer is not installed. In the checkout run: pip install ".[gui]"'
-        )
+        raise BoostvizError('The viewer is not installed. Run: pip install "boostviz[gui]"')
     screens = ("DISPLAY", "WAYLAND_DISPLAY", "QT_QPA_PLATFORM")
     if platform == "linux" and not any(map(environ.get, screens)):  # Qt would abort
         raise BoostvizError("There is no screen to open napari on. Use train and detect instead.")

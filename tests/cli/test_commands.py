@@ -102,6 +102,14 @@ def test_exports_and_info(boostviz):
     assert (Path(boostviz("sample trees").out.strip()) / "points").is_dir()
 
 
+def test_the_samples_are_copied_and_never_over_a_folder_that_is_there(boostviz):
+    assert boostviz("sample -o sample_data").out.strip() == "sample_data"
+    assert re.search(r"objects +70", boostviz("check sample_data/cars").out)
+    assert Path("sample_data/CREDITS.md").is_file()
+    assert "is there already" in boostviz("sample cars -o train", 1).err
+    assert not Path("train/detect").exists()
+
+
 @pytest.mark.parametrize(
     ("line", "code", "words"),
     [
