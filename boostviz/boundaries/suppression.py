@@ -3,26 +3,23 @@
 import cv2
 import numpy as np
 
+from boostviz.boundaries.stencils import load_rows, sine_and_cosine
 from boostviz.compiled import kernel
-from boostviz.features.filters import gaussian
+from boostviz.features.filters import blur, blur_reach
 
 # A ridge pixel survives a neighbour that is this much stronger, so near-ties leave no gaps.
-_SLACK = 1.01
+_SLACK = np.float32(1.01)
 _RIDGE_SIGMA = 2.0
-_RIDGE_RADIUS = 5
 _PLAIN_SIDE = 7
 _TAN_EIGHTH = np.float32(np.tan(np.pi / 8))
 _SERIES = tuple(np.float32(1 / odd) for odd in range(15, 0, -2))
 
-REACH = _RIDGE_RADIUS + 1  # context after which a tile's result equals the whole image's
+REACH = blur_reach(_RIDGE_SIGMA) + 1  # context after which a tile's result equals the whole image's
 
 
 def ridge_orientation(strength: np.ndarray) -> np.ndarray:
     """The direction in which a strength map curves least: float32 (h, w), 0 to pi."""
-    xx, yy, xy = _curvatures(strength)
-    # Across a ridge the map curves down on the crest, and up on the flanks.
-    sign = np.copysign(np.float32(1), -xx - yy)
-    return _highest_curvature(sign * (xx - yy), sign * xy)
+    return _least_curved(strength, has_flanks=True)
 
 
 def crest_orientation(strength: np.ndarray) -> np.ndarray:
@@ -30,8 +27,7 @@ def crest_orientation(strength: np.ndarray) -> np.ndarray:
 
     Suppressing by it keeps more: weak ridges next to strong ones, and some of a ridge's flanks.
     """
-    xx, yy, xy = _curvatures(strength)
-    return _highest_curvature(xx - yy, xy)
+    return _least_curved(strength, has_flanks=False)
 
 
 def edge_direction(xx_less_yy: np.ndarray, twice_xy: np.ndarray) -> np.ndarray:
@@ -50,20 +46,32 @@ def suppress(strength: np.ndarray, orientation: np.ndarray | None = None) -> np.
         is_plain = strength <= cv2.erode(strength, np.ones((_PLAIN_SIDE, _PLAIN_SIDE), np.uint8))
         return suppress(strength, orientation) * ~is_plain
     thinned = np.empty(strength.shape, np.float32)
-    padded = np.pad(strength, 1, mode="edge")
-    angles = np.ascontiguousarray(orientation, np.float32)
-    _suppress(padded, np.sin(angles), np.cos(angles), thinned)
+    _suppress(strength, np.ascontiguousarray(orientation, np.float32), thinned)
     return thinned
 
 
-def _curvatures(strength: np.ndarray) -> list[np.ndarray]:
-    bell = gaussian(_RIDGE_SIGMA, _RIDGE_RADIUS)
-    smooth = cv2.sepFilter2D(np.asarray(strength, np.float32), -1, bell, bell)
-    return [cv2.Sobel(smooth, cv2.CV_32F, x, y) for x, y in ((2, 0), (0, 2), (1, 1))]
+def _least_curved(strength: np.ndarray, has_flanks: bool) -> np.ndarray:
+    terms = np.empty((2, *strength.shape), np.float32)
+    _curvature_terms(blur(strength, _RIDGE_SIGMA), has_flanks, *terms)
+    return edge_direction(*terms)
 
 
-def _highest_curvature(xx_less_yy: np.ndarray, xy: np.ndarray) -> np.ndarray:
-    return edge_direction(-xx_less_yy, -2 * xy)
+@kernel
+def _curvature_terms(
+    smooth: np.ndarray, has_flanks: bool, xx_less_yy: np.ndarray, twice_xy: np.ndarray
+) -> None:
+    """From Sobel's second derivatives, with their signs turned where the map curves down."""
+    rows = np.empty((3, smooth.shape[1] + 2), np.float32)
+    for y in range(len(smooth)):
+        load_rows(smooth, y, 1, rows)
+        for x in range(smooth.shape[1]):
+            falling, rising = rows[0, x] + rows[2, x + 2], rows[2, x] + rows[0, x + 2]
+            # Across a ridge the map curves down on the crest, and up on the flanks.
+            on_flank = has_flanks & (falling + rising > np.float32(4) * rows[1, x + 1])
+            sign = np.float32(2) if on_flank else np.float32(-2)
+            across, down = rows[1, x] + rows[1, x + 2], rows[0, x + 1] + rows[2, x + 1]
+            xx_less_yy[y, x] = sign * np.float32(2) * (across - down)
+            twice_xy[y, x] = sign * (falling - rising)
 
 
 @kernel(error_model="numpy")
@@ -85,39 +93,26 @@ def _edge_direction(cosine: np.ndarray, sine: np.ndarray, out: np.ndarray) -> No
 
 
 @kernel
-def _suppress(padded: np.ndarray, sine: np.ndarray, cosine: np.ndarray, out: np.ndarray) -> None:
-    for row in range(len(out)):
-        _suppress_row(
-            padded[row], padded[row + 1], padded[row + 2], sine[row], cosine[row], out[row]
-        )
+def _suppress(strength: np.ndarray, angles: np.ndarray, out: np.ndarray) -> None:
+    """Reads all eight neighbours and then chooses among them, which runs as vector code."""
+    rows = np.empty((3, out.shape[1] + 2), np.float32)
+    for y in range(len(out)):
+        load_rows(strength, y, 0, rows)
+        for x in range(out.shape[1]):
+            west, value, east = rows[1, x], rows[1, x + 1], rows[1, x + 2]
+            north, south = rows[0, x + 1], rows[2, x + 1]
+            falling, rising = (rows[0, x], rows[2, x + 2]), (rows[2, x], rows[0, x + 2])
+            right, cosine = sine_and_cosine(angles[y, x])
+            by_west, by_east = (south, north) if cosine > 0 else (north, south)
+            far_west, far_east = rising if cosine > 0 else falling
+            rival = max(
+                _between(value, west, by_west, far_west, right, abs(cosine)),
+                _between(value, east, by_east, far_east, right, abs(cosine)),
+            )
+            out[y, x] = value if (value > 0) & (value * _SLACK >= rival) else np.float32(0)
 
 
 @kernel
-def _suppress_row(
-    above: np.ndarray,
-    here: np.ndarray,
-    below: np.ndarray,
-    sine: np.ndarray,
-    cosine: np.ndarray,
-    out: np.ndarray,
-) -> None:
-    """Reads all eight neighbours and then chooses among them, which runs as vector code."""
-    for x in range(len(out)):
-        west, value, east = here[x], here[x + 1], here[x + 2]
-        north, south = above[x + 1], below[x + 1]
-        falling, rising = (above[x], below[x + 2]), (below[x], above[x + 2])
-        falls = (cosine[x] > 0) == (sine[x] < 0)
-        by_west, by_east = (north, south) if falls else (south, north)
-        far_west, far_east = falling if falls else rising
-        down, right = abs(cosine[x]), abs(sine[x])
-        rival = max(
-            _between(value, west, by_west, far_west, right, down),
-            _between(value, east, by_east, far_east, right, down),
-        )
-        out[x] = value if (value > 0) & (value * _SLACK >= rival) else 0
-
-
-@kernel(inline="always")
 def _between(
     own: float, beside: float, under: float, far: float, right: float, down: float
 ) -> float:

@@ -10,7 +10,7 @@ import cv2
 import numpy as np
 
 from boostviz.boundaries.method import BoundaryMap
-from boostviz.boundaries.ridges.cues import to_tones
+from boostviz.boundaries.ridges.tones import to_tones
 from boostviz.data.image import Image
 from boostviz.features.filters import blur, blur_reach
 from boostviz.features.resample import Grid

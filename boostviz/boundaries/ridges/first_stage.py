@@ -1,23 +1,27 @@
 """The channels of a one-stage model: local cues, scored on the ridges of the gradient."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property, partial
+from operator import call
 from typing import ClassVar
 
 import numpy as np
 
 from boostviz.boundaries.matching import match_levels
 from boostviz.boundaries.method import BoundaryMap, thinned_map
-from boostviz.boundaries.ridges.cues import REACH, Cue, LocalCues, local_cues, to_tones
-from boostviz.boundaries.ridges.table import TURNS, channels_of
+from boostviz.boundaries.ridges.cues import REACH, Cue, LocalCues, local_cues
+from boostviz.boundaries.ridges.gradients import TURNS
+from boostviz.boundaries.ridges.planes import draw_planes
+from boostviz.boundaries.ridges.table import channels_of
+from boostviz.boundaries.ridges.tones import to_tones
 from boostviz.data.annotations import BoundaryAnnotation
 from boostviz.data.image import Image
-from boostviz.features.channels import pack_planes
 from boostviz.features.filters import blur
 from boostviz.features.pyramid import surroundings
 from boostviz.features.reads import Channel, Field
 from boostviz.features.resample import Grid
 from boostviz.learning.model_file import Stored
+from boostviz.threads import parallel_map
 from boostviz.window import Window
 
 SPREAD = 1.5  # pixels by which ridges are blurred into an image of strength
@@ -28,6 +32,16 @@ class RidgeField(Field):
     """A field whose `valid` pixels are ridges."""
 
     known: np.ndarray  # bool (h, w): the pixels that hold data
+
+    def extended(self, part: Window, pad: int, count: int) -> np.ndarray:
+        """`count` planes for a part of this field and `pad` round it. The first are its own."""
+        room = self.planes.base
+        wanted = part.grown(pad).moved((self.pad, self.pad))
+        if room is not None and room.shape == (count, *wanted.shape):
+            return room
+        planes = np.empty((count, *wanted.shape), np.uint8)
+        planes[: len(self.planes)] = self.planes[:, *wanted.slices]
+        return planes
 
     def targets(
         self, annotation: BoundaryAnnotation, tolerance: float
@@ -73,21 +87,36 @@ class LocalChannels:
     def turns(self) -> int:
         return TURNS
 
-    def field(self, image: Image, grid: Grid, window: Window, pad: int) -> RidgeField:
+    @cached_property
+    def plane_count(self) -> int:
+        return sum(cue.directions for cue in self.cues)
+
+    def field(self, image: Image, grid: Grid, window: Window, pad: int, spare: int = 0) -> RidgeField:
         outer = surroundings(window, pad + REACH, grid.whole)
         tones, known = self.read(image, grid, outer)
-        return self.field_of(self.cue_type(tones), known, outer, window, pad)
+        return self.field_of(self.cue_type(tones), known, outer, window, pad, spare)
 
     def field_of(
-        self, cues: LocalCues, known: np.ndarray, outer: Window, window: Window, pad: int
+        self,
+        cues: LocalCues,
+        known: np.ndarray,
+        outer: Window,
+        window: Window,
+        pad: int,
+        spare: int = 0,
     ) -> RidgeField:
-        """The field of `window`, from cues that cover `outer`."""
-        inside = window.within(outer).slices
-        planes = pack_planes(cues.planes, len(cues.planes), outer, window, pad)
-        poses = facing_poses(cues.angle[inside], [part[inside] for part in cues.slope])
-        return self.field_type(planes, pad, poses, (cues.ridges & known)[inside], known[inside])
+        """The field of `window`, from cues that cover `outer`.
 
-    def read(self, image: Image, grid: Grid, window: Window) -> tuple[list[np.ndarray], np.ndarray]:
+        It leaves room for `spare` more planes, which `RidgeField.extended` can use.
+        """
+        inside, wanted = window.within(outer).slices, window.grown(pad)
+        room = np.empty((self.plane_count + spare, *wanted.shape), np.uint8)
+        jobs = partial(draw_planes, cues.planes(), outer, wanted, room), cues.ridges
+        _, (ridges, poses) = parallel_map(call, jobs)
+        scored, planes = ridges[inside] & known[inside], room[: self.plane_count]
+        return self.field_type(planes, pad, poses[inside][..., None], scored, known[inside])
+
+    def read(self, image: Image, grid: Grid, window: Window) -> tuple[np.ndarray, np.ndarray]:
         """The window's tones, and which pixels hold data."""
         pixels, known = grid.read_filled(image, window)
         return to_tones(np.broadcast_to(pixels, (self.bands, *window.shape))), known
@@ -96,13 +125,8 @@ class LocalChannels:
         return {}
 
 
-def facing_poses(angle: np.ndarray, slope: Sequence[np.ndarray]) -> np.ndarray:
-    """Uint8 (h, w, 1): poses along the edge, with the lighter side always on the same hand."""
-    backwards = slope[1] * np.cos(angle) < slope[0] * np.sin(angle)
-    steps = np.rint(angle * np.float32(TURNS / 2 / np.pi)).astype(np.uint8)
-    return ((steps + backwards * np.uint8(TURNS // 2)) & (TURNS - 1))[..., None]
-
-
 def spread_out(confidence: np.ndarray, sigma: float) -> np.ndarray:
     """Blur ridges without lowering them, which bridges gaps and joins the two sides of a line."""
-    return np.minimum(blur(confidence, sigma) * np.float32(2.4 * sigma), 1)
+    spread = blur(confidence, sigma)
+    spread *= np.float32(2.4 * sigma)
+    return np.minimum(spread, 1, out=spread)

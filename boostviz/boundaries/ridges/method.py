@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from boostviz.boosting.loop import Parts, Round, Steps, boost_rounds, fixed_pool
-from boostviz.boosting.losses import bag_logit, logistic_loss, sigmoid
+from boostviz.boosting.losses import logistic_loss, sigmoid
 from boostviz.boosting.sampling import Filtering
 from boostviz.boosting.steps import FixedStep
 from boostviz.boosting.trees import TreeLearner
@@ -114,7 +114,8 @@ class RidgeMethod(BoundaryMethod):
 
     def confidence(self, scene: Scene, margins: np.ndarray) -> np.ndarray:
         confidence = np.zeros(scene.shape, np.float32)
-        confidence[scene.valid] = sigmoid(bag_logit(margins[scene.valid]))
+        places = np.flatnonzero(scene.valid)
+        confidence.put(places, sigmoid(margins.take(places)))
         return confidence
 
     def map_of(self, scene: Any, margins: np.ndarray) -> BoundaryMap:

@@ -27,9 +27,7 @@ class RidgeScene(ForestScene):
     def respond(self, rounds: Sequence[Round]) -> np.ndarray:
         if len(rounds) < _LEAST_DENSE_ROUNDS:
             return super().respond(rounds)
-        response = np.zeros(self.shape, np.float32)
-        response[self.valid] = ridge_response(self.table, rounds, self.field)
-        return response[..., None]
+        return ridge_response(self.table, rounds, self.field)[..., None]
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,6 +50,4 @@ class RidgeScorer(ForestScorer):
 
     def confidence(self, rounds: Sequence[Round], field: Field) -> np.ndarray:
         """Float32 (h, w): from 0 to 1 on the ridges, and 0 off them."""
-        confidence = np.zeros(field.valid.shape, np.float32)
-        confidence[field.valid] = sigmoid(self.bias + ridge_response(self.table, rounds, field))
-        return confidence
+        return ridge_response(self.table, rounds, field, lambda sums: sigmoid(self.bias + sums))

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import reduce
 
 import cv2
 import numpy as np
@@ -11,17 +10,17 @@ from boostviz.boosting.loop import Round
 from boostviz.boundaries import suppression
 from boostviz.boundaries.method import BoundaryMap
 from boostviz.boundaries.ridges import contours
-from boostviz.boundaries.ridges.cues import REACH, Cue, LocalCues, local_cues
+from boostviz.boundaries.ridges.cues import REACH, Cue, LocalCues, local_cues, reduced_stack
 from boostviz.boundaries.ridges.first_stage import (
     SPREAD,
     LocalChannels,
     RidgeField,
-    facing_poses,
     spread_out,
 )
+from boostviz.boundaries.ridges.gradients import facing_poses
+from boostviz.boundaries.ridges.planes import Planes, draw_planes
 from boostviz.boundaries.ridges.scorer import RidgeScorer
 from boostviz.data.image import Image
-from boostviz.features.channels import pack_planes, to_bytes
 from boostviz.features.pyramid import LEVELS, enlarged, halved, reduced, surroundings
 from boostviz.features.resample import Grid
 from boostviz.learning.model import store_rounds
@@ -54,7 +53,8 @@ class CrestField(RidgeField):
     def boundary_map(self, confidence: np.ndarray) -> BoundaryMap:
         strength = spread_out(confidence, SPREAD) * self.known
         orientation = suppression.ridge_orientation(strength)
-        return BoundaryMap(np.where(self.valid, confidence, strength), orientation, confidence)
+        np.copyto(strength, confidence, where=self.valid)
+        return BoundaryMap(strength, orientation, confidence)
 
 
 @dataclass(frozen=True, eq=False)
@@ -71,71 +71,77 @@ class ContextChannels(LocalChannels):
     def field(self, image: Image, grid: Grid, window: Window, pad: int) -> RidgeField:
         reach = max(pad + REACH, contours.REACH + suppression.REACH)
         context = surroundings(window, reach, grid.whole)
-        strengths, cues, outer, known = self._first_stage(image, grid, context)
-        mean = reduce(np.add, map(np.multiply, _SHARES, strengths))
-        angle = suppression.crest_orientation(mean)
+        strengths, local, covered, light = self._first_stage(image, grid, context)
+        mean = cv2.addWeighted(strengths[0], _SHARES[0], strengths[1], _SHARES[1], 0)
+        mean += np.float32(_SHARES[2]) * strengths[2]
+        angle, known = suppression.crest_orientation(mean), local.known[context.within(covered).slices]
         ridges = (suppression.suppress(mean, angle) > _LEAST_STRENGTH) & known
-        here = context.within(outer).slices
-        planes = [
-            *(plane[here] for plane in cues.planes),
-            *(to_bytes(np.sqrt(strength)) for strength in (*strengths, mean)),
-            *_surroundings_planes(mean),
-            *_contour_planes(ridges, angle, [mean, strengths[0]]),
-        ]
+        planes = local.extended(window.within(covered), pad, self.plane_count)
+        own = [*(Planes(part, 0, rooted=True) for part in (*strengths, mean)), *_nearby(mean)]
+        draw_planes(own, context, window.grown(pad), planes[len(local.planes) :])
+        pooled = planes[len(local.planes) + len(own) :]
+        _draw_contours(ridges, angle, [mean, strengths[0]], window.grown(pad).within(context), pooled)
         inside = window.within(context).slices
-        poses = facing_poses(angle[inside], [p[window.within(outer).slices] for p in cues.slope])
-        packed = pack_planes(planes, len(planes), context, window, pad)
-        return CrestField(packed, pad, poses, ridges[inside], known[inside])
+        poses = facing_poses(angle, light)[inside][..., None]
+        return CrestField(planes, pad, poses, ridges[inside], known[inside])
 
     def store(self) -> Stored:
         return store_rounds(self.first, self.first_rounds)
 
     def _first_stage(
         self, image: Image, grid: Grid, context: Window
-    ) -> tuple[list[np.ndarray], LocalCues, Window, np.ndarray]:
+    ) -> tuple[list[np.ndarray], RidgeField, Window, np.ndarray]:
         """Run the first model at three scales.
 
-        Returns its strength on `context` at each scale, the finest cues, the window that those
-        cover, and which pixels of `context` hold data. Every scale has a margin of its own, so
+        Returns its strength on `context` at each scale, the finest field, the window which that
+        covers, and the smoothed lightness of `context`. Every scale has a margin of its own, so
         the coarse ones do not widen the fine one's work.
         """
         top, pad = len(_BLURS) - 1, self.first.table.reach
         margin = _SPREAD_REACH + pad + REACH + 2**LEVELS + 2
         source = surroundings(context, margin << top, grid.whole)
         tones, known = self.read(image, grid, source)
-        pyramids = [reduced(tone, top) for tone in tones]
-        strengths = []
+        pyramid, strengths = reduced_stack(tones, top), []
         for level in range(top, -1, -1):
             whole, wanted = halved(grid.whole, level), halved(context, level)
             scored = wanted.grown(_SPREAD_REACH).overlap(whole)
             outer = surroundings(scored, pad + REACH, whole)
             cut = outer.within(halved(source, level)).slices
-            cues = LocalCues([np.ascontiguousarray(tone[level][cut]) for tone in pyramids])
-            field = self.field_of(cues, known[:: 2**level, :: 2**level][cut], outer, scored, pad)
+            cues = LocalCues(np.ascontiguousarray(pyramid[level][:, *cut]))
+            held, spare = known[:: 2**level, :: 2**level][cut], 0 if level else len(_CONTEXT_CUES)
+            field = self.first.maker.field_of(cues, held, outer, scored, pad, spare)
             confidence = self.first.confidence(self.first_rounds, field)
             strength = spread_out(confidence, _BLURS[level])[wanted.within(scored).slices]
             strengths.append(enlarged(strength, context.shape, level))
-        return strengths[::-1], cues, outer, known[context.within(source).slices]
+        return strengths[::-1], field, scored, cues.smooth_light[context.within(outer).slices]
 
 
-def _surroundings_planes(strength: np.ndarray) -> Iterator[np.ndarray]:
+def _nearby(strength: np.ndarray) -> Iterator[Planes]:
     """How much boundary lies around each pixel, and how far the pixel stands out from that."""
-    nearby = [np.sqrt(level) for level in reduced(strength * strength, LEVELS)]
-    for level in (3, 4):
-        yield enlarged(to_bytes(np.sqrt(nearby[level]), 400), strength.shape, level)
+    squares = reduced(strength * strength, LEVELS)
+    nearby = {level: np.sqrt(squares[level]) for level in (2, 3, 4)}
+    yield from (Planes(nearby[level], level, 400, rooted=True) for level in (3, 4))
     for level in (2, 4):
-        yield to_bytes(
-            cv2.divide(strength, enlarged(nearby[level] + 0.02, strength.shape, level)), 50
-        )
+        yield Planes(strength / enlarged(nearby[level] + 0.02, strength.shape, level), 0, 50)
 
 
-def _contour_planes(
-    ridges: np.ndarray, angle: np.ndarray, strengths: Sequence[np.ndarray]
-) -> np.ndarray:
+def _draw_contours(
+    ridges: np.ndarray,
+    angle: np.ndarray,
+    strengths: Sequence[np.ndarray],
+    wanted: Window,
+    out: np.ndarray,
+) -> None:
+    """Fill planes that cover `wanted` with the strengths' means along the ridges, and 0 off them."""
     places = np.flatnonzero(ridges)
     values = np.array([strength.take(places) for strength in strengths])
     onward, back = contours.pool_along(ridges, angle.take(places), values).swapaxes(0, 1)
     summaries = np.stack([np.minimum(onward, back), (onward + back) / 2], axis=2)
-    planes = np.zeros((*summaries.shape[:3], ridges.size), np.uint8)
-    planes[..., places] = np.sqrt(summaries) * 255
-    return planes.reshape(-1, *ridges.shape)
+    rows, columns = np.divmod(places, ridges.shape[1])
+    rows, columns = rows - wanted.top, columns - wanted.left
+    height, width = wanted.shape
+    shown = np.flatnonzero((rows >= 0) & (rows < height) & (columns >= 0) & (columns < width))
+    spots = (rows * width + columns).take(shown)
+    out[:] = 0
+    for plane, summary in zip(out, (np.sqrt(summaries) * 255).astype(np.uint8).reshape(len(out), -1), strict=True):
+        plane.put(spots, summary.take(shown))

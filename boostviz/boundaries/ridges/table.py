@@ -3,9 +3,8 @@
 from collections.abc import Iterator, Sequence
 
 from boostviz.boundaries.ridges.cues import Cue
+from boostviz.boundaries.ridges.gradients import TURNS
 from boostviz.features.reads import Channel, Mix, Read, ReadTable
-
-TURNS = 32
 
 # For each pyramid level, how far apart a cue's values differ, in pixels.
 _SPACINGS = (1, 1.6, 2.6, 4, 5)

@@ -8,22 +8,22 @@ import numpy as np
 
 from boostviz.boosting.loop import Round
 from boostviz.boundaries.method import BoundaryMap, thinned_map
-from boostviz.boundaries.ridges.cues import DIRECTIONS, Cue, gradient_tensor
-from boostviz.boundaries.ridges.first_stage import LocalChannels, RidgeField, facing_poses
+from boostviz.boundaries.ridges.cues import DIRECTIONS, Cue
+from boostviz.boundaries.ridges.first_stage import LocalChannels, RidgeField
+from boostviz.boundaries.ridges.gradients import gradient_tensor
 from boostviz.boundaries.ridges.lines.cues import (
     LATTICE_STEP,
     LineCues,
-    curvature_planes,
-    direction_of,
+    curvatures,
+    lattice_poses,
     line_cues,
-    slope_of,
 )
+from boostviz.boundaries.ridges.planes import Planes, draw_planes
 from boostviz.boundaries.ridges.scorer import RidgeScorer
 from boostviz.data.annotations import BoundaryAnnotation
 from boostviz.data.image import Image
-from boostviz.features.channels import pack_planes, to_bytes
 from boostviz.features.filters import blur
-from boostviz.features.pyramid import enlarged, reduced, surroundings
+from boostviz.features.pyramid import reduced, surroundings
 from boostviz.features.resample import Grid
 from boostviz.learning.model import store_rounds
 from boostviz.learning.model_file import Stored
@@ -95,27 +95,21 @@ class LineContextChannels(LineChannels):
     def cues(self) -> list[Cue]:
         return [*super().cues, *_CONTEXT_CUES]
 
-    def field(self, image: Image, grid: Grid, window: Window, pad: int) -> LatticeField:
+    def field(self, image: Image, grid: Grid, window: Window, pad: int, spare: int = 0) -> LatticeField:
         context = surroundings(window, pad + _CONTEXT_REACH, grid.whole)
-        local = self.first.field(image, grid, context)
-        assert isinstance(local, LatticeField)
+        spare += self.plane_count - self.first.maker.plane_count
+        local = self.first.maker.field(image, grid, context, self.first.table.reach, spare)
         confidence = self.first.confidence(self.first_rounds, local)
         pyramid = reduced(np.ascontiguousarray(confidence[::LATTICE_STEP, ::LATTICE_STEP]), 2)
-        planes = [
-            *local.planes[
-                (slice(None), *Window.whole(context.shape).moved((local.pad,) * 2).slices)
-            ],
-            *(enlarged(to_bytes(np.sqrt(p)), context.shape, k) for k, p in enumerate(pyramid, 1)),
-            *curvature_planes(pyramid[0], 1, context.shape, 0.2),
-            *curvature_planes(pyramid[1], 2, context.shape, 0.2),
+        own = [
+            *(Planes(part, level, rooted=True) for level, part in enumerate(pyramid, 1)),
+            *(curvatures(part, level, 0.2) for level, part in enumerate(pyramid[:2], 1)),
         ]
+        planes = local.extended(window.within(context), pad, self.plane_count)
+        draw_planes(own, context, window.grown(pad), planes[len(local.planes) :])
         inside = window.within(context).slices
-        angle = direction_of(gradient_tensor(pyramid[0]), context.shape)
-        poses = facing_poses(
-            angle[inside], [p[inside] for p in slope_of(pyramid[0], context.shape)]
-        )
-        packed = pack_planes(planes, len(planes), context, window, pad)
-        return LatticeField(packed, pad, poses, local.valid[inside], local.known[inside])
+        poses = lattice_poses(gradient_tensor(pyramid[0]), pyramid[0], context.shape)[inside]
+        return LatticeField(planes, pad, poses[..., None], local.valid[inside], local.known[inside])
 
     def store(self) -> Stored:
         return store_rounds(self.first, self.first_rounds)

@@ -6,7 +6,7 @@ import numpy as np
 from scipy.ndimage import map_coordinates
 
 from boostviz.boundaries.patches import Patch, spread
-from boostviz.boundaries.ridges.cues import to_tones
+from boostviz.boundaries.ridges.tones import to_tones
 from boostviz.boundaries.suppression import ridge_orientation
 from boostviz.features.filters import blur
 from boostviz.features.resample import Grid

@@ -1,0 +1,143 @@
+"""The innermost steps of running trees, written as vector code that numba would not find.
+
+They use only LLVM's general instructions, which it fits to any processor. Kernels call them as
+functions. They check no bounds, and take arrays in C order as if they were flat.
+"""
+
+import math
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+from llvmlite import ir
+from numba import types
+from numba.extending import intrinsic
+
+LANES = 128  # instances that go down a tree together
+GROUP = 8  # pixels that are read together; their addresses stay in registers
+
+_CACHE_LINE = 64
+_BYTE, _WORD, _INDEX = ir.IntType(8), ir.IntType(32), ir.IntType(64)
+
+
+def aligned_bytes(shape: tuple[int, ...]) -> np.ndarray:
+    """An empty uint8 array that starts on a cache line, so that no vector lies across two."""
+    size = math.prod(shape)
+    spare = np.empty(size + _CACHE_LINE, np.uint8)
+    return spare[-spare.ctypes.data % _CACHE_LINE :][:size].reshape(shape)
+
+
+class _Code:
+    """LLVM's builder, with short words for work on vectors."""
+
+    def __init__(self, context: Any, builder: Any) -> None:
+        self.context, self.builder = context, builder
+
+    def __getattr__(self, instruction: str) -> Any:
+        return getattr(self.builder, instruction)
+
+    def at(self, pointer: Any, index: Any) -> Any:
+        return self.gep(pointer, [_INDEX(index) if isinstance(index, int) else index])
+
+    def item(self, pointer: Any, index: Any) -> Any:
+        return self.load(self.at(pointer, index))
+
+    def read(self, pointer: Any, lanes: int, kind: Any = _BYTE) -> Any:
+        return self.load(self.bitcast(pointer, ir.VectorType(kind, lanes).as_pointer()), align=1)
+
+    def write(self, pointer: Any, vector: Any) -> None:
+        self.store(vector, self.bitcast(pointer, vector.type.as_pointer()), align=1)
+
+    def joined(self, values: Sequence[Any]) -> Any:
+        vector = ir.VectorType(values[0].type, len(values))(None)
+        for lane, value in enumerate(values):
+            vector = self.insert_element(vector, value, _WORD(lane))
+        return vector
+
+    def picked(self, vector: Any, lanes: Sequence[int]) -> Any:
+        return self.shuffle_vector(vector, vector, ir.VectorType(_WORD, len(lanes))(list(lanes)))
+
+    def repeated(self, value: Any, lanes: int) -> Any:
+        return self.picked(self.joined([value]), [0] * lanes)
+
+
+def _step(emit: Callable[..., None], *kinds: Any) -> tuple[Any, Any]:
+    """What `intrinsic` wants of a step. `emit` gets arrays as pointers, and tuples as lists."""
+
+    def generate(context: Any, builder: Any, _signature: Any, values: Sequence[Any]) -> None:
+        def plain(kind: Any, value: Any) -> Any:
+            if isinstance(kind, types.Array):
+                return context.make_array(kind)(context, builder, value).data
+            if isinstance(kind, types.BaseTuple):
+                return [builder.extract_value(value, k) for k in range(len(kind))]
+            return value
+
+        emit(_Code(context, builder), *map(plain, kinds, values))
+
+    return types.void(*kinds), generate
+
+
+@intrinsic
+def add_tree(_, starts, thresholds, leaves, levels, tree, features, margins, first):  # type: ignore[no-untyped-def]
+    """Add one of `TreeArrays` to the margins of `LANES` instances, from the `first` on."""
+    return _step(_add_tree, starts, thresholds, leaves, levels, tree, features, margins, first)
+
+
+def _add_tree(code: _Code, *arguments: Any) -> None:
+    starts, thresholds, leaves, levels, tree, features, margins, first = arguments
+    nodes = 2 ** len(levels) - 1
+    starts, thresholds = (code.at(p, code.mul(tree, _INDEX(nodes))) for p in (starts, thresholds))
+    leaves = code.at(leaves, code.mul(tree, _INDEX(nodes + 1)))
+    features, margins = code.at(features, first), code.at(margins, first)
+
+    def leaf_under(node: int) -> Any:
+        if node >= nodes:
+            return code.repeated(_BYTE(node - nodes), LANES)
+        left, right = leaf_under(2 * node + 1), leaf_under(2 * node + 2)
+        values = code.read(code.at(features, code.zext(code.item(starts, node), _INDEX)), LANES)
+        limit = code.bitcast(code.repeated(code.item(thresholds, node), LANES // 4), values.type)
+        return code.select(code.icmp_unsigned(">", values, limit), right, left)
+
+    reached = leaf_under(0)
+    width = _permuted_floats(code, nodes + 1)
+    for lane in range(0, LANES, width or GROUP):
+        some = code.picked(reached, range(lane, lane + (width or GROUP)))
+        values = _looked_up(code, leaves, nodes + 1, some, width)
+        sums = code.at(margins, lane)
+        code.write(sums, code.fadd(code.read(sums, values.type.count, ir.FloatType()), values))
+
+
+def _permuted_floats(code: _Code, size: int) -> int:
+    """How many floats one instruction picks out of a register, or 0 if that would not pay."""
+    features = code.context.codegen().magic_tuple()[2].split(",")
+    width = 16 if "+avx512f" in features else 8 * ("+avx2" in features)
+    return width if width <= size <= 4 * width else 0
+
+
+def _looked_up(code: _Code, table: Any, size: int, indices: Any, width: int) -> Any:
+    """`table[indices]`. LLVM knows picking every lane out of one vector as a permutation."""
+    lanes = [_WORD(lane) for lane in range(indices.type.count)]
+    indices = code.zext(indices, ir.VectorType(_WORD, len(lanes)))
+    if not width:
+        return code.joined([code.item(table, code.extract_element(indices, k)) for k in lanes])
+    within = code.and_(indices, code.repeated(_WORD(width - 1), width))
+    found = None
+    for start in range(0, size, width):
+        part = code.read(code.at(table, start), width, ir.FloatType())
+        own = code.joined(
+            [code.extract_element(part, code.extract_element(within, k)) for k in lanes]
+        )
+        is_here = code.icmp_signed(">=", indices, code.repeated(_WORD(start), width))
+        found = code.select(is_here, own, found) if start else own
+    return found
+
+
+@intrinsic
+def read_group(_, planes, positions, offset, out, first):  # type: ignore[no-untyped-def]
+    """Set `GROUP` bytes of `out`, from the `first` on, to `planes[positions + offset]`."""
+    return _step(_read_group, planes, positions, offset, out, first)
+
+
+def _read_group(code: _Code, planes: Any, positions: Any, offset: Any, out: Any, first: Any) -> None:
+    moved = code.at(planes, offset)
+    code.write(code.at(out, first), code.joined([code.item(moved, at) for at in positions]))
