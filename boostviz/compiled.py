@@ -12,6 +12,7 @@ from typing import Any
 
 from numba import njit
 from numba.core.caching import FunctionCache
+from numba.core.runtime import rtsys
 
 from boostviz.threads import thread_count
 
@@ -21,9 +22,11 @@ _wanted_soon: list[str] = []
 class _ForgivingCache(FunctionCache):
     """Damaged files and full disks raise all kinds of errors. The cure for each is to compile."""
 
-    def load_overload(self, *key: Any) -> Any:
+    def load_overload(self, signature: Any, context: Any) -> Any:
         try:
-            loaded = super().load_overload(*key)
+            # numba's own method first imports all that compiling needs, a third of a start.
+            rtsys.initialize(context)
+            loaded = self._load_overload(signature, context)
         except Exception:
             loaded = None
             with suppress(OSError):

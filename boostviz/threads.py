@@ -25,7 +25,7 @@ def thread_count() -> int:
 
 
 @cache
-def _pool(threads: int) -> ThreadPoolExecutor:
+def thread_pool(threads: int) -> ThreadPoolExecutor:
     return ThreadPoolExecutor(threads, _THREAD_NAME)
 
 
@@ -35,7 +35,7 @@ def parallel_map(function: Callable[[Item], Result], items: Iterable[Item]) -> l
     nested = threading.current_thread().name.startswith(_THREAD_NAME)
     if nested or len(items) < 2 or thread_count() == 1:
         return [function(item) for item in items]
-    return list(_pool(thread_count()).map(function, items))
+    return list(thread_pool(thread_count()).map(function, items))
 
 
 def shares(count: int, least: int = 1) -> list[slice]:

@@ -17,7 +17,6 @@ from boostviz.batch import Format
 from boostviz.batch.jobs import Job
 from boostviz.data.files.atomic import unwritable
 from boostviz.data.files.outputs import Outputs
-from boostviz.data.project.corrections import corrections_text
 from boostviz.errors import BoostvizError
 from boostviz.results import record
 from boostviz.results.record import WORK_FOLDER, PlaneRecord
@@ -85,18 +84,21 @@ class Ledger:
 
     def commit(self, job: Job, planes: list[PlaneRecord]) -> None:
         """Publish one file's results, and note them for resuming."""
-        files = [path.relative_to(self.staging).as_posix() for path in self._staged()]
+        files = self._staged()
         done = _Finished(key=self._keys[job.name], planes=planes, files=files)
         if planes[0].unwritten:  # it is tried again, since the cause may be mended by then
             done.key = ""
         with self._path.open("a") as file:
             file.write(f"\n{json.dumps(done.model_dump(), default=str)}")
-        self.publish(*job.made_from)
+        self._publish(files, job.made_from)
 
-    def publish(self, *made_from: Path) -> None:
+    def publish(self) -> None:
         """Move all that is staged into the output folder."""
-        for staged in self._staged():
-            path = self.out / staged.relative_to(self.staging)
+        self._publish(self._staged(), ())
+
+    def _publish(self, files: Sequence[str], made_from: Sequence[Path]) -> None:
+        for file in files:
+            staged, path = self.staging / file, self.out / file
             self._outputs.check(path, _REMEDY)  # the user may have put one there meanwhile
             self._outputs.record(path, made_from, staged)
             path.parent.mkdir(exist_ok=True)
@@ -105,8 +107,11 @@ class Ledger:
     def clear_staging(self) -> None:
         shutil.rmtree(self.staging, ignore_errors=True)
 
-    def _staged(self) -> list[Path]:
-        return sorted(path for path in self.staging.rglob("*") if path.is_file())
+    def _staged(self) -> list[str]:
+        """Relative to `staging`, with forward slashes."""
+        top = os.path.join(self.staging, "")
+        files = (os.path.join(folder, name) for folder, _, names in os.walk(top) for name in names)
+        return sorted(file.removeprefix(top).replace(os.sep, "/") for file in files)
 
     def _earlier_results(self, folders: Sequence[str]) -> list[Path]:
         """The files that an earlier batch wrote, and any others that this one would write over."""
@@ -133,7 +138,11 @@ class Ledger:
 
 def _key(job: Job, recipe: object) -> str:
     """Changes with anything that could change a file's results."""
-    corrections = {frame: corrections_text(own) for frame, own in job.corrections.items()}
+    corrections = {}
+    if job.corrections:  # projects are slow to import, and most batches have none
+        from boostviz.data.project.corrections import corrections_text
+
+        corrections = {frame: corrections_text(own) for frame, own in job.corrections.items()}
     polygons = {frame: [corners.tolist() for corners in own] for frame, own in job.polygons.items()}
     stamps = [_stamp(path) for path in (job.source, job.region_file) if path]
     parts = recipe, job.name, stamps, corrections, polygons, job.stack

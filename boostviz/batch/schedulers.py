@@ -2,7 +2,7 @@
 
 from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator
-from concurrent.futures import CancelledError, ThreadPoolExecutor
+from concurrent.futures import FIRST_COMPLETED, CancelledError, Future, ThreadPoolExecutor, wait
 from contextlib import suppress
 from functools import partial
 from itertools import chain, islice
@@ -11,13 +11,13 @@ from typing import Any, NamedTuple
 from boostviz.data.files.reading import brief
 from boostviz.data.image import Image
 from boostviz.errors import BoostvizError
-from boostviz.threads import thread_count
+from boostviz.threads import thread_count, thread_pool
 from boostviz.window import Window
 
 CONNECT_SECONDS = 15
 _FEW_TILES = 8  # fewer are done in less time than Dask takes to import
 _WAVE_AREA, _WAVE_TILES = 2**22, 32
-_AREA_AT_ONCE = 2**21
+_AREA_AT_ONCE, _SMALL_AREA = 2**21, 2**19
 
 
 class ClusterError(BoostvizError):
@@ -72,20 +72,35 @@ def _waves(tiles: Iterator[Tile]) -> Iterator[list[Tile]]:
 def _on_threads(work: Work, tiles: Iterator[Tile]) -> Results:
     from dask.threaded import get
 
-    def run(wave: list[Tile]) -> Any:
-        graph = {f"tile-{k}": (partial(_attempt, work, *tile),) for k, tile in enumerate(wave)}
-        # A large tile spreads over the threads by itself, so more than two would only take memory.
-        at_once = max(2, _AREA_AT_ONCE // max(tile.window.area for tile in wave))
-        return get(graph, list(graph), num_workers=min(at_once, thread_count()))
+    def settle(result: Future, tile: Tile) -> None:
+        result.set_result(_attempt(work, *tile))
 
-    # Each wave runs while the last one's results are written, which is mostly a wait for the disk.
-    with ThreadPoolExecutor(1) as background:
-        done = ()
+    def run(wave: list[Tile], results: list[Future]) -> None:
+        jobs = enumerate(zip(results[::-1], wave[::-1], strict=True))  # Dask starts at the last key
+        graph = {f"tile-{k:03}": (partial(settle, *job),) for k, job in jobs}
+        # A large tile spreads over the threads by itself, so more than two would only take memory.
+        at_once = max(2, _AREA_AT_ONCE // (area := max(tile.window.area for tile in wave)))
+        if at_once >= thread_count() and area <= _SMALL_AREA:
+            get(graph, list(graph), pool=thread_pool(thread_count()))  # each stays on its thread
+        else:
+            get(graph, list(graph), num_workers=min(at_once, thread_count()))
+
+    def taken(running: Future, results: list[Future]) -> Results:
+        for result in results:
+            wait([result, running], return_when=FIRST_COMPLETED)
+            yield (result if result.done() else running).result()
+
+    # The next wave is ready before this one ends, and results are written as they come.
+    background, last = ThreadPoolExecutor(1), iter(())
+    try:
         for wave in _waves(tiles):
-            running = background.submit(run, wave)
-            yield from done
-            done = running.result()
-        yield from done
+            results: list[Future] = [Future() for _ in wave]
+            running = background.submit(run, wave, results)
+            yield from last
+            last = taken(running, results)
+        yield from last
+    finally:
+        background.shutdown(cancel_futures=True)
 
 
 def _itself(work: Work) -> Work:

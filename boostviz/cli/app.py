@@ -1,5 +1,6 @@
 """The commands, and the one place where an error becomes a line and an exit code."""
 
+import atexit
 import gc
 import logging
 import sys
@@ -54,6 +55,7 @@ class _Notes(logging.Handler):
 def main(arguments: Sequence[str] | None = None) -> int:
     words = list(sys.argv[1:] if arguments is None else arguments) or ["--help"]
     gc.set_threshold(50_000)  # the usual 700 costs a tenth of the time of imports and compiling
+    atexit.register(gc.freeze)  # or Python ends by searching all of numba for garbage
     logger, notes = logging.getLogger("boostviz"), _Notes(logging.WARNING)
     logger.addHandler(notes)
     # Its remarks on a damaged file would come on top of the one line that reports it.

@@ -1,5 +1,6 @@
 """The arguments that several commands share, and what they stand for."""
 
+import os
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
@@ -63,6 +64,8 @@ def choices(
 
 def open_project(path: Path) -> "Project | None":
     """The project at `path`, if it is one. Its missing images are named."""
+    if os.path.isfile(path) and path.suffix != ".json":  # spares the import
+        return None
     from boostviz.data.project_folder import is_project, load_project
 
     if not is_project(path):
@@ -123,13 +126,14 @@ def project_dataset(
 
 def open_model(path: Path) -> "Model":
     from boostviz.api import load_model
-    from boostviz.data.project.index import is_project
     from boostviz.ready_made import READY_MADE
 
-    # A folder of images may well be called `nuclei` too.
-    if path.is_dir() and (is_project(path) or str(path) not in READY_MADE):
-        from boostviz.data.project_folder import load_project
+    if not path.is_dir():
+        return load_model(path)
+    from boostviz.data.project_folder import is_project, load_project
 
+    # A folder of images may well be called `nuclei` too.
+    if is_project(path) or str(path) not in READY_MADE:
         if not (runs := load_project(path).runs):
             raise BoostvizError(f"{path}: has no trained run. Train one, or give a model file.")
         return load_model(str(runs[-1].model))

@@ -45,7 +45,7 @@ def picture(image: Image, window: Window, side: int) -> Placed:
     shares = np.zeros((len(bands), 3), np.float32)  # of each band in red, green and blue
     for view in (view for view in channel_views(image) if view.shown):
         shares[list(view.bands)] = np.eye(3) if view.bands[1:] else np.divide(rgb(view.colour), 255)
-    colours = _bytes(np.tensordot(bands.clip(0, 1), shares, (0, 0)))
+    colours = _bytes(np.dstack(np.einsum("bc,bhw->chw", shares, bands.clip(0, 1))))
     corner = grid.to_image(np.array(covered.origin))
     return Placed(colours, tuple(grid.spacing.tolist()), tuple(corner.tolist()))
 

@@ -97,10 +97,11 @@ def _looks(image: Image) -> _Looks:
     energies = np.full(_BANDS, 1e-12)
     for bands in _crops(image):
         grey = bands @ np.full(bands.shape[2], 1 / bands.shape[2], np.float32)
+        has_gaps = not np.isfinite(grey).all()
         for level in range(_BANDS):
             smaller = cv2.pyrDown(grey)
             detail = grey - cv2.pyrUp(smaller, dstsize=grey.shape[::-1])
-            known, grey = detail[np.isfinite(detail)], smaller
-            energies[level] += np.square(known, dtype=float).sum() / max(1, known.size)
+            known, grey = detail[np.isfinite(detail)] if has_gaps else detail, smaller
+            energies[level] += cv2.norm(known, cv2.NORM_L2SQR) / known.size if known.size else 0
     grain = np.log2(energies[2:] / energies[:-2]) / 2
     return _Looks(image.exposure.white, image.exposure.background, *grain.tolist())

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from boostviz.data.image import as_image, survey
+from boostviz.data.image import as_image, sampling
 from boostviz.window import Window
 
 
@@ -74,7 +74,7 @@ def test_an_ordinary_image_has_its_plain_percentile():
 
 @pytest.mark.parametrize("rows", [np.s_[0:20], np.s_[1010:1030]])
 def test_a_corridor_in_a_huge_mosaic_sets_the_levels_and_the_bands(monkeypatch, rows):
-    monkeypatch.setattr(survey, "SMALL_AREA", 10_000)
+    monkeypatch.setattr(sampling, "SMALL_AREA", 10_000)
     mosaic = np.zeros((4000, 4000, 4), np.uint8)
     mosaic[rows] = np.random.default_rng(0).integers(0, 150, (20, 4000, 4)) | (0, 0, 0, 255)
     image = as_image(mosaic)

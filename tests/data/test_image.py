@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 import zarr
 
-from boostviz.data.image import as_image, as_planes, join_channels, survey
+from boostviz.data.image import as_image, as_planes, join_channels, sampling
 from boostviz.errors import BoostvizError
 from boostviz.window import Window
 
@@ -76,7 +76,7 @@ def test_turning_or_mirroring_leaves_the_levels():
 
 
 def test_a_huge_image_is_sampled_in_blocks_as_it_is_in_memory(monkeypatch):
-    monkeypatch.setattr(survey, "SMALL_AREA", 10_000)
+    monkeypatch.setattr(sampling, "SMALL_AREA", 10_000)
     pixels = np.random.default_rng(1).gamma(2, 100, (900, 1100)).astype(np.float32)
     sizes = []
 

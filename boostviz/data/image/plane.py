@@ -3,35 +3,29 @@
 import copy
 from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
 from boostviz.data.files.reading import MAX_BANDS, MAX_SIDE, check_fits, reading
-from boostviz.data.image import survey
 from boostviz.data.image.calibration import Calibration
 from boostviz.data.image.channel_tags import ChannelTag, name_channels
-from boostviz.data.image.exposure import Exposure, in_steps, measure_exposure
+from boostviz.data.image.exposure import Exposure, in_steps
 from boostviz.data.image.georeference import Georeference, read_georeference
-from boostviz.data.image.pixels import (
-    BlendedPixels,
-    JoinedPixels,
-    PickedPixels,
-    Pixels,
+from boostviz.data.image.pixels import BlendedPixels, JoinedPixels, PickedPixels, Pixels
+from boostviz.data.image.sampling import SMALL_AREA
+from boostviz.data.image.survey import (
+    StoredPlane,
+    Survey,
+    may_end_in_alpha,
+    survey_plane,
+    survey_volume,
 )
 from boostviz.data.image.volume import StackKind, Volume
 from boostviz.errors import BoostvizError
 from boostviz.window import Window
 
-_ENOUGH_DETAIL = 64  # cells, below which a more thorough sample is taken
 _LEAST_BLEND = 0.4  # planes; a narrower blur along Z would change next to nothing
-
-
-class _Survey(NamedTuple):
-    channels: int
-    alpha: bool  # whether the last band is transparency
-    step: float  # the stored value of one step, or 0 if the values are not quantised
-    exposure: Exposure
 
 
 class Image:
@@ -86,7 +80,7 @@ class Image:
         self._on_map, self._calibration = on_map, calibration
         # Filled on first use. Threads that race compute the same values, so there is no lock.
         self._georeference: Georeference | None = None
-        self._surveyed: _Survey | None = None
+        self._surveyed: Survey | None = None
         self._may_lack_data: bool | None = None
 
     def __eq__(self, other: object) -> bool:
@@ -134,7 +128,7 @@ class Image:
     @property
     def capacity(self) -> float:
         """The most steps that its type can hold."""
-        dtype, step = self._bands(Window(0, 0, 1, 1)).dtype, self._survey().step
+        dtype, step = self._survey().dtype, self._survey().step
         if dtype.kind == "f":
             return 1 / step if 0 < step < 1 else np.inf
         return np.iinfo(dtype).max / step
@@ -144,9 +138,9 @@ class Image:
         """False if `read` never gives NaN."""
         if self._may_lack_data is None:
             whole = Window.whole(self.shape)
-            alpha = self._survey().alpha
+            alpha = may_end_in_alpha(self.pixels.shape[2], self._alpha) and self._survey().alpha
             may = self._missing(self._bands(Window(0, 0, 1, 1)), alpha) is not None
-            if may and whole.area <= survey.SMALL_AREA:
+            if may and whole.area <= SMALL_AREA:
                 may = bool(np.any(self._missing(self._bands(whole), alpha)))
             self._may_lack_data = may
         return self._may_lack_data
@@ -175,7 +169,7 @@ class Image:
     def read(self, window: Window | None = None) -> np.ndarray:
         """float32 (h, w, channels): 0 black, 1 white or more, NaN where there is no data."""
         bands = self._bands(window)
-        channels, alpha, step, _ = self._survey()
+        channels, alpha, step, *_ = self._survey()
         black, white = self.levels
         values = in_steps(bands[..., :channels], step)
         with np.errstate(over="ignore", invalid="ignore"):
@@ -296,52 +290,20 @@ class Image:
             raise BoostvizError(f"{self}: holds {bands.dtype} values. Convert it to real numbers.")
         return bands.astype(np.uint8) * np.uint8(255) if bands.dtype.kind == "b" else bands
 
+    @property
+    def _stored(self) -> StoredPlane:
+        return StoredPlane(self._bands, self.shape, self.pixels.shape[2], self._alpha, self.no_data)
+
     def _missing(self, bands: np.ndarray, alpha: bool) -> Any:
-        """Which pixels have no data, or None if such an image cannot have any."""
-        # Band by band is many times faster than along the last axis.
-        planes = [bands[..., band] for band in range(bands.shape[-1])]
-        data = self.pixels.shape[2] - alpha
-        reasons = [plane == 0 for plane in planes[data:]]
-        if bands.dtype.kind == "f":
-            reasons += [~np.isfinite(plane) for plane in planes[:data]]
-        if self._glare < np.inf:
-            reasons += [plane > self._glare * (self._survey().step or 1) for plane in planes[:data]]
-        if self.no_data is not None:
-            with np.errstate(over="ignore"):
-                reasons.append(np.logical_and.reduce([p == self.no_data for p in planes[:data]]))
-        return np.logical_or.reduce(reasons) if reasons else None
+        glare = self._glare * (self._survey().step or 1) if self._glare < np.inf else np.inf
+        return self._stored.missing(bands, alpha, glare)
 
-    def _survey(self) -> _Survey:
+    def _survey(self) -> Survey:
         if self._surveyed is None and self.volume:
-            # A plane's own levels would stretch the noise above and below the objects.
-            first, planes = self.volume.planes[0], self.volume.planes
-            if first._surveyed is None:
-                sample = survey.of_planes([plane._bands for plane in planes], self.shape)
-                first._surveyed = first._examine(sample)[0]
+            first = self.volume.planes[0]
+            first._surveyed = first._surveyed or survey_volume(
+                [plane._stored for plane in self.volume.planes]
+            )
             self._surveyed = first._surveyed
-        if self._surveyed is None:
-            for sample in survey.samples(self._bands, self.shape):
-                surveyed, detailed_cells = self._examine(sample)
-                if detailed_cells >= _ENOUGH_DETAIL:
-                    break
-            self._surveyed = surveyed
+        self._surveyed = self._surveyed or survey_plane(self._stored)
         return self._surveyed
-
-    def _examine(self, sample: survey.PixelSample) -> tuple[_Survey, int]:
-        bands = self.pixels.shape[2]
-        alpha = survey.ends_in_alpha(sample.pixels[:, :bands], self._alpha)
-        missing, gaps = (self._missing(part, alpha) for part in (sample.pixels, sample.cells))
-        pixels = (sample.pixels if missing is None else sample.pixels[~missing])[:, : bands - alpha]
-        channels = 1 if bands - alpha == 3 and self._is_grey(pixels, alpha) else bands - alpha
-        pixels, cells = pixels[:, :channels], sample.cells[..., :channels]
-        exposure, step, detailed_cells = measure_exposure(pixels, cells, gaps, sample.places)
-        return _Survey(channels, alpha, step, exposure), detailed_cells
-
-    def _is_grey(self, sample: np.ndarray, alpha: bool) -> bool:
-        if not survey.is_grey(sample).all():
-            return False
-        if self.shape[0] * self.shape[1] > survey.SMALL_AREA:
-            return len(np.unique(sample)) > 2  # blocks of blank margin say nothing of the rest
-        bands = self._bands(None)
-        missing = self._missing(bands, alpha)
-        return bool((survey.is_grey(bands) | (False if missing is None else missing)).all())

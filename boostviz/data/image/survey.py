@@ -1,122 +1,97 @@
-"""Samples of an image's pixels, and what they say about its bands.
+"""What an image's stored bands are: which are channels, where data is missing, and the exposure."""
 
-A sample is the same set of pixels when the image is mirrored or given a quarter turn.
-"""
-
-from collections.abc import Callable, Iterator, Sequence
-from functools import lru_cache
-from typing import NamedTuple
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 
+from boostviz.data.image import sampling
+from boostviz.data.image.exposure import Exposure, measure_exposure
 from boostviz.window import Window
 
-SMALL_AREA = 2**24  # images up to this size are read whole, and larger ones in blocks
-_CELL, _BLOCK = 16, 48  # sides, in pixels
-_VOLUME_SAMPLE = 2**23  # pixels, in the planes that are sampled
-
+_ENOUGH_DETAIL = 64  # cells, below which a more thorough sample is taken
 _OPAQUE = (1, 255, 4080, 4095, 65280, 65535)
 
 
-class PixelSample(NamedTuple):
-    pixels: np.ndarray  # (n, bands), spread evenly
-    cells: np.ndarray  # (m, h, w, bands): small squares, which tell detail from noise
-    places: np.ndarray  # (m, 2): each cell's row and column among the cells
+class Survey(NamedTuple):
+    channels: int
+    alpha: bool  # whether the last band is transparency
+    step: float  # the stored value of one step, or 0 if the values are not quantised
+    exposure: Exposure
+    dtype: np.dtype
 
 
-def samples(read: Callable[[Window], np.ndarray], shape: tuple[int, int]) -> Iterator[PixelSample]:
-    """A quick sample and then a thorough one, for a caller who finds too little in the first."""
-    small = shape[0] * shape[1] <= SMALL_AREA
-    return _of_whole(read(Window.whole(shape))) if small else _of_blocks(read, shape)
+class StoredPlane(NamedTuple):
+    """A plane as its file has it."""
+
+    read: Callable[[Window], np.ndarray]  # every band, and after them any coverage mask
+    shape: tuple[int, int]
+    bands: int
+    alpha: bool | None  # what the file says of its last band
+    no_data: float | None
+
+    def missing(self, values: np.ndarray, alpha: bool, glare: float = np.inf) -> Any:
+        """Which of these pixels have no data, or None if such an image cannot have any."""
+        # Band by band is many times faster than along the last axis.
+        planes = [values[..., band] for band in range(values.shape[-1])]
+        data = self.bands - alpha
+        reasons = [plane == 0 for plane in planes[data:]]
+        if values.dtype.kind == "f":
+            reasons += [~np.isfinite(plane) for plane in planes[:data]]
+        if glare < np.inf:
+            reasons += [plane > glare for plane in planes[:data]]
+        if self.no_data is not None:
+            with np.errstate(over="ignore"):
+                reasons.append(np.logical_and.reduce([p == self.no_data for p in planes[:data]]))
+        return np.logical_or.reduce(reasons) if reasons else None
 
 
-def of_planes(
-    reads: Sequence[Callable[[Window], np.ndarray]], shape: tuple[int, int]
-) -> PixelSample:
-    """One sample of a volume, from planes that are spread through it."""
-    count = min(max(8, _VOLUME_SAMPLE // (shape[0] * shape[1])), 64)
-    parts = [next(samples(reads[z], shape)) for z in _spread(len(reads), count)]
-    # The planes' cells are laid out one below another, with a gap between them.
-    height = 2 + max(part.places[:, 0].max() for part in parts)
-    parts = [p._replace(places=p.places + np.array([k * height, 0])) for k, p in enumerate(parts)]
-    return PixelSample(*map(np.concatenate, zip(*parts, strict=True)))
+def survey_plane(plane: StoredPlane) -> Survey:
+    for sample in sampling.samples(plane.read, plane.shape):
+        survey, detailed_cells = _examine(plane, sample)
+        if detailed_cells >= _ENOUGH_DETAIL:
+            break
+    return survey
 
 
-def _of_whole(image: np.ndarray) -> Iterator[PixelSample]:
-    shape = image.shape[:2]
-    rows, columns = (_spread(side, min(max(64, side // 8 * 2), 256)) for side in shape)
-    pixels = image[rows].take(columns, axis=1).reshape(-1, image.shape[2])
-    yield PixelSample(pixels, *_cells(image, 32))
-    if max(shape) > 32 * _CELL:
-        yield PixelSample(pixels, *_cells(image, 256))
+def survey_volume(planes: Sequence[StoredPlane]) -> Survey:
+    """One for all the planes, as their own levels would stretch the noise round the objects."""
+    sample = sampling.of_planes([plane.read for plane in planes], planes[0].shape)
+    return _examine(planes[0], sample)[0]
 
 
-def _of_blocks(
-    read: Callable[[Window], np.ndarray], shape: tuple[int, int]
-) -> Iterator[PixelSample]:
-    """Ever more blocks until enough are not blank, as a corridor fills little of its mosaic."""
-    for count in (8, 32, 128):
-        found = []
-        for place, window in _blocks(shape, count):
-            block = read(window)
-            values = np.where(np.isnan(block), 0, block)
-            if (values != values[0, 0]).any():
-                cells, places = _cells(block, _BLOCK // _CELL)
-                pixels = cells.reshape(-1, block.shape[2])
-                found.append(
-                    PixelSample(pixels, cells, places + np.multiply(place, _BLOCK // _CELL))
-                )
-        if len(found) >= 4 * count or count == 128:
-            yield PixelSample(*map(np.concatenate, zip(*found or _of_whole(block), strict=True)))
-            if count > 8:
-                return
+def may_end_in_alpha(bands: int, stated: bool | None) -> bool:
+    return bands in (2, 4) if stated is None else stated
 
 
-def _blocks(shape: tuple[int, int], count: int) -> Iterator[tuple[tuple[int, int], Window]]:
-    """A lattice of blocks. The densest is sheared, so that no corridor runs between its lines."""
-    height, width = (max(1, side - _BLOCK + 1) for side in shape)
-    tops, lefts = _spread(height, count), _spread(width, count)
-    for row, column in np.ndindex(len(tops), len(lefts)):
-        top, left = int(tops[row]), int(lefts[column])
-        if count == 128:
-            top = (row * len(lefts) + column) * height // (len(tops) * len(lefts))
-            left = (column * len(tops) + row) * width // (len(tops) * len(lefts))
-        yield (row, column), Window(top, left, top + _BLOCK, left + _BLOCK)
+def _examine(plane: StoredPlane, sample: sampling.PixelSample) -> tuple[Survey, int]:
+    alpha = _ends_in_alpha(sample.pixels[:, : plane.bands], plane.alpha)
+    bands = plane.bands - alpha
+    missing, gaps = (plane.missing(part, alpha) for part in (sample.pixels, sample.cells))
+    pixels = (sample.pixels if missing is None else sample.pixels[~missing])[:, :bands]
+    channels = 1 if bands == 3 and _is_grey_throughout(plane, pixels, alpha) else bands
+    pixels, cells = pixels[:, :channels], sample.cells[..., :channels]
+    exposure, step, detailed_cells = measure_exposure(pixels, cells, gaps, sample.places)
+    return Survey(channels, alpha, step, exposure, pixels.dtype), detailed_cells
 
 
-def _spread(length: int, count: int) -> np.ndarray:
-    """About `count` evenly spaced indices, the same from either end."""
-    if length <= count:
-        return np.arange(length)
-    half = (2 * np.arange(count // 2) + 1) * length // (2 * count)
-    return np.concatenate([half, length - 1 - half[::-1]])
+def _is_grey_throughout(plane: StoredPlane, sample: np.ndarray, alpha: bool) -> bool:
+    if not _is_grey(sample).all():
+        return False
+    whole = Window.whole(plane.shape)
+    if whole.area > sampling.SMALL_AREA:
+        return len(np.unique(sample)) > 2  # blocks of blank margin say nothing of the rest
+    values = plane.read(whole)
+    missing = plane.missing(values, alpha)
+    return bool((_is_grey(values) | (False if missing is None else missing)).all())
 
 
-def _cells(image: np.ndarray, most: int) -> tuple[np.ndarray, np.ndarray]:
-    """Squares from edge to edge, at most so many each way, and their places."""
-    side = min(_CELL, image.shape[0]), min(_CELL, image.shape[1])
-    tops, lefts = (_cell_starts(length, most) for length in image.shape[:2])
-    cells = sliding_window_view(image, (*side, image.shape[2]))[tops[:, None], lefts, 0]
-    places = np.indices(cells.shape[:2]).reshape(2, -1).T
-    return cells.reshape(-1, *cells.shape[2:]), places
-
-
-@lru_cache(maxsize=64)
-def _cell_starts(length: int, most: int) -> np.ndarray:
-    """Where the cells begin along one axis, the same from either end."""
-    side = min(_CELL, length)
-    count = min(most, -(-length // side))
-    starts = np.arange((count + 1) // 2) * (length - side) // max(1, count - 1)
-    return np.union1d(starts, length - side - starts)
-
-
-def ends_in_alpha(pixels: np.ndarray, stated: bool | None) -> bool:
+def _ends_in_alpha(pixels: np.ndarray, stated: bool | None) -> bool:
     """Whether the last band of (n, bands) is transparency, given what the file says of it.
 
     Tags mislead, as writers call any fourth band alpha, be it infrared or saturated spots.
     """
-    if stated is False or (not stated and pixels.shape[1] not in (2, 4)):
+    if not may_end_in_alpha(pixels.shape[1], stated):
         return False
     band = pixels[:, -1]
     shown = band[band > 0]
@@ -130,6 +105,6 @@ def ends_in_alpha(pixels: np.ndarray, stated: bool | None) -> bool:
     return bool((stated or top in _OPAQUE) and np.count_nonzero(shown == top) >= 0.6 * len(shown))
 
 
-def is_grey(pixels: np.ndarray) -> np.ndarray:
+def _is_grey(pixels: np.ndarray) -> np.ndarray:
     """Which pixels have three equal bands."""
     return (pixels[..., 0] == pixels[..., 1]) & (pixels[..., 0] == pixels[..., 2])

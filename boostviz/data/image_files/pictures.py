@@ -31,9 +31,11 @@ def open_picture(path: Path) -> ImageFile:
 
 
 def _orientation(picture: ImageFile) -> int:
+    if "exif" not in picture.info:
+        return 1
     exif = Exif()  # getexif() would decode a whole PNG to look for tags after its pixels
     with suppress(SyntaxError):
-        exif.load(picture.info.get("exif", b""))
+        exif.load(picture.info["exif"])
     orientation = exif.get(ExifTags.Base.Orientation)
     return orientation if isinstance(orientation, int) and 1 <= orientation <= 8 else 1
 

@@ -1,21 +1,24 @@
 """Windows of a TIFF series, each from the library that reads that kind of file rightly."""
 
 import math
+import os
 import warnings
 from dataclasses import dataclass
 from functools import lru_cache
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 import tifffile
 from tifffile import COMPRESSION, PHOTOMETRIC, PLANARCONFIG
 
-from boostviz.data.files.decoded import Version, remembered
+from boostviz.data.files.decoded import Version, file_version, remembered
 from boostviz.data.files.reading import check_fits
 from boostviz.data.image.pixels import BlockedPixels, Pixels, split_planes
 from boostviz.window import Window
 
 _WHOLE_BYTES = 2**26  # a file's only series is decoded in one piece up to this size
+_KEPT_BYTES = 2**28
 _CHROMA_STEP = 46  # the byte of a JPEG 2000 codestream that has the second band's step along x
 _INKS = (PHOTOMETRIC.YCBCR, PHOTOMETRIC.SEPARATED)
 
@@ -107,9 +110,20 @@ class _MappedSeries:
     dtype: np.dtype
 
     def __getitem__(self, key: tuple[Any, ...]) -> np.ndarray:
-        # Mapped anew for each window, so that what was read does not stay in resident memory.
-        mapped = np.memmap(self.path, self.dtype, "r", self.start, self.shape)
+        # A large file is mapped anew for each window, so that it does not stay in resident memory.
+        # On Windows a map that was kept would lock the file.
+        is_kept = math.prod(self.shape) * self.dtype.itemsize <= _KEPT_BYTES and os.name == "posix"
+        mapped = _last_map(self, file_version(Path(self.path))) if is_kept else self.mapped()
         return np.array(mapped[key], self.dtype.newbyteorder("="))
+
+    def mapped(self) -> np.ndarray:
+        return np.asarray(np.memmap(self.path, self.dtype, "r", self.start, self.shape))
+
+
+@lru_cache(maxsize=1)
+def _last_map(series: _MappedSeries, _version_now: Version) -> np.ndarray:
+    """Mapping a window's rows takes several times as long as copying its part of them."""
+    return series.mapped()
 
 
 @dataclass(frozen=True)
