@@ -94,7 +94,7 @@ def _add_tree(code: _Code, *arguments: Any) -> None:
         if node >= nodes:
             return code.repeated(_BYTE(node - nodes), LANES)
         left, right = leaf_under(2 * node + 1), leaf_under(2 * node + 2)
-        values = code.read(code.at(features, code.zext(code.item(starts, node), _INDEX)), LANES)
+        values = code.read(code.at(features, code.item(starts, node)), LANES)
         limit = code.bitcast(code.repeated(code.item(thresholds, node), LANES // 4), values.type)
         return code.select(code.icmp_unsigned(">", values, limit), right, left)
 
@@ -138,6 +138,8 @@ def read_group(_, planes, positions, offset, out, first):  # type: ignore[no-unt
     return _step(_read_group, planes, positions, offset, out, first)
 
 
-def _read_group(code: _Code, planes: Any, positions: Any, offset: Any, out: Any, first: Any) -> None:
+def _read_group(
+    code: _Code, planes: Any, positions: Any, offset: Any, out: Any, first: Any
+) -> None:
     moved = code.at(planes, offset)
     code.write(code.at(out, first), code.joined([code.item(moved, at) for at in positions]))

@@ -248,7 +248,7 @@ def test_pooling_follows_a_curve_and_stops_at_its_end():
     for ridges, least in (ring, 1), (ring & (rows < 0), 0):
         pooled = pool_along(ridges, tangents[ridges], np.ones((1, ridges.sum()), np.float32))
         assert pooled.min() == least
-        assert (pooled[0].max(axis=0) == 1).all()
+        assert (pooled[0].max(axis=-1) == 1).all()
 
 
 def test_warming_up_compiles_the_second_stage():

@@ -91,7 +91,9 @@ class LocalChannels:
     def plane_count(self) -> int:
         return sum(cue.directions for cue in self.cues)
 
-    def field(self, image: Image, grid: Grid, window: Window, pad: int, spare: int = 0) -> RidgeField:
+    def field(
+        self, image: Image, grid: Grid, window: Window, pad: int, spare: int = 0
+    ) -> RidgeField:
         outer = surroundings(window, pad + REACH, grid.whole)
         tones, known = self.read(image, grid, outer)
         return self.field_of(self.cue_type(tones), known, outer, window, pad, spare)

@@ -21,7 +21,9 @@ class Planes(NamedTuple):
     rooted: bool = False  # whether the values' square roots are taken first
 
 
-def draw_planes(groups: Iterable[Planes], computed: Window, wanted: Window, out: np.ndarray) -> None:
+def draw_planes(
+    groups: Iterable[Planes], computed: Window, wanted: Window, out: np.ndarray
+) -> None:
     """Fill the first planes of `out`, which cover `wanted`, from groups that cover `computed`.
 
     They are enlarged as by `pyramid.enlarged`. Past `computed`, its border is repeated.
@@ -57,7 +59,7 @@ def _draw(
     sums: np.ndarray,
     out: np.ndarray,
 ) -> None:
-    """Each plane is made and doubled in the cache. Unsigned indices let the loops be vector code."""
+    """Each plane is made and doubled in the cache. Unsigned indices allow vector code."""
     one, two = uint64(1), uint64(2)
     for index in range(len(stack)):
         _, height, width = stack.shape
@@ -66,7 +68,9 @@ def _draw(
             start = uint64(y * stride)
             for x in range(uint64(width)):
                 value = np.sqrt(stack[index, y, x]) if rooted else stack[index, y, x]
-                plane[start + x] = np.int32(min(max(float32(0), value * gain + offset), float32(255)))
+                plane[start + x] = np.int32(
+                    min(max(float32(0), value * gain + offset), float32(255))
+                )
         for finer in range(level - 1, -1, -1):
             rows = -(-full_height >> finer)
             for y in range(rows):

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import cv2
 import numpy as np
+from numba import float32, uint64
 
 from boostviz.boosting.loop import Round
 from boostviz.boundaries import suppression
@@ -20,6 +21,7 @@ from boostviz.boundaries.ridges.first_stage import (
 from boostviz.boundaries.ridges.gradients import facing_poses
 from boostviz.boundaries.ridges.planes import Planes, draw_planes
 from boostviz.boundaries.ridges.scorer import RidgeScorer
+from boostviz.compiled import kernel
 from boostviz.data.image import Image
 from boostviz.features.pyramid import LEVELS, enlarged, halved, reduced, surroundings
 from boostviz.features.resample import Grid
@@ -71,16 +73,23 @@ class ContextChannels(LocalChannels):
     def field(self, image: Image, grid: Grid, window: Window, pad: int) -> RidgeField:
         reach = max(pad + REACH, contours.REACH + suppression.REACH)
         context = surroundings(window, reach, grid.whole)
-        strengths, local, covered, light = self._first_stage(image, grid, context)
+        strengths, local, covered, light = self._first_stage(
+            image, grid, context, max(pad, self.first.table.reach)
+        )
         mean = cv2.addWeighted(strengths[0], _SHARES[0], strengths[1], _SHARES[1], 0)
         mean += np.float32(_SHARES[2]) * strengths[2]
-        angle, known = suppression.crest_orientation(mean), local.known[context.within(covered).slices]
+        angle, known = (
+            suppression.crest_orientation(mean),
+            local.known[context.within(covered).slices],
+        )
         ridges = (suppression.suppress(mean, angle) > _LEAST_STRENGTH) & known
         planes = local.extended(window.within(covered), pad, self.plane_count)
         own = [*(Planes(part, 0, rooted=True) for part in (*strengths, mean)), *_nearby(mean)]
         draw_planes(own, context, window.grown(pad), planes[len(local.planes) :])
         pooled = planes[len(local.planes) + len(own) :]
-        _draw_contours(ridges, angle, [mean, strengths[0]], window.grown(pad).within(context), pooled)
+        _draw_contours(
+            ridges, angle, [mean, strengths[0]], window.grown(pad).within(context), pooled
+        )
         inside = window.within(context).slices
         poses = facing_poses(angle, light)[inside][..., None]
         return CrestField(planes, pad, poses, ridges[inside], known[inside])
@@ -89,7 +98,7 @@ class ContextChannels(LocalChannels):
         return store_rounds(self.first, self.first_rounds)
 
     def _first_stage(
-        self, image: Image, grid: Grid, context: Window
+        self, image: Image, grid: Grid, context: Window, pad: int
     ) -> tuple[list[np.ndarray], RidgeField, Window, np.ndarray]:
         """Run the first model at three scales.
 
@@ -97,7 +106,7 @@ class ContextChannels(LocalChannels):
         covers, and the smoothed lightness of `context`. Every scale has a margin of its own, so
         the coarse ones do not widen the fine one's work.
         """
-        top, pad = len(_BLURS) - 1, self.first.table.reach
+        top = len(_BLURS) - 1
         margin = _SPREAD_REACH + pad + REACH + 2**LEVELS + 2
         source = surroundings(context, margin << top, grid.whole)
         tones, known = self.read(image, grid, source)
@@ -132,16 +141,22 @@ def _draw_contours(
     wanted: Window,
     out: np.ndarray,
 ) -> None:
-    """Fill planes that cover `wanted` with the strengths' means along the ridges, and 0 off them."""
+    """Fill planes that cover `wanted` with means along the ridges, and with 0 off them."""
     places = np.flatnonzero(ridges)
     values = np.array([strength.take(places) for strength in strengths])
-    onward, back = contours.pool_along(ridges, angle.take(places), values).swapaxes(0, 1)
-    summaries = np.stack([np.minimum(onward, back), (onward + back) / 2], axis=2)
-    rows, columns = np.divmod(places, ridges.shape[1])
-    rows, columns = rows - wanted.top, columns - wanted.left
-    height, width = wanted.shape
-    shown = np.flatnonzero((rows >= 0) & (rows < height) & (columns >= 0) & (columns < width))
-    spots = (rows * width + columns).take(shown)
+    means = contours.pool_along(ridges, angle.take(places), values).reshape(len(out) // 2, -1, 2)
     out[:] = 0
-    for plane, summary in zip(out, (np.sqrt(summaries) * 255).astype(np.uint8).reshape(len(out), -1), strict=True):
-        plane.put(spots, summary.take(shown))
+    _draw_means(*np.divmod(places, ridges.shape[1]), means, *wanted.origin, out)
+
+
+@kernel
+def _draw_means(
+    rows: np.ndarray, columns: np.ndarray, means: np.ndarray, top: int, left: int, out: np.ndarray
+) -> None:
+    for kind in range(len(means)):
+        for pixel in range(len(rows)):
+            y, x = uint64(rows[pixel] - top), uint64(columns[pixel] - left)
+            if y < out.shape[1] and x < out.shape[2]:
+                onward, back = means[kind, pixel, 0], means[kind, pixel, 1]
+                out[2 * kind, y, x] = np.sqrt(min(onward, back)) * float32(255)
+                out[2 * kind + 1, y, x] = np.sqrt((onward + back) * float32(0.5)) * float32(255)

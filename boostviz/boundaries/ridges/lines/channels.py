@@ -95,10 +95,14 @@ class LineContextChannels(LineChannels):
     def cues(self) -> list[Cue]:
         return [*super().cues, *_CONTEXT_CUES]
 
-    def field(self, image: Image, grid: Grid, window: Window, pad: int, spare: int = 0) -> LatticeField:
+    def field(
+        self, image: Image, grid: Grid, window: Window, pad: int, spare: int = 0
+    ) -> LatticeField:
         context = surroundings(window, pad + _CONTEXT_REACH, grid.whole)
         spare += self.plane_count - self.first.maker.plane_count
-        local = self.first.maker.field(image, grid, context, self.first.table.reach, spare)
+        local = self.first.maker.field(
+            image, grid, context, max(pad, self.first.table.reach), spare
+        )
         confidence = self.first.confidence(self.first_rounds, local)
         pyramid = reduced(np.ascontiguousarray(confidence[::LATTICE_STEP, ::LATTICE_STEP]), 2)
         own = [
