@@ -119,7 +119,8 @@ class TreeLearner:
             gain.astype(np.float32),
         )
 
-    def respond(self, weak: Tree, pool: FeaturePool) -> np.ndarray:
+    @staticmethod
+    def respond(weak: Tree, pool: FeaturePool) -> np.ndarray:
         response = np.empty(pool.margins.size, np.float32)
         parallel_map(
             lambda part: kernels.respond(

@@ -15,6 +15,7 @@ from boostviz.learning.margins import MarginWalker
 from boostviz.learning.model_file import Stored
 from boostviz.learning.scene import Scene, Scorer
 from boostviz.settings import Settings
+from boostviz.threads import parallel_map
 
 # Confidences move fast at first, so these rounds each choose a read-out of their own.
 _EARLY_ROUNDS = (1, 2, 3, 4, 6, 8, 12, 16, 24, 32)
@@ -95,9 +96,13 @@ class Method(ABC):
         """A function from a scene to its confidence after these rounds, as detection takes it."""
         return lambda scene: self.confidence(scene, scorer.bias + scene.respond(rounds))
 
-    def follower(self, scorer: Scorer, scene: Scene) -> Callable[[Sequence[Round]], np.ndarray]:
-        """A function from rounds to the scene's confidence, which is cheap as a run grows."""
+    def follower(
+        self, scorer: Scorer, scenes: Sequence[Scene]
+    ) -> Callable[[Sequence[Round]], list[np.ndarray]]:
+        """A function from rounds to each scene's confidence, which is cheap as a run grows."""
         if self.takes_short_cuts:
-            return lambda rounds: self.predictor(scorer, rounds)(scene)
-        walker = MarginWalker(scene, scorer.bias)
-        return lambda rounds: self.confidence(scene, walker.jump(rounds))
+            return lambda rounds: parallel_map(self.predictor(scorer, rounds), scenes)
+        walkers = [(scene, MarginWalker(scene, scorer.bias)) for scene in scenes]
+        return lambda rounds: parallel_map(
+            lambda pair: self.confidence(pair[0], pair[1].jump(rounds)), walkers
+        )

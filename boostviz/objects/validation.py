@@ -69,10 +69,7 @@ class Validator:
             return _HeldOutTile(entry, scored, scenes)
 
         self._parts = parallel_map(prepare, tiles)
-        self._followers = [
-            [(scene, method.follower(scorer, scene)) for scene in part.scenes]
-            for part in self._parts
-        ]
+        self._follow = method.follower(scorer, [s for part in self._parts for s in part.scenes])
         self.objects = sum(len(self._truth(part)) for part in self._parts)
 
     def tune(self, rounds: Sequence[Round], every_locator: bool) -> tuple[ObjectReadout, HeldOut]:
@@ -105,12 +102,11 @@ class Validator:
         return _noise(self.objects)
 
     def _maps(self, rounds: Sequence[Round]) -> list[list[ConfidenceMap]]:
-        return parallel_map(
-            lambda levels: [
-                ConfidenceMap(follow(rounds), s.grid, s.window) for s, follow in levels
-            ],
-            self._followers,
-        )
+        confidences = iter(self._follow(rounds))
+        return [
+            [ConfidenceMap(next(confidences), scene.grid, scene.window) for scene in part.scenes]
+            for part in self._parts
+        ]
 
     def _score(self, curve: Curve) -> float:
         return _score(curve, self.method.score_name)

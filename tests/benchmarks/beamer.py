@@ -188,10 +188,13 @@ class Comparison(BeamerMethod):
 def maps_by_stop(model, examples):
     """For each number of rounds that is compared, every image's confidence."""
     scenes = [model.scene(entry.image) for entry in examples]
-    followers = [(scene, model.method.follower(model.scorer, scene)) for scene in scenes]
+    follow = model.method.follower(model.scorer, scenes)
     counts = (len(model.rounds) * stop // STOPS for stop in range(1, STOPS + 1))
     return [
-        [ConfidenceMap(at(model.rounds[:count]), s.grid, s.window) for s, at in followers]
+        [
+            ConfidenceMap(values, s.grid, s.window)
+            for values, s in zip(follow(model.rounds[:count]), scenes, strict=True)
+        ]
         for count in counts
     ]
 

@@ -9,7 +9,7 @@ import numpy as np
 from boostviz.boosting.loop import Round, Steps
 from boostviz.boosting.losses import bag_logit, sigmoid
 from boostviz.boosting.sampling import systematic
-from boostviz.boosting.trees import FeaturePool
+from boostviz.boosting.trees import FeaturePool, TreeLearner
 from boostviz.features.reads import Field
 from boostviz.learning.cache import FeatureCache
 from boostviz.learning.forest import Forest, gather_features
@@ -93,7 +93,7 @@ class Miner:
         pixel, is_centre = candidates.pixel[chosen], candidates.is_centre[chosen]
         bag = self._field(tiles[0]).poses.shape[2]
         pool = FeaturePool(
-            margins=np.empty((len(chosen), bag), np.float32),
+            margins=np.full((len(chosen), bag), self.scorer.bias, np.float32),
             positive=weight * is_centre,
             negative=weight * ~is_centre,
             places=np.empty((len(chosen), 3), np.int32),
@@ -102,9 +102,11 @@ class Miner:
         parts = map(slice, ends[:-1].tolist(), ends[1:].tolist())
         flips = rng.integers(4, size=len(chosen))
         yield from _each(
-            lambda job: self._fill(pool, forest, pixel, flips, *job),
+            lambda job: self._fill(pool, pixel, flips, *job),
             list(zip(tiles, parts, strict=True)),
         )
+        for entry in rounds:  # far quicker on the gathered features than tile by tile
+            pool.advance(entry.step, TreeLearner.respond(entry.weak, pool))
         return pool
 
     def _within_budget(self, share: float, rng: np.random.Generator) -> list[TileView]:
@@ -141,7 +143,6 @@ class Miner:
     def _fill(
         self,
         pool: FeaturePool,
-        forest: Forest,
         pixels: np.ndarray,
         flips: np.ndarray,
         tile: TileView,
@@ -152,10 +153,7 @@ class Miner:
         positions = np.repeat(field.positions(rows, columns), bag)
         # Random flips make one object teach as four.
         poses = self.maker.flipped(field.poses[rows, columns], flips[part, None]).ravel()
-        gather_features(forest.table, field, positions, poses, pool.features, part.start * bag)
-        pool.margins[part] = forest.margins(field, positions, poses, self.scorer.bias).reshape(
-            -1, bag
-        )
+        gather_features(self.scorer.table, field, positions, poses, pool.features, part.start * bag)
         places = tile.grid.to_image(np.column_stack([rows, columns]) + tile.window.origin)
         if self.sizing.is_density:
             weight, marks = pool.positive[part] + pool.negative[part], tile.entry.marks
