@@ -1,4 +1,4 @@
-"""The one error that boostviz raises on purpose, and how its messages list names."""
+"""The one error that boostviz raises on purpose, and how its messages word names and numbers."""
 
 from collections.abc import Sequence
 from importlib import import_module
@@ -13,6 +13,12 @@ def some_of(names: Sequence[str], most: int = 5) -> str:
     """The first few names, and how many more there are."""
     first = ", ".join(names[:most])
     return f"{first} and {len(names) - most:,} more" if len(names) > most else first
+
+
+def plural(count: int, noun: str, one: str = "", several: str = "") -> str:
+    """Such as "1 image" or "1,200 images", and then the verb that suits, if both are given."""
+    words = f"1 {noun} {one}" if count == 1 else f"{count:,} {noun}s {several}"
+    return words.rstrip()
 
 
 def import_extra(module: str, extra: str, needed_for: object) -> Any:

@@ -13,6 +13,7 @@ from pydantic import BaseModel, NonNegativeInt
 from scipy.special import stdtrit
 
 from boostviz.audit.squares import SquareDraw
+from boostviz.errors import plural
 
 _FIRST_COEFFICIENTS = np.array([0.4, 0.5, 0, 0])  # of the predictors, before any square is checked
 _PRIOR_SQUARES = 2  # how many checked squares those are worth
@@ -55,7 +56,7 @@ class Estimate(NamedTuple):
     recall: float | None = None
 
     def __str__(self) -> str:
-        squares = "1 square" if self.squares == 1 else f"{self.squares:,} squares"
+        squares = plural(self.squares, "square")
         if self.low == self.high:
             return f"{self.total:,.0f} exactly, from all {squares}"
         return f"{self.total:,.0f} ({self.low:,.0f} to {self.high:,.0f}), from {squares}"

@@ -7,6 +7,7 @@ from typing import Annotated, Any
 import typer
 
 from boostviz.cli.terminal import follow, printable, say
+from boostviz.errors import plural
 
 app = typer.Typer(help="Check a batch's count on random squares, for a total with an interval.")
 
@@ -23,8 +24,8 @@ def draw(
 
     drawn = follow(write_squares(results, output, count, seed))
     say(
-        f"Wrote {drawn} square(s). Count the objects whose centres lie in each outline, fill in "
-        f"{output / TABLE}, and run 'boostviz audit total' on its folder."
+        f"Wrote {plural(drawn, 'square')}. Count the objects whose centres lie in each outline, "
+        f"fill in {output / TABLE}, and run 'boostviz audit total' on its folder."
     )
     if filters := filters_to_judge(results):
         say(f"The batch is filtered, so count only the objects that pass {' and '.join(filters)}.")

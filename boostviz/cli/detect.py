@@ -11,7 +11,7 @@ import typer
 from boostviz.batch import Format
 from boostviz.cli import inputs
 from boostviz.cli.terminal import progress, say
-from boostviz.errors import BoostvizError
+from boostviz.errors import BoostvizError, plural
 from boostviz.settings import BrightnessRule
 
 if TYPE_CHECKING:
@@ -105,7 +105,9 @@ def detect(
     with progress() as show, closing(run_batch(detector, sources, output, options)) as events:
         for event in events:
             if isinstance(event, BatchProgress):
-                show(f"{int(event.done)} of {event.total} files", event.done / event.total)
+                show(
+                    f"{int(event.done)} of {plural(event.total, 'file')}", event.done / event.total
+                )
                 continue
             outcomes.append(event)
             for problem in filter(None, (event.error, *event.unwritten)):
@@ -121,7 +123,8 @@ def _say_flags(outcomes: "list[Outcome]", output: Path) -> None:
 
     flagged = sorted((one for one in outcomes if one.flags), key=lambda one: -len(one.flags))
     if flagged:
-        say(f"Check {len(flagged)} image(s), unlike the training ones (all in {output / FLAGS}):")
+        images = plural(len(flagged), "image")
+        say(f"Check {images}, unlike the training ones (all in {output / FLAGS}):")
     for one in flagged[:_FLAGS_SHOWN]:
         frame = "" if one.frame is None else f", frame {one.frame}"
         say(f"- {one.name}{frame}: {' '.join(one.flags)}")
@@ -140,4 +143,5 @@ def _say_totals(outcomes: "list[Outcome]", output: Path) -> None:
     notes = f" ({resumed} done earlier)" if resumed else ""
     notes += f"; {failed} failed" if failed else ""
     notes += f"; {partial} not written in full" if partial else ""
-    say(f"Wrote {output}: {what} in {len({one.name for one in done})} file(s){notes}.")
+    files = plural(len({one.name for one in done}), "file")
+    say(f"Wrote {output}: {what} in {files}{notes}.")

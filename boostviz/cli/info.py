@@ -8,6 +8,7 @@ import typer
 
 from boostviz.cli.inputs import open_model, open_project
 from boostviz.cli.terminal import print_facts, printable
+from boostviz.errors import plural
 
 if TYPE_CHECKING:
     from boostviz.learning.model import Model
@@ -19,12 +20,12 @@ def summary(model: "Model") -> str:
 
     if classes := class_models(model):
         listed = ", ".join(classes)
-        return f"{model.settings.preset}, {len(model.rounds)} rounds, classes {listed}"
+        return f"{model.settings.preset}, {plural(len(model.rounds), 'round')}, classes {listed}"
     size = f", size {size:g} px" if (size := getattr(model, "size", None)) else ""
     size += f", {model.thickness.planes:g} planes thick" if model.thickness else ""
     size += f", pixels of {pixel_sizes_in_words([model.pixel_size])}" if model.pixel_size else ""
     return (
-        f"{model.settings.preset}, {len(model.rounds)} rounds{size}, "
+        f"{model.settings.preset}, {plural(len(model.rounds), 'round')}{size}, "
         f"threshold {model.threshold:.3g}, {_accuracy(model)}"
     )
 

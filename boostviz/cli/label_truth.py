@@ -18,7 +18,7 @@ from boostviz.data.dataset.matching import image_keys
 from boostviz.data.files.reading import check_fits
 from boostviz.data.image_files import IMAGE_FORMATS, list_files, load_planes
 from boostviz.data.project.index import is_project
-from boostviz.errors import BoostvizError
+from boostviz.errors import BoostvizError, plural
 
 
 class LabelCase(NamedTuple):
@@ -70,8 +70,8 @@ def label_cases(
             found = found.reshape(true.shape)  # only one of the two files names its axis
         if len(found) != len(true):
             raise BoostvizError(
-                f"{files[name]}: has {len(found)} time point(s), and its truth {len(true)}. "
-                "Score labels that were made from the same image."
+                f"{files[name]}: has {plural(len(found), 'time point')}, and its truth "
+                f"{len(true)}. Score labels that were made from the same image."
             )
         for frame, pair in enumerate(zip(found, true, strict=True)):
             yield LabelCase(name if len(true) == 1 else f"{name}, frame {frame}", *pair)

@@ -9,7 +9,7 @@ import typer
 
 from boostviz.cli import inputs
 from boostviz.cli.terminal import say
-from boostviz.errors import BoostvizError
+from boostviz.errors import BoostvizError, plural
 
 if TYPE_CHECKING:
     from boostviz.data.project import Entry, Project
@@ -60,7 +60,7 @@ def create(
     if len(named) > 1:
         made = made.with_class_change(ClassChange(named, named))
     ProjectFolder(project).save(made)
-    say(f"Wrote {project}: {len(made.entries)} image(s) with their {made.task}.")
+    say(f"Wrote {project}: {plural(len(made.entries), 'image')}, marked for {made.task}.")
 
 
 @app.command()
@@ -77,7 +77,7 @@ def role(
     chosen = {entry for name in names for entry in _named(opened, name)}
     entries = (replace(entry, role=role) if entry in chosen else entry for entry in opened.entries)
     folder.save(replace(opened, entries=tuple(entries)))
-    say(f"{len(chosen)} image(s) now have the role {role}.")
+    say(f"{plural(len(chosen), 'image', 'now has', 'now have')} the role {role}.")
 
 
 @app.command()
@@ -93,7 +93,7 @@ def relink(
     opened = folder.open()
     relinked = opened.relink(_named(opened, name)[0], image)
     folder.save(relinked)
-    say(f"Relinked {name}. {len(relinked.missing)} image(s) are still missing.")
+    say(f"Relinked {name}. {plural(len(relinked.missing), 'image', 'is', 'are')} still missing.")
 
 
 @app.command()
@@ -131,7 +131,7 @@ def delete_class(
     count = sum(len(object_centres(of_classes(own, [name]), size)) for own in marks if own)
     if count and not with_marks:
         raise BoostvizError(
-            f"{project}: class {name} has {count:,} marked object(s). Merge it into another, "
+            f"{project}: class {name} has {plural(count, 'marked object')}. Merge it into another, "
             "or add --with-marks to delete them."
         )
     _change_classes(project, lambda classes: classes.delete(name))

@@ -14,7 +14,7 @@ from boostviz.cli.setting_options import setting_parameters
 from boostviz.cli.terminal import follow, say
 from boostviz.data.files.atomic import unwritable
 from boostviz.data.files.outputs import protected_output
-from boostviz.errors import BoostvizError
+from boostviz.errors import BoostvizError, plural
 from boostviz.objects.beamer.settings import BeamerSettings
 from boostviz.objects.settings import ObjectSettings
 from boostviz.presets import preset
@@ -168,7 +168,8 @@ def _train(
     # Too few objects to hold any out are more often a few clicks than a whole image's.
     is_complete = task == "objects" and all(example.annotation.complete for example in examples)
     is_tuned = any(part.held_out for part in (model, *class_models(model).values()))
-    if is_complete and not (project or is_tuned):
+    is_clicked = is_complete and not any(e.annotation.outlines.any() for e in examples)
+    if is_clicked and not (project or is_tuned):
         say(
             "Note: everything that your files do not mark was learned as background. "
             "If they mark only some of the objects, train again with --partly-marked."
@@ -212,7 +213,8 @@ def _validation(
     given, seen = inputs.open_examples(path, task, "validate", **choices), set(map(plane, learned))
     unseen = [example for example in given if plane(example) not in seen]
     if both := len(given) - len(unseen):
-        say(f"Note: {both} image(s) of {path} are learned from, and so are not used to validate.")
+        images = plural(both, "image", f"of {path} is", f"of {path} are")
+        say(f"Note: {images} learned from, and so not used to validate.")
     return unseen
 
 

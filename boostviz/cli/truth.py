@@ -22,7 +22,7 @@ from boostviz.data.dataset.selection import in_splits, usable_files
 from boostviz.data.image_files import IMAGE_FORMATS, list_files
 from boostviz.data.marks import Mark
 from boostviz.data.project.index import is_project
-from boostviz.errors import BoostvizError, some_of
+from boostviz.errors import BoostvizError, plural, some_of
 from boostviz.results.readers import load_frames
 from boostviz.results.table import Detections
 
@@ -131,7 +131,8 @@ def _with_results(
             raise BoostvizError(f"{pairing.image}: its name is there twice. Give one --split.")
     run = {pairing.split for name, pairing in chosen.items() if name in results}
     if any(run) and len(layout.splits) > 1 and not splits:
-        say(f"Note: scoring the split(s) {', '.join(sorted(run))}. --split picks others.")
+        named = f"{plural(len(run), 'split')} ({', '.join(sorted(run))})"
+        say(f"Note: scoring {named}. --split picks others.")
         chosen = {name: pairing for name, pairing in chosen.items() if pairing.split in run}
     return chosen, {*whole.values(), *chosen}
 
@@ -242,5 +243,6 @@ def scored_files(
     if unscored := [name for name in files if name not in known]:
         say(f"Note: the results for {some_of(unscored)} are not scored against {truth}.")
     if bare := [name for name in known if name not in files]:
-        say(f"Note: {len(bare)} image(s), such as {bare[0]}, have no result file and {fate}.")
+        images = plural(len(bare), "image", "has", "have")
+        say(f"Note: {images} no result file, such as {bare[0]}. Such images {fate}.")
     return scored

@@ -9,7 +9,7 @@ import numpy as np
 from boostviz.data.annotation_files.names import split_role
 from boostviz.data.annotations import BoundaryAnnotation, ObjectAnnotation
 from boostviz.data.dataset import Dataset, Example
-from boostviz.errors import some_of
+from boostviz.errors import plural, some_of
 from boostviz.objects.centres import outlined_size
 from boostviz.objects.classes.centres import classed_centres
 
@@ -67,11 +67,11 @@ def summary_line(dataset: Dataset) -> str:
     """The main facts of `describe_dataset` as one sentence."""
     examples = dataset.examples
     files, planes, splits = _files(examples)
-    parts = [f"{files:,} image(s){planes}" + (f": {splits}" if splits else "")]
+    parts = [f"{plural(files, 'image')}{planes}" + (f": {splits}" if splits else "")]
     if dataset.task == "objects":
         size = object_size(examples)
         count, manner, classes = _objects(examples, [marked_objects(e, size) for e in examples])
-        objects = f"{count:,} object(s)" + (f" of {size:g} px" if size else "") + manner
+        objects = plural(count, "object") + (f" of {size:g} px" if size else "") + manner
         parts.append(f"{objects}: {classes}" if classes else objects)
     if any(pixel_sizes := [example.image.pixel_size for example in examples]):
         parts.append(f"pixels of {pixel_sizes_in_words(pixel_sizes)}")
@@ -117,7 +117,7 @@ def _completeness(examples: list[Example]) -> str:
     known = [example.annotation for example in examples]
     regions = sum(len(own.complete_regions) for own in known if isinstance(own, ObjectAnnotation))
     whole = f"{sum(own.complete for own in known):,} of {len(known):,}"
-    return f"{whole}, and {regions:,} region(s)" if regions else whole
+    return f"{whole}, and {plural(regions, 'region')}" if regions else whole
 
 
 def _range(values: Iterable, form: str) -> str:

@@ -22,6 +22,7 @@ from boostviz.data.dataset import Example
 from boostviz.data.files.atomic import atomic_write
 from boostviz.data.image import Image
 from boostviz.data.image.volume import Volume
+from boostviz.errors import plural
 from boostviz.inspection.colours import FOUND, OUTCOME_COLOURS
 from boostviz.inspection.comparison import class_models, summarise
 from boostviz.inspection.counts import apply_corrections
@@ -159,7 +160,7 @@ def _counted(
 
 def _marked_planes(planes: _Marked) -> str:
     marked = sum(annotation is not None for _, annotation in planes)
-    return f"in {marked} plane(s)" if marked else "none"
+    return f"in {plural(marked, 'plane')}" if marked else "none"
 
 
 def _name(image: Subject) -> str:

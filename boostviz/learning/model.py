@@ -13,7 +13,7 @@ from boostviz.boosting.losses import Loss
 from boostviz.data.image import Image, as_image
 from boostviz.data.image.volume import StackKind, Volume, gather_volumes
 from boostviz.data.image_files import load_image, load_planes
-from boostviz.errors import BoostvizError
+from boostviz.errors import BoostvizError, plural
 from boostviz.features.resample import Grid
 from boostviz.learning.brightness import Brightness
 from boostviz.learning.channel_choice import ChannelChoice
@@ -173,7 +173,7 @@ class Model(ABC):
         image = image.with_channels(self.channels)
         if not self.takes(image.channels):
             raise BoostvizError(
-                f"{image}: it has {image.channels} channel(s) and the model learned from "
+                f"{image}: it has {plural(image.channels, 'channel')} and the model learned from "
                 f"{self.channels}. Train on images like this one."
             )
         image = self.brightness.apply(image, self.settings.brightness) if self.brightness else image

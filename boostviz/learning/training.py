@@ -7,7 +7,7 @@ from typing import Any, Generic, TypeVar
 
 from boostviz.boosting.loop import Parts, Progress, Round, Steps, boost
 from boostviz.data.dataset import Example
-from boostviz.errors import BoostvizError
+from boostviz.errors import BoostvizError, plural
 from boostviz.learning.brightness import Brightness
 from boostviz.learning.cache import FeatureCache
 from boostviz.learning.channel_choice import ChannelChoice
@@ -223,7 +223,7 @@ class Training(ABC, Generic[Trained]):
             image = example.image.with_channels(widest.channels)
             if image.channels != widest.channels:
                 raise BoostvizError(
-                    f"{image}: it has {image.channels} channel(s) but {widest} has "
+                    f"{image}: it has {plural(image.channels, 'channel')} but {widest} has "
                     f"{widest.channels}. Train on images of one kind."
                 )
             image = self._brightness.apply(image, self.settings.brightness)

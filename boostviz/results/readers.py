@@ -5,7 +5,6 @@ from pathlib import Path
 import numpy as np
 
 from boostviz.data.annotation_files.points_csv import read_scored_points
-from boostviz.errors import BoostvizError
 from boostviz.results.table import Detections
 
 
@@ -19,11 +18,3 @@ def load_frames(path: str | Path) -> dict[int | None, Detections]:
         centres = np.array([mark.centre for mark in marks])
         frames[frame] = Detections(centres, np.array(confidence), columns)
     return frames
-
-
-def load_points(path: str | Path) -> Detections:
-    """The objects in a table of one plane's points or boxes."""
-    frames = load_frames(path)
-    if len(frames) > 1:
-        raise BoostvizError(f"{path}: has points in {len(frames)} frames. Give one frame a file.")
-    return next(iter(frames.values()), Detections())

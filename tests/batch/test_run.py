@@ -22,7 +22,7 @@ from boostviz.boundaries.map_files import load_boundary_map
 from boostviz.data.annotations.corrections import Corrections
 from boostviz.data.project import Entry, Marks, Project
 from boostviz.data.project_folder import ProjectFolder, load_project
-from boostviz.results.readers import load_frames, load_points
+from boostviz.results.readers import load_frames
 from boostviz.results.record import load_batch, load_candidates
 from tests.quick_models import discs, quick_model, write_picture, write_scene
 
@@ -71,7 +71,9 @@ def test_a_folder_gives_points_and_counts(model, folder, out):
     assert done == sorted(done) and (done[0], done[-1]) == (0, 3)
     assert table(out / "counts.csv") == [["image", "count"], *([n, "13"] for n in "012")]
     wanted = model.detect(folder / "1.png")
-    np.testing.assert_allclose(load_points(out / "points/1.csv").points, wanted.points, atol=1e-3)
+    np.testing.assert_allclose(
+        load_frames(out / "points/1.csv")[None].points, wanted.points, atol=1e-3
+    )
 
 
 @pytest.mark.parametrize("threads", ["1", "3"])

@@ -72,7 +72,7 @@ def test_a_projects_classes_are_renamed_merged_and_deleted(run):
     run("project create p cells")
     run("project rename-class p disc dot")
     assert "class Ring already" in run("project rename-class p dot Ring", code=1).err
-    assert "2 marked object(s)" in run("project delete-class p yard", code=1).err
+    assert "2 marked objects" in run("project delete-class p yard", code=1).err
     assert counts() == {"dot": 18, "ring": 18, "yard": 2}
     run("project merge-classes p ring dot")
     run("project delete-class p yard --with-marks")

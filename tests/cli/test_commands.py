@@ -79,7 +79,7 @@ def test_a_project_through_its_life(boostviz):
     assert "2 train, 1 validate, 2 test" in boostviz("info study").out
     Path("train/images").rename("moved")
     assert boostviz(f"train objects study -o model {QUICK}", code=1).err.count("is missing") == 3
-    assert "0 image(s) are still missing" in boostviz("project relink study 0 moved/0.png").err
+    assert "0 images are still missing" in boostviz("project relink study 0 moved/0.png").err
     boostviz(f"train objects study -o model --size 12 {QUICK}")
     folder = ProjectFolder("study")
     folder.save(replace(folder.open(), runs=(SavedRun("first", Path("model")),)))
@@ -212,4 +212,4 @@ def test_validation_takes_the_labels_it_has_and_no_learned_image(boostviz):
     shutil.rmtree("test/groundTruth")
     assert "held-out" in boostviz(f"train objects train -o m --labels masks --val test {QUICK}").err
     same = boostviz(f"train objects train -o m --val train/images {QUICK}").err
-    assert "3 image(s) of" in same and "39; missed objects and false alarms not checked yet" in same
+    assert "3 images of" in same and "39; missed objects and false alarms not checked yet" in same

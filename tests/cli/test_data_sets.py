@@ -52,7 +52,7 @@ def test_no_output_replaces_the_users_file(boostviz, line):
 def test_detect_and_evaluate_take_what_train_takes(boostviz, name):
     make(Path("set"), SETS[name])
     quick_model("objects").save("model")
-    assert "in 3 file(s)" in boostviz("detect model set -o out").err
+    assert "in 3 files" in boostviz("detect model set -o out").err
     for result in Path("out/points").iterdir():
         result.write_text(table(2, "x,y,confidence", "{},13,0.9"))
     for option, recall in {"": 6 / 9, "--split test": 2 / 4}.items():
@@ -79,7 +79,7 @@ def test_train_sums_up_and_can_take_pages_as_channels(boostviz):
     line = f"train objects train -o model --labels points --size 12 {QUICK}"
     assert "--pages-as-channels" in boostviz(line, code=1).err
     assert (
-        "train: 3 image(s); 39 object(s); images with everything marked: 3 of 3."
+        "train: 3 images; 39 objects; images with everything marked: 3 of 3."
         in boostviz(f"{line} --pages-as-channels").err
     )
     assert "39 found in 3 file" in boostviz("detect model train -o out").err

@@ -12,7 +12,7 @@ from boostviz.data.image import as_image
 from boostviz.data.image_files import load_image
 from boostviz.data.marks import annotation_from_points, annotation_from_shapes
 from boostviz.errors import BoostvizError
-from boostviz.results.readers import load_points
+from boostviz.results.readers import load_frames
 from tests.data.test_tiff import write_geotiff
 
 IMAGE = as_image(np.zeros((60, 80), np.uint8), name="a")
@@ -181,5 +181,5 @@ def test_real_files_of_one_image_agree(shared_data):
     stem = shared_data / "formats/geojson/santa_monica_2020_14"
     on_map = load_annotation(stem.with_suffix(".json"), load_image(stem.with_suffix(".tif")))
     np.testing.assert_allclose(
-        on_map.points, load_points(stem.with_suffix(".csv")).points, atol=0.51
+        on_map.points, load_frames(stem.with_suffix(".csv"))[None].points, atol=0.51
     )

@@ -7,7 +7,8 @@ from boostviz.data.annotation_files import load_annotation, save_annotation
 from boostviz.data.annotations import ObjectAnnotation
 from boostviz.data.image import as_image, as_planes
 from boostviz.errors import BoostvizError
-from boostviz.results.readers import load_frames, load_points
+from boostviz.results.readers import load_frames
+from boostviz.results.table import Detections
 
 IMAGE = as_image(np.broadcast_to(0, (600, 2000)), name="café")
 POINTS = st.lists(st.tuples(st.floats(0, 599), st.floats(0, 1999)), max_size=5)
@@ -92,7 +93,8 @@ def test_any_style_of_table_gives_its_points(
     path = tmp_path_factory.mktemp("table") / "a.csv"
     path.write_bytes((before + "\r\n".join(style[0].join(line) for line in lines)).encode())
     expected = np.reshape(points, (-1, 2))
-    np.testing.assert_allclose(load_points(path).points, expected, atol=0.51 * 10**-digits)
+    found = load_frames(path).get(None, Detections())
+    np.testing.assert_allclose(found.points, expected, atol=0.51 * 10**-digits)
 
 
 @given(POINTS, POINTS, st.booleans())
@@ -104,7 +106,7 @@ def test_own_points_come_back(tmp_path_factory, points, confusers, complete):
     np.testing.assert_array_equal(loaded.points, saved.points)
     np.testing.assert_array_equal(loaded.confuser_points, saved.confuser_points)
     assert (loaded.complete, loaded.size) == (complete, 12.5 if points else None)
-    assert len(load_points(path)) == len(points)
+    assert sum(map(len, load_frames(path).values())) == len(points)
 
 
 @pytest.mark.parametrize(
@@ -116,7 +118,7 @@ def test_class_names_survive_any_encoding(table, name, encoding):
 
 
 def test_detections_come_best_first(table):
-    found = load_points(table("Score;x;y\n25%;1;2\n0,75;3;4\n"))
+    found = load_frames(table("Score;x;y\n25%;1;2\n0,75;3;4\n"))[None]
     assert (found.points.tolist(), found.confidence.tolist()) == ([[4, 3], [2, 1]], [0.75, 0.25])
 
 

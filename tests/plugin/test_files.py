@@ -12,7 +12,7 @@ from boostviz.data.annotation_files import load_annotation
 from boostviz.data.annotation_files.mask_files import load_mask
 from boostviz.data.project_folder import ProjectFolder, load_project
 from boostviz.data.project_folder.autosave import recovery_root
-from boostviz.results.readers import load_points
+from boostviz.results.readers import load_frames
 from napari_boostviz.state.exports import EXPORTS
 from napari_boostviz.widgets.importing import ReadingDialog
 from tests.plugin.driver import wait_until
@@ -164,7 +164,7 @@ def test_every_export(bench, folder, tmp_path, answer):
     np.testing.assert_allclose(bench.viewer.layers["detections"].data, found, atol=0.05)
     bench.viewer.layers["detections"].save(str(tmp_path / "layer.boostviz.csv"))
     np.testing.assert_allclose(
-        load_points(tmp_path / "layer.boostviz.csv").points, found, atol=0.05
+        load_frames(tmp_path / "layer.boostviz.csv")[None].points, found, atol=0.05
     )
 
 

@@ -55,7 +55,7 @@ def test_a_data_set_dropped_on_the_dock_is_summed_up(bench, tmp_path):
         *[("train", 2), ("train", 0)],
         *[("validate", 3), ("test", 4)],
     ]
-    assert "9 object(s) of 7 px" in text and "1 more have no annotation" in text and "a.kml" in text
+    assert "9 objects of 7 px" in text and "1 more have no annotation" in text and "a.kml" in text
     bench.press(bench.dock.banner.buttons[0])
     assert bench.dock.banner.isHidden()
 

@@ -224,5 +224,5 @@ def test_classes_are_scored_in_three_dimensions(tmp_path, capsys):
 def test_summaries_give_the_planes_and_a_microscopes_unit(model, tmp_path):
     save(tmp_path / "images/a.tif", picture(LABELS[:8]))
     save(tmp_path / "masks/a.tif", LABELS[:8])
-    assert summary_line(open_dataset(tmp_path, "objects")).startswith("1 image(s) (8 planes);")
+    assert summary_line(open_dataset(tmp_path, "objects")).startswith("1 image (8 planes);")
     assert "pixels of 1 µm," in summary(model)

@@ -17,7 +17,7 @@ from boostviz.data.image import Image
 from boostviz.data.image.pixels import PalettePixels
 from boostviz.data.image_files import IMAGE_FORMATS, load_frame, load_planes
 from boostviz.data.image_files.pictures import decode_picture, open_picture
-from boostviz.errors import BoostvizError
+from boostviz.errors import BoostvizError, plural
 from boostviz.window import Window
 
 FORMAT_VERSION = 1
@@ -166,7 +166,9 @@ def _from_planes(path: Path, image: Image | None) -> StoredMask:
     plane = load_planes(path)[0] if frame is None else load_frame(path, frame)
     if plane is None or plane.frame != frame:
         count = len(load_planes(path))
-        raise BoostvizError(f"{path}: has {count} plane(s). Give one for each of the image's.")
+        raise BoostvizError(
+            f"{path}: has {plural(count, 'plane')}. Give one for each of the image's."
+        )
     pixels, palette = plane.pixels, None
     if isinstance(pixels, PalettePixels):
         colours = pixels.colours if pixels.colours.max() < 256 else pixels.colours >> 8

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from boostviz.errors import BoostvizError
+from boostviz.errors import BoostvizError, plural
 from boostviz.features.grammar.operators import operator_named
 from boostviz.features.grammar.planes import PlaneSet
 from boostviz.features.grammar.program import MAX_DEPTH, MAX_NODES, MAX_REACH, Program
@@ -39,8 +39,8 @@ def draw_program(grammar: Grammar, planes: PlaneSet, rng: np.random.Generator) -
         operator = operator_named(name)
         if len(inputs) != operator.arity:
             raise BoostvizError(
-                f"The grammar gives {name} {len(inputs)} input(s) and it takes {operator.arity}. "
-                "Move it to a symbol whose other operators take as many."
+                f"The grammar gives {name} {plural(len(inputs), 'input')} and it takes "
+                f"{operator.arity}. Move it to a symbol whose other operators take as many."
             )
         sources = tuple(source or planes.draw(rng) for source in inputs)
         return Program(name, sources, operator.random_parameters(rng))

@@ -11,6 +11,7 @@ from boostviz.boundaries.model import BoundaryModel, in_image_pixels
 from boostviz.boundaries.patches import crop_annotation, cut_patches, learning_tolerance
 from boostviz.boundaries.scoring import match_map
 from boostviz.data.dataset import Example
+from boostviz.errors import plural
 from boostviz.features.resample import Grid
 from boostviz.inspection.findings import Finding, Kind
 from boostviz.inspection.judges.base import Judge
@@ -27,7 +28,7 @@ class BoundaryJudge(Judge):
     model: BoundaryModel
 
     def describe_marks(self) -> str:
-        return f"{len(self.annotation.boundaries)} boundary map(s)"
+        return plural(len(self.annotation.boundaries), "boundary map")
 
     def detect(self, window: Window) -> Judged:
         thinned, threshold = self._thinned(window), self.model.threshold

@@ -7,6 +7,7 @@ import numpy as np
 
 from boostviz.boosting.loop import Round
 from boostviz.data.annotations import Label, ObjectAnnotation
+from boostviz.errors import plural
 from boostviz.inspection.findings import Finding, Kind
 from boostviz.inspection.judges.base import LEAST_DISAGREEMENT, Judge
 from boostviz.inspection.pictures import around
@@ -42,7 +43,7 @@ class ObjectJudge(Judge):
         return ImageLabels.of(own, self.size, ignores)
 
     def describe_marks(self) -> str:
-        return f"{len(self.marks.centres)} objects"
+        return plural(len(self.marks.centres), "object")
 
     def detect(self, window: Window) -> Judged:
         return self.judge(self.model.detect(self.image, window=window).points, window)

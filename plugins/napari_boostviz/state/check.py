@@ -17,7 +17,7 @@ from boostviz.batch.square_files import search_batch
 from boostviz.boosting.loop import Steps
 from boostviz.data.project import Entry
 from boostviz.data.project.classes import ClassChange
-from boostviz.errors import BoostvizError
+from boostviz.errors import BoostvizError, plural
 from boostviz.inspection.counts import apply_corrections, corrected_to
 from boostviz.results.record import load_batch
 from boostviz.results.table import Detections
@@ -294,7 +294,7 @@ def _project_subject(model: Any, items: list[Item], in_regions: bool) -> Steps[C
         searched.append(SearchedImage.of(item.image, size, found, regions))
     title = items[0].name if len(items) == 1 else f"{len(items):,} images"
     if in_regions:
-        title = f"{sum(len(image.regions) for image in searched)} region(s) of {title}"
+        title = f"{plural(sum(len(image.regions) for image in searched), 'region')} of {title}"
     return CheckSubject(title, items, Search(searched, model.threshold, model.thresholds))
 
 

@@ -6,6 +6,7 @@ from statistics import fmean
 from typing import Any, cast
 
 from boostviz.boosting.loop import Round
+from boostviz.errors import plural
 from boostviz.inspection.comparison import marks_found_in_words
 from boostviz.inspection.curves import operating_point
 from boostviz.learning.model import Model
@@ -60,10 +61,10 @@ class Run:
             return "not finished"
         model = cast(Model, self.model_at())
         if not self.number:  # any score is of other marks than those now open
-            return f"{len(model.rounds)} rounds"
+            return plural(len(model.rounds), "round")
         if shares := held_out_shares(model):
             return "finds {:.0%}, {:.0%} right".format(*shares)
-        return marks_found_in_words(model, checked=True) or f"{len(model.rounds)} rounds"
+        return marks_found_in_words(model, checked=True) or plural(len(model.rounds), "round")
 
     @property
     def score_name(self) -> str:

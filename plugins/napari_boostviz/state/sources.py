@@ -26,7 +26,7 @@ from boostviz.data.image import Image
 from boostviz.data.image_files import IMAGE_FORMATS, list_images, load_planes
 from boostviz.data.project import Entry, Marks, Role
 from boostviz.data.samples import SAMPLES, sample_folder
-from boostviz.errors import BoostvizError
+from boostviz.errors import BoostvizError, plural
 from boostviz.inspection.dataset_summary import object_size, summary_line
 from boostviz.settings import Task
 from napari_boostviz.state.images import Item
@@ -107,7 +107,7 @@ def read_paths(paths: Sequence[Path], reading: Reading) -> Opened:
             pairings = [pairing._replace(annotations=()) for pairing in pairings]
     elif opened.task:
         marked = sum(bool(pairing.annotations) for pairing in pairings)
-        opened.summary = f"{len(pairings):,} image(s), of which {marked:,} have boundaries."
+        opened.summary = f"{plural(len(pairings), 'image')}, {marked:,} with boundaries."
     for pairing in pairings:
         try:
             opened.items += _lazy_items(pairing, reading, check=not is_folder(paths[0]))

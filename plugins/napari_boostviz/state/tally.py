@@ -12,7 +12,7 @@ from boostviz.data.annotations import ObjectAnnotation
 from boostviz.data.annotations.classes import marked_classes, of_classes
 from boostviz.data.dataset import Example
 from boostviz.data.image import Image
-from boostviz.errors import BoostvizError
+from boostviz.errors import BoostvizError, plural
 from boostviz.learning.channel_choice import ChannelChoice
 from boostviz.objects.centres import object_centres
 from boostviz.objects.classes.sizes import class_sizes, size_set_for
@@ -82,11 +82,13 @@ class Tally:
         if self._session.settings.task == "boundaries":
             items = self._session.images.items
             marked = sum(item.touched for item in items)
-            return f"{marked:,} of {len(items):,} images have marks."
+            return f"There are marks on {marked:,} of {plural(len(items), 'image')}."
         total, images = self.counts().total(), sum(bool(m.parts) for m in self._marked.values())
         if not total:
             return "Nothing is marked yet."
-        return f"{total:,} marked on {images:,} of {len(self._session.images.items):,} images."
+        return (
+            f"{total:,} marked on {images:,} of {plural(len(self._session.images.items), 'image')}."
+        )
 
     @property
     def advice(self) -> str:

@@ -3,6 +3,7 @@
 from qtpy.QtWidgets import QWidget
 
 from boostviz.audit.estimate import Estimate
+from boostviz.errors import plural
 from napari_boostviz.state.session import Session
 from napari_boostviz.widgets.class_choice import ClassChoice, ClassFigures
 from napari_boostviz.widgets.common import (
@@ -110,7 +111,7 @@ class CheckSection(QWidget):
 
 
 def _advice(estimate: Estimate) -> str:
-    lines = [f"From {estimate.squares:,} square{'s' * (estimate.squares != 1)}."]
+    lines = [f"From {plural(estimate.squares, 'square')}."]
     if estimate.more_to_halve:
         lines.append(f"About {estimate.more_to_halve:,} more would halve the 95% interval.")
     if estimate.recall is not None and estimate.precision is not None:

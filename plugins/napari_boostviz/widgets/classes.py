@@ -16,6 +16,7 @@ from qtpy.QtWidgets import (
     QWidget,
 )
 
+from boostviz.errors import plural
 from napari_boostviz.layers.tools import CLASS_KEYS, KEYS
 from napari_boostviz.widgets.common import (
     Slot,
@@ -133,8 +134,8 @@ class ClassPanel(QWidget):
         dialog = QMessageBox(self)
         dialog.setTextFormat(Qt.TextFormat.PlainText)
         dialog.setText(
-            f"Delete {name} and its {count:,} marks? Ctrl+Z brings them back. To keep the marks, "
-            "merge it into another class instead."
+            f"Delete {name} and its {plural(count, 'mark')}? Ctrl+Z brings them back. "
+            "To keep the marks, merge it into another class instead."
         )
         dialog.setStandardButtons(answers.Yes | answers.No)
         dialog.setDefaultButton(answers.No)
