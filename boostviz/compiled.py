@@ -5,7 +5,7 @@ import subprocess
 import sys
 from collections.abc import Callable
 from contextlib import suppress
-from functools import cache, partial
+from functools import partial
 from pathlib import Path
 from threading import Thread
 from typing import Any
@@ -17,6 +17,7 @@ from numba.core.runtime import rtsys
 from boostviz.threads import thread_count
 
 _wanted_soon: list[str] = []
+_ever_wanted: set[str] = set()  # a second process for the same group would only take a core
 
 
 class _ForgivingCache(FunctionCache):
@@ -56,7 +57,6 @@ def kernel(function: Callable[..., Any] | None = None, **options: Any) -> Any:
     return compiled
 
 
-@cache
 def compile_ahead(*groups: str) -> None:
     """Say which groups of `boostviz.precompile` will be needed soon.
 
@@ -65,7 +65,8 @@ def compile_ahead(*groups: str) -> None:
     """
     # In a program that embeds Python, such as QGIS, the executable is that program.
     if thread_count() > 1 and Path(sys.executable or "").name.lower().startswith("python"):
-        _wanted_soon.extend(groups)
+        _wanted_soon.extend(group for group in groups if group not in _ever_wanted)
+        _ever_wanted.update(groups)
 
 
 def _compile_elsewhere(*groups: str) -> None:

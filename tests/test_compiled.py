@@ -24,6 +24,8 @@ def twice(number):
     return 2 * number
 
 answer = twice(21)
+compile_ahead("outlines")  # it is on its way already, so the next kernel starts nothing
+twice(0.5)
 for thread in threading.enumerate()[1:]:
     thread.join()
 print(answer, "cached" if twice.stats.cache_hits else "compiled")
@@ -44,8 +46,8 @@ def run(folder, **changes):
 def test_a_cache_that_is_cut_short_is_made_again(tmp_path):
     assert run(tmp_path) == "precompiling outlines\n42 compiled"
     for suffix in ("nbc", "nbi"):  # the code, and then its index
-        (file,) = tmp_path.glob(f"__pycache__/*.{suffix}")
-        file.write_bytes(file.read_bytes()[:40])
+        for file in tmp_path.glob(f"__pycache__/*.{suffix}"):
+            file.write_bytes(file.read_bytes()[:40])
         assert run(tmp_path) == "precompiling outlines\n42 compiled"
     assert run(tmp_path) == "42 cached"
 

@@ -66,9 +66,9 @@ class Holds:
         self._last = now
 
 
-def train(driver, wait_until):
-    """Seconds from pressing Train to the first detections on screen, and to the tuned model."""
-    runs, before = driver.session.runs, driver.session.runs.model
+def first_detections(driver, wait_until):
+    """Seconds from pressing Train to the first detections on screen."""
+    before = driver.session.runs.model
 
     def shown():
         frame, layer = driver.frame, driver.overlays.get("detections")
@@ -78,8 +78,26 @@ def train(driver, wait_until):
     start = time.perf_counter()
     driver.press(driver.dock.train.start)
     wait_until(shown)
-    first = time.perf_counter() - start
-    wait_until(lambda: runs.state == "idle")
+    return time.perf_counter() - start
+
+
+def train_at_once(driver, wait_until):
+    """Open the sample and press Train as soon as the dock lets us, while kernels still compile."""
+    start = time.perf_counter()
+    driver.files.open_sample("cars")
+    wait_until(lambda: driver.item)
+    rows = [("Opening the car sample", time.perf_counter() - start)]
+    rows.append(("Train at once, to first detections", first_detections(driver, wait_until)))
+    driver.settle()
+    driver.files.start_afresh()
+    return rows
+
+
+def train(driver, wait_until):
+    """Seconds from pressing Train to the first detections on screen, and to the tuned model."""
+    start = time.perf_counter()
+    first = first_detections(driver, wait_until)
+    wait_until(lambda: driver.session.runs.state == "idle")
     driver.settle()
     return first, time.perf_counter() - start
 
@@ -121,13 +139,12 @@ def main():
 
     driver = Driver(viewer)
     rows = [("Importing the plugin and opening the dock", time.perf_counter() - start)]
-    driver.settle()
-    rows.append(("Until kernels are ready", time.perf_counter() - start))
     gc.freeze()  # as `boostviz gui` does
+    rows += train_at_once(driver, wait_until)
     holds = Holds(driver)
-    rows.append(("Opening the car sample", timed(driver.open_sample)[1]))
+    driver.open_sample()
     names = "to first detections", "to the tuned model"
-    rows += zip((f"Train, {name}" for name in names), train(driver, wait_until), strict=True)
+    rows += zip((f"Kernels ready, {n}" for n in names), train(driver, wait_until), strict=True)
     driver.key("R")
     driver.stroke((300, 300), (300, 330))
     rows += zip((f"After a stroke, {n}" for n in names), train(driver, wait_until), strict=True)

@@ -24,6 +24,10 @@ def wait_until(condition, seconds=_PATIENCE):
         loop.exec()
 
 
+def busy_lanes(worker):
+    return set(worker._running)
+
+
 class Driver:
     def __init__(self, viewer, size=(1366, 705)):
         self.viewer = viewer
@@ -52,7 +56,7 @@ class Driver:
         """Wait until no job is under way, autosave apart, and everything is drawn."""
 
         def idle():
-            lanes = self.session.worker.lanes - {"autosave pause", "autosave"}
+            lanes = busy_lanes(self.session.worker) - {"autosave pause", "autosave"}
             return not lanes and not self.bench.results.drawing and not self.bench.relay.pending
 
         QCoreApplication.processEvents()

@@ -15,12 +15,12 @@ from boostviz.data.project_folder.autosave import recovery_root
 from boostviz.results.readers import load_frames
 from napari_boostviz.state.exports import EXPORTS
 from napari_boostviz.widgets.importing import ReadingDialog
-from tests.plugin.driver import wait_until
+from tests.plugin.driver import busy_lanes, wait_until
 from tests.plugin.scenes import spots, train_on_spots
 
 
 def saved(bench):
-    wait_until(lambda: not bench.session.worker.lanes)
+    wait_until(lambda: not busy_lanes(bench.session.worker))
 
 
 def test_open_sample_is_ready_for_train(bench):

@@ -9,7 +9,7 @@ from napari_boostviz.state.images import Item
 from napari_boostviz.state.run import Run
 from napari_boostviz.state.session import examples_of
 from tests.learning.test_any_round import finished_run
-from tests.plugin.driver import wait_until
+from tests.plugin.driver import busy_lanes, wait_until
 from tests.plugin.inspector.visitor import Visitor
 from tests.plugin.scenes import SIZE, spots
 
@@ -24,7 +24,7 @@ def runs(session):
 
 
 def settle(session):
-    wait_until(lambda: not session.worker.lanes)
+    wait_until(lambda: not busy_lanes(session.worker))
     assert session.problems == []
 
 

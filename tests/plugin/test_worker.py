@@ -1,11 +1,11 @@
 import threading
 
 from boostviz.errors import BoostvizError
-from tests.plugin.driver import wait_until
+from tests.plugin.driver import busy_lanes, wait_until
 
 
 def finish(worker):
-    wait_until(lambda: not worker.lanes)
+    wait_until(lambda: not busy_lanes(worker))
 
 
 def endless(started, closed):

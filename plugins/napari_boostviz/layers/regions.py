@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from dataclasses import replace
-from functools import partial
+from functools import cache, partial
 from typing import Any
 
 import numpy as np
@@ -24,11 +24,16 @@ _LARGEST_VIEW = 2000  # pixels; a larger image is looked at in parts, so its lin
 _AREAS = ("rectangle", "ellipse", "polygon")
 
 
+@cache
 def _compile_shapes() -> None:
     """napari compiles its code for shapes when the first is drawn, which takes it seconds."""
     corners = np.array([[0.0, 0], [0, 9], [9, 9], [9, 0]])
     layer = Shapes(ndim=2)
     layer.add([corners, corners, np.insert(corners, 1, 4, axis=0)], shape_type=list(_AREAS))
+
+
+def _shapes_are_compiled() -> bool:
+    return _compile_shapes.cache_info().currsize > 0
 
 
 def _remove_last(layer: Any) -> None:
@@ -45,6 +50,8 @@ class _RegionLayer(ABC):
     def __init__(self, session: Session, overlays: Overlays) -> None:
         self._session, self._overlays = session, overlays
         session.images.current_changed.connect(self._show)
+        session.preparing_changed.connect(self._compile_when_idle)
+        session.runs.state_changed.connect(self._compile_when_idle)
         overlays.set_legend(self.name, Swatch("square", self.colour, self.name))
 
     @abstractmethod
@@ -55,11 +62,18 @@ class _RegionLayer(ABC):
 
     def edit(self) -> None:
         """Let the user drag out another region, as soon as that will not freeze the window."""
-        if self._session.worker.busy(_COMPILING):
-            self._session.said.emit("Preparing to draw regions…")
-            self._session.worker.later(_COMPILING, 0, self._take_up, interrupt=False)
-        else:
+        if _shapes_are_compiled():
             self._take_up()
+        else:
+            self._session.said.emit("Preparing to draw regions…")
+            self._session.worker.run(_COMPILING, _compile_shapes, lambda _: self._take_up())
+
+    def _compile_when_idle(self) -> None:
+        """numba compiles one function at a time, and the first detections must not wait."""
+        session = self._session
+        is_busy = session.preparing or session.runs.active or session.worker.busy(_COMPILING)
+        if not (is_busy or _shapes_are_compiled()):
+            session.worker.run(_COMPILING, _compile_shapes)
 
     def _take_up(self) -> None:
         self._session.said.emit("Drag out a region on the image.")
@@ -147,7 +161,6 @@ class CountRegionLayer(_RegionLayer):
         super().__init__(session, overlays)
         self.counts: list[RegionTally] = []
         session.images.current_changed.connect(partial(self._keep_counts, []))
-        session.worker.run(_COMPILING, _compile_shapes)
         session.preview.drawn.connect(self._count)
 
     def _polygons(self, item: Item) -> tuple[np.ndarray, ...]:

@@ -2,11 +2,10 @@
 
 from collections.abc import Sequence
 from functools import cache
-from typing import Any
 
 import numpy as np
 from napari.utils.color import ColorValue
-from napari.utils.colormaps import Colormap, DirectLabelColormap
+from napari.utils.colormaps import Colormap, CyclicLabelColormap
 
 from boostviz.data.annotations import LABEL_COLOURS
 from boostviz.data.project import ClassList
@@ -39,13 +38,15 @@ TRUTH = _ramp("truth", (OBJECT, 0), *[(OBJECT, 0.55 + 0.09 * share) for share in
 
 
 @cache
-def label_colours(*colours: str) -> DirectLabelColormap:
-    """Colours for the values 1, 2, and so on. Any other value is transparent."""
-    table: dict[Any, Any] = dict(enumerate(colours, 1))
-    return DirectLabelColormap(color_dict=table | {None: "transparent"})
+def label_colours(*colours: str) -> CyclicLabelColormap:
+    """Colours for the values 1, 2, and so on. Any other byte is transparent."""
+    # For a direct colour map napari compiles code, which holds the window for over a second.
+    table = np.zeros((256, 4), np.float32)
+    table[1 : len(colours) + 1] = [ColorValue(colour) for colour in colours]
+    return CyclicLabelColormap(colors=table)
 
 
-def colours_by_value(table: dict[int, str]) -> DirectLabelColormap:
+def colours_by_value(table: dict[int, str]) -> CyclicLabelColormap:
     return label_colours(*(table.get(value, "transparent") for value in range(1, max(table) + 1)))
 
 

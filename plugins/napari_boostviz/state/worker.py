@@ -89,11 +89,6 @@ class Worker:
         if lane in self._running:
             self._running[lane][0].cancelled.set()
 
-    @property
-    def lanes(self) -> set[str]:
-        """Those that have work under way."""
-        return set(self._running)
-
     def busy(self, lane: str) -> bool:
         return lane in self._running
 
