@@ -65,7 +65,8 @@ def rule_picture(view: RoundView, window: Window | None, side: int) -> tuple[np.
     """
     point, explainer = surest(view, window), view.model.explainer
     pixel, spacing = scene_pixels(view.scene, point), view.scene.grid.spacing.mean()
-    reads = [n.outline for n in explainer.nodes(view.state, pixel) if n.active and len(n.outline)]
+    nodes = explainer.nodes(view.state_at(pixel), pixel)
+    reads = [node.outline for node in nodes if node.active and len(node.outline)]
     reach = max(explainer.reach / 2, *(np.abs(outline).max() + 3 for outline in reads), 0)
     canvas = picture(view.image, around(point, 2 * reach * spacing, view.image.shape), side)
     canvas.values[:] = canvas.values * 0.7

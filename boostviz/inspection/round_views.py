@@ -90,6 +90,14 @@ class RoundView(ABC):
         """What the model's explainer is asked about."""
         return RoundState(self.scene, self.round, self.margins)
 
+    def state_at(self, pixel: np.ndarray) -> RoundState:
+        """A `state` that holds for this scene pixel alone, so a quick view need not walk."""
+        if not self.quick:
+            return self.state
+        scene = self.scene
+        own = self.model.scorer.bias + scene.respond_at(self.model.rounds, *pixel).sum(axis=0)
+        return RoundState(scene, self.round, np.broadcast_to(own, (*scene.shape, scene.bag)))
+
     @property
     def number(self) -> int:
         return len(self.model.rounds)

@@ -102,16 +102,29 @@ def train(driver, wait_until):
     return first, time.perf_counter() - start
 
 
-def go(driver, number):
+def go(driver, wait_until, number):
     """Seconds until the round's layers hold its arrays. OpenGL's drawing is left out."""
     driver.canvas.setUpdatesEnabled(False)
     start = time.perf_counter()
     driver.dock.study.round.setValue(number)
-    driver.settle()
+    wait_until(lambda: len(driver.frame.model.rounds) == number)
+    wait_until(lambda: not driver.bench.results.drawing)
     seconds = time.perf_counter() - start
     driver.canvas.setUpdatesEnabled(True)
-    assert len(driver.frame.model.rounds) == number
     return seconds
+
+
+def browse(driver, wait_until, layers):
+    """Rows of the times to step back from the last round, and to jump about."""
+    last, rows = len(driver.session.runs.current.rounds), []
+    jumps = np.random.default_rng(0).permutation(last)[:20] + 1
+    for name, numbers in (("step", range(last - 1, last - 21, -1)), ("jump", jumps.tolist())):
+        times = [go(driver, wait_until, number) for number in numbers]
+        rows += [(f"{layers}: {name}, median", np.median(times))]
+        rows += [(f"{layers}: {name}, slowest", max(times))]
+    go(driver, wait_until, last)
+    driver.settle()
+    return rows
 
 
 def open_large_image(driver):
@@ -127,8 +140,6 @@ def open_large_image(driver):
     driver.settle()
     driver.session.images.annotate(driver.item, objects=ObjectAnnotation(mask))
     driver.session.change_settings(size=34, rounds=ROUNDS)
-    for name in ("weights", "weak hypothesis"):
-        driver.session.preview.set_shown(name, True)
     driver.settle()
 
 
@@ -163,20 +174,22 @@ def main():
         train(driver, wait_until)
     rows = holds.rows()
     last = len(driver.session.runs.current.rounds)
-    go(driver, 1)
-    go(driver, last)
-    steps = [go(driver, number) for number in range(last - 1, last - 21, -1)]
-    jumps = [go(driver, int(n)) for n in np.random.default_rng(0).permutation(last)[:20] + 1]
-    for name, times in (("Step to the neighbouring round", steps), ("Jump to any round", jumps)):
-        rows += [(f"{name}, median", np.median(times)), (f"{name}, slowest", max(times))]
-    title = f"{SIDE}×{SIDE}, {last} rounds, zoomed out, four layers"
+    driver.reveal(driver.dock.study.round)
+    rows += browse(driver, wait_until, "Confidence and detections")
+    start = time.perf_counter()
+    for name in ("weights", "weak hypothesis"):
+        driver.press(driver.dock.study.parts[name])
+    driver.settle()
+    rows.append(("Adding the weights and the votes, the first time", time.perf_counter() - start))
+    rows += browse(driver, wait_until, "All four layers")
+    title = f"{SIDE}×{SIDE}, {last} rounds, zoomed out"
     print_table((title, "ms"), [(name, round(1000 * seconds)) for name, seconds in rows])
 
     memory = []
     for first in (1, 2, 3):
         for number in range(first, last, 8):
-            go(driver, number)
-        viewed = 40 + first * len(range(1, last, 8))
+            go(driver, wait_until, number)
+        viewed = 80 + first * len(range(1, last, 8))
         memory.append((viewed, psutil.Process().memory_info().rss // 2**20))
     print_table(("Rounds viewed", "Memory of the process, MB"), memory)
     viewer.close()

@@ -81,7 +81,10 @@ class OutlineLayer:
         if rows is None or self._overlays.anchor is None:
             session.worker.cancel(_LANE)
             self._asked = self._drawing = None
-            if session.preview.expected and (not session.preview.frame or session.runs.active):
+            frame = session.preview.frame
+            if session.preview.expected and (
+                not frame or frame.lacks_outlines or session.runs.active
+            ):
                 self._overlays.blank(OUTLINES)
             else:
                 self._overlays.remove(OUTLINES)

@@ -92,6 +92,7 @@ class Frame:
     layers: dict[str, Any]
     rows: ObjectRows | None  # None for boundaries, unless their regions are shown
     counted: Window  # where the points were looked for
+    lacks_outlines: bool = False  # for a moment only
 
     @property
     def points(self) -> Detections | None:

@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 import threading
+import time
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 from psygnal import Signal
 
-from boostviz.boosting.loop import Steps, complete
+from boostviz.boosting.loop import Progress, Steps
 from boostviz.inspection.judges import judge_of
 from boostviz.inspection.round_views import RoundView
 from boostviz.inspection.rounds import RoundViewer, fit_window
@@ -25,8 +27,9 @@ from napari_boostviz.state.whole_count import WholeImageCount
 from napari_boostviz.state.window_count import WindowCount
 from napari_boostviz.state.workspace import Workspace
 
-_LANE, _WALKING = "preview", "walking through the rounds"
-_WALKING_PAUSE = 0.05
+_LANE, _RESTING = "preview", "resting on a round"
+_RESTING_SECONDS = 0.3
+_UNNOTICED_SECONDS = 0.7
 _USUAL_PARTS = {"confidence", "boundaries"}
 _QUICK_PARTS = {"confidence", "sampled pixels"}
 _PAN_MARGIN = 64
@@ -49,7 +52,8 @@ class Preview:
         self._volume_count = VolumeCount(session, self.refresh)
         self._lock = threading.Lock()
         self._subject: tuple[object, object] = None, None
-        self._refused = False
+        self._refused = self._is_telling = False
+        self._round = 0  # that was last asked for
         self._steady: tuple[object, RoundView] | None = None
         study.changed.connect(self.refresh)
         session.images.current_changed.connect(self.refresh)
@@ -81,10 +85,20 @@ class Preview:
         question: Callable[[RoundView], Any],
         on_done: Callable[[Any], object],
         interrupt: bool = True,
+        quick: bool = False,
     ) -> None:
-        """Put a question to the view of the chosen round, in the worker."""
-        if not self._refused and (look := self._look(lambda view, _: question(view))):
-            self._session.worker.run(lane, lambda: complete(look()), on_done, interrupt=interrupt)
+        """Put a question to the view of the chosen round, in the worker.
+
+        With `quick` it is the view whose confidence is on show, which may lack exact margins.
+        """
+
+        def answer(view: RoundView, _window: Window) -> Any:
+            steady = self._steady
+            is_on_show = steady and steady[1].scene is view.scene and steady[1].round is view.round
+            return question(steady[1] if steady and quick and is_on_show else view)
+
+        if not self._refused and (look := self._look(answer, quick)):
+            self._session.worker.run(lane, look, on_done, interrupt=interrupt)
 
     def refresh(self) -> None:
         """Draw anew. Whatever has not changed is not computed again."""
@@ -107,7 +121,12 @@ class Preview:
         # Outlining and measuring every round would slow training down.
         is_training = session.runs.state == "training"
         options = TableOptions() if is_training else session.table.options
-        outlining = None if is_training else model
+        stepped, self._round = len(model.rounds) != self._round, len(model.rounds)
+        browsing = not (kept or is_training)
+        # Outlines take longer than all the rest, so they wait until the user rests on a round.
+        hasty = browsing and stepped and not (new or options.measures or options.filters)
+        hasty = hasty and model.task == "objects" and bool(options.guesses or model.outliner)
+        outlining = None if is_training or hasty else model
         last, shows_all = self.frame.rows if self.frame else None, self._study.model is model
         regions = self._regions.cutter(model, item) if options.outlined else None
         volume_rows = self._volume_count.rows(model, item, options)
@@ -134,7 +153,7 @@ class Preview:
             layers |= {name: part.take(view) for name, part in parts.items() if name not in layers}
             is_partial = everywhere is None and not regions and not volume_rows
             counted = window if is_partial else Window.whole(item.image.shape)
-            return Frame(item, model, window, view.description, layers, rows, counted)
+            return Frame(item, model, window, view.description, layers, rows, counted, hasty)
 
         def draw(frame: Frame) -> None:
             self._draw(frame)
@@ -144,19 +163,21 @@ class Preview:
                 self._volume_count.request(model, item)
             elif kept and frame.points is not None and not frame.counts_all:
                 self._whole_count.request(model, item)
-            # The user is looking through the rounds, so lay the checkpoints that make that fast.
-            browsing = quick and not kept and session.runs.state != "training"
-            if (
-                browsing
-                and not session.worker.waiting(_LANE)
-                and (walk := self._look(lambda *_: None))
-            ):
-                session.worker.run(_WALKING, walk, delay=_WALKING_PAUSE)
+            if not browsing or session.worker.waiting(_LANE):
+                return
+            if hasty:
+                session.worker.later(_RESTING, _RESTING_SECONDS, self.refresh)
+            elif quick and (walk := self._look(lambda *_: None)):
+                # The checkpoints that this lays make the next steps faster.
+                session.worker.run(_RESTING, walk, delay=_RESTING_SECONDS)
 
-        session.worker.cancel(_WALKING)
+        session.worker.cancel(_RESTING)
         if look := self._look(compose, quick):
             # A frame of the same run may finish, or fast rounds would never be seen.
-            session.worker.run(_LANE, look, draw, on_error=self._refuse, interrupt=new)
+            tell = partial(self._tell, time.monotonic())
+            session.worker.run(
+                _LANE, look, draw, on_yield=tell, on_error=self._refuse, interrupt=new
+            )
 
     def _look(
         self, use: Callable[[RoundView, Window], Any], quick: bool = False
@@ -228,6 +249,15 @@ class Preview:
         self._session.worker.cancel(_LANE)
         self._draw(None)
 
+    def _tell(self, asked_at: float, progress: Progress) -> None:
+        """A wait that is long enough to notice is explained, unless training has the word."""
+        if not self._session.runs.active and time.monotonic() - asked_at > _UNNOTICED_SECONDS:
+            self._is_telling = True
+            self._session.progressed.emit(progress)
+
     def _draw(self, frame: Frame | None) -> None:
+        if self._is_telling:
+            self._is_telling = False
+            self._session.said.emit("")
         self.frame = frame
         self.drawn.emit()

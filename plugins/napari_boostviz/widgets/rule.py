@@ -15,7 +15,7 @@ _SIDE = 76
 
 
 class RulePanel(QWidget):
-    """It draws only while it can be seen, as that needs the round's exact margins."""
+    """It draws only while it can be seen, as that takes a look at the whole view."""
 
     def __init__(self, session: Session) -> None:
         super().__init__()
@@ -44,6 +44,7 @@ class RulePanel(QWidget):
                 lambda view: rule_picture(view, window, 2 * _SIDE),
                 self._show,
                 interrupt=False,
+                quick=True,
             )
 
     def _show(self, drawn: tuple[Any, str]) -> None:
