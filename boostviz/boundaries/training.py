@@ -121,6 +121,9 @@ class BoundaryTraining(Training[BoundaryModel]):
     def finish(self, rounds: int | None = None) -> BoundaryModel:
         """As for any task, and with what the marks teach of regions."""
         model = super().finish(rounds)
+        if not (self.validation or self._complete):
+            # A strip of a few strokes can steer training, but most errors fall where none lie.
+            model = replace(model, held_out=None)
         scored = self.scored_rounds(len(model.rounds))
         held = list(filter(None, parallel_map(lambda judge: judge.basins(scored), self._judges)))
         most = _MERGER_PATCHES * self.method.held_patches

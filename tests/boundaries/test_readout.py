@@ -20,6 +20,12 @@ BOUNDARIES, DECOYS = lines(10, 34, 58, 82, 106), lines(22, 46, 70, 94, 118)
 MARKED = [Example(IMAGE, BoundaryAnnotation(BOUNDARIES[None]))]
 
 
+def test_strokes_alone_steer_training_but_give_no_accuracy():
+    painted = BoundaryAnnotation(BOUNDARIES[None], ~DECOYS)
+    run = scripted_training(lambda *_: 0.9 * BOUNDARIES, [Example(IMAGE, painted)], rounds=2)
+    assert run.rounds[-1].validation == 1 and run.finish().held_out is None
+
+
 def test_accuracy_is_of_a_run_that_never_saw_the_held_out_labels():
     def by_heart(_number, patches):
         confidence = np.zeros(SHAPE)

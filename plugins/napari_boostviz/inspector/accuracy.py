@@ -116,8 +116,8 @@ class AccuracyTab(Tab):
             )
         elif held_out is None:
             self.figures.setText(
-                "No accuracy: there were too few marks to hold some out. Mark more, or give an "
-                "image the validation role, and train again."
+                "No accuracy: too little is completely marked. Mark an image completely, or give "
+                "one the validation role, and train again."
             )
         else:
             self._show_curves(model, kept, held_out)

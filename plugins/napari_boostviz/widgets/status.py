@@ -141,4 +141,4 @@ def _verdict(run: Run, checked: bool) -> str:
         )
     if found := marks_found_in_words(model, checked):
         return f"{found.capitalize()}."
-    return "Trained. There are too few marks to say how well it does."
+    return "Trained. Too little is completely marked to say how well it does."
