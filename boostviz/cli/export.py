@@ -83,10 +83,6 @@ def script(model: inputs.ModelPath, data: inputs.Data, output: Output) -> None:
     if not data.exists():
         raise BoostvizError(f"{data}: no such folder. Give the data that the model learned from.")
     options = read_model_file(model, _train_options) if model.is_file() else {}
-    if start := options.pop("start", None):
-        raise BoostvizError(
-            f"{model}: went on from {start}, which a script cannot repeat. Keep your train command."
-        )
     with _writing(output, "script", model, data):
         options = options or {"classes": _picked_classes(detector, data)}
         write_script(output, detector.settings, data, detector, **options)
@@ -97,7 +93,7 @@ def _train_options(stored: dict[str, Any]) -> dict[str, Any]:
     from boostviz.inspection.script import READING
 
     given = stored.get("train_options", {})
-    return {name: given[name] for name in (*READING, "start") if name in given}
+    return {name: given[name] for name in READING if name in given}
 
 
 def _picked_classes(model: Any, data: Path) -> list[str]:

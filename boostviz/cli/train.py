@@ -160,7 +160,7 @@ def _train(
         else:
             model = follow(_steps(start_training(examples, settings, validation or None), dataset))
         # So that `export script` reads the data as it was read here.
-        options = _stated({**choices, "splits": splits, "start": start and start.name})
+        options = _stated({**choices, "splits": splits})
         write_model_file(output, model.store() | {"train_options": options})
     say(f"Wrote {output}: {summary(model)}.")
     for name, facts in class_facts(model).items():

@@ -7,6 +7,7 @@ from pydantic import BaseModel
 
 from boostviz.data.files.atomic import atomic_write
 from boostviz.data.project_folder import is_project
+from boostviz.errors import BoostvizError
 from boostviz.learning.model import Model
 from boostviz.settings import Settings
 
@@ -27,6 +28,11 @@ def write_script(
     With `kept`, it ends on that model's round, threshold and locator rather than tuning its own.
     `classes` picks some of a data folder's, and further keywords go to `load_dataset` too.
     """
+    if kept is not None and kept.is_continued:
+        raise BoostvizError(
+            f"{path}: cannot be written, as the model went on from another, and a script would "
+            "train afresh. Keep the model's file instead."
+        )
     with atomic_write(path) as temporary:
         text = script_text(settings, data_path, kept, classes=list(classes), **reading)
         temporary.write_text(text, encoding="utf-8")

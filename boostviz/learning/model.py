@@ -78,6 +78,7 @@ class Model(ABC):
     looks: TrainingLooks | None = None  # None if saved before format 3
     pages_as_channels: bool = False  # whether their channels were stored as pages
     thickness: Thickness | None = None  # of the objects, if they were planes of volumes
+    is_continued: bool = False  # whether its first rounds are another model's
     scorer: Scorer
     rounds: tuple[Round, ...]
     threshold: float
@@ -238,6 +239,7 @@ class Model(ABC):
             "looks": self.looks and self.looks.model_dump(),
             "pages_as_channels": self.pages_as_channels,
             "thickness": self.thickness and self.thickness.model_dump(),
+            "is_continued": self.is_continued,
             **self.readout.model_dump(),
             "held_out": self.held_out and self.held_out.store(),
             **store_rounds(self.scorer, self.rounds),
@@ -266,6 +268,7 @@ class Model(ABC):
             looks=TrainingLooks.model_validate(looks) if looks else None,
             pages_as_channels=bool(stored["pages_as_channels"]),
             thickness=Thickness.model_validate(thickness) if thickness else None,
+            is_continued=bool(stored["is_continued"]),
             scorer=scorer,
             rounds=tuple(rounds),
             held_out=HeldOut.restore(stored["held_out"]) if stored["held_out"] else None,

@@ -91,6 +91,9 @@ def _migrated(stored: Stored) -> Stored:
             group["trust"] = 1 / 3 if group["verifies"] else 1
     for group in stored.get("groups", ()):
         group.setdefault("is_size_rough", False)
+        for part in (group["finder"], *group["namers"]):
+            part.setdefault("is_continued", False)
+    stored.setdefault("is_continued", "start" in stored.get("train_options", ()))
     return stored
 
 

@@ -154,6 +154,7 @@ class Training(ABC, Generic[Trained]):
             looks=self._looks,
             pages_as_channels=any(example.image.pages_as_channels for example in self.given[0]),
             thickness=self.thickness,
+            is_continued=bool(self.earlier),
             scorer=self.scorer,
             rounds=tuple(rounds),
             **dict(readout),

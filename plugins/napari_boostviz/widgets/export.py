@@ -53,7 +53,8 @@ class ExportSection(QWidget):
 
     def _is_ready(self, one: Export) -> bool:
         session = self._bench.session
-        if one.needs_project and session.runs.current and session.runs.current.went_on:
+        run = session.runs.current
+        if one.needs_project and run and (run.went_on or not run.number):
             return False  # its script would train afresh, and give another model
         has_model = session.runs.model or not one.needs_model
         return bool(has_model and (session.images.current or not one.needs_image))
