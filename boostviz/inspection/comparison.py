@@ -1,9 +1,11 @@
 """Two models side by side, such as two presets, or before and after a correction."""
 
+from statistics import fmean
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from boostviz.boundaries.scoring import f_measure
 from boostviz.data.image import Image
 from boostviz.errors import BoostvizError
 from boostviz.inspection.colours import RUN_COLOURS
@@ -11,10 +13,12 @@ from boostviz.inspection.curves import operating_point
 from boostviz.inspection.judges import judge_of
 from boostviz.inspection.pictures import draw_results, picture
 from boostviz.learning.model import Model
+from boostviz.objects.holdout import FEWEST_OBJECTS
 from boostviz.objects.model import ObjectModel
 from boostviz.window import Window
 
 _ABSENT = "–"
+_POOR_F = 0.5  # about the most that is possible if a third of the objects are marked
 
 
 class Disagreement(NamedTuple):
@@ -47,6 +51,17 @@ def marks_found_in_words(model: Model, checked: bool = False) -> str:
         return ""
     unknown = "" if checked else "; missed objects and false alarms not checked yet"
     return f"finds {found:,} of your {marked:,}{unknown}"
+
+
+def sign_of_unmarked_objects(model: Model) -> str:
+    """What suggests that the "complete" images that a model learned from were not, if anything."""
+    curves = [own.held_out for own in class_models(model).values() or [model] if own.held_out]
+    marked = model.marks_found[1]
+    if not curves:  # so few objects are more often a few clicks than a whole image's
+        return f"only {marked} objects are marked" if 0 < marked < FEWEST_OBJECTS else ""
+    # Unmarked objects are found as readily as marked ones, and pass for false alarms.
+    best = fmean(f_measure(curve.recall, curve.precision).max(initial=0) for curve in curves)
+    return "the model cannot tell marked places from unmarked ones" if best < _POOR_F else ""
 
 
 def class_models(model: Any) -> dict[str, ObjectModel]:

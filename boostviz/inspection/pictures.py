@@ -41,13 +41,13 @@ def picture(image: Image, window: Window, side: int) -> Placed:
     """Uint8 (h, w, 3): the window in its channels' colours, with a longer side of about `side`."""
     grid = Grid(image.shape, side / max(window.shape))
     covered = grid.cover(window)
-    bands = np.nan_to_num(grid.read(image, covered))
-    shares = np.zeros((len(bands), 3), np.float32)  # of each band in red, green and blue
+    light = np.zeros((3, *covered.shape), np.float32)
     for view in (view for view in channel_views(image) if view.shown):
-        shares[list(view.bands)] = np.eye(3) if view.bands[1:] else np.divide(rgb(view.colour), 255)
-    colours = _bytes(np.dstack(np.einsum("bc,bhw->chw", shares, bands.clip(0, 1))))
+        # Each has its own contrast, as in the viewer, or a bright stain would hide a dim one.
+        bands = np.nan_to_num(grid.read(image.only_channels(view.bands), covered)).clip(0, 1)
+        light += bands * np.float32(rgb(view.colour)).reshape(3, 1, 1) / 255
     corner = grid.to_image(np.array(covered.origin))
-    return Placed(colours, tuple(grid.spacing.tolist()), tuple(corner.tolist()))
+    return Placed(np.dstack(_bytes(light)), tuple(grid.spacing.tolist()), tuple(corner.tolist()))
 
 
 def stretched(values: np.ndarray) -> np.ndarray:

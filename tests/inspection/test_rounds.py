@@ -6,6 +6,7 @@ import pytest
 from boostviz import BoostvizError, Label, ObjectAnnotation, Window
 from boostviz.boosting.loop import complete
 from boostviz.boosting.losses import measure
+from boostviz.inspection.details import rule_picture
 from boostviz.inspection.rounds import RoundViewer, fit_window
 from boostviz.learning.margins import MarginWalker
 from boostviz.results.matches import Match
@@ -68,6 +69,8 @@ def test_a_quick_view_is_the_detectors_own_result_without_a_walk(trees):
     assert len(list(steps)) == 1
     quick = complete(viewer.prepare(trees.model, quick=True))
     np.testing.assert_allclose(quick.detections.points, trees.model.detect(trees.image).points)
+    rule = rule_picture(quick, None, 64)[0]
+    assert "margins" not in vars(quick) and (rule == (240, 228, 66)).all(axis=2).any()
     np.testing.assert_array_equal(quick.weights.values, viewer.at(trees.model).weights.values)
 
 

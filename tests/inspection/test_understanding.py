@@ -10,6 +10,7 @@ from boostviz.boosting.trees import NO_SPLIT, Tree
 from boostviz.features.descriptors import RINGS, offsets
 from boostviz.features.grammar.program import Program
 from boostviz.features.reads import Mix, Read, ReadTable
+from boostviz.inspection.comparison import sign_of_unmarked_objects
 from boostviz.inspection.details import (
     class_histograms,
     node_image,
@@ -28,8 +29,10 @@ from boostviz.inspection.placed import image_points, scene_pixels
 from boostviz.inspection.rounds import RoundViewer
 from boostviz.inspection.timeline import round_table
 from boostviz.learning.explainer import NeedleSet
+from boostviz.learning.model import HeldOut
 from boostviz.objects.beamer.post_filters import PostFilter
 from boostviz.objects.beamer.stump import Stump
+from tests.quick_models import quick_model
 
 
 def view_of(run, number=None, model=None):
@@ -203,3 +206,11 @@ def test_a_needle_without_direction_is_a_cross():
     strokes = strokes_of(needles, (20, 20), np.pi / 2)
     np.testing.assert_allclose(strokes.ends.mean(axis=1), [[24, 20]] * 2)
     assert strokes.vectors[0, 1] @ strokes.vectors[1, 1] == pytest.approx(0)
+
+
+def test_a_model_that_cannot_tell_marks_from_the_rest_is_a_sign_of_unmarked_objects():
+    def sign(precision):
+        curve = HeldOut("AP", precision, np.ones(1), np.full(1, precision), np.ones(1))
+        return sign_of_unmarked_objects(replace(quick_model("objects"), held_out=curve))
+
+    assert "cannot tell" in sign(0.25) and not sign(0.6)

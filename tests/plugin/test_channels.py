@@ -42,6 +42,30 @@ def test_channels_keep_their_look_and_lengths_are_in_micrometres(bench, tmp_path
     bench.press(panel.opener)
 
 
+def test_a_project_remembers_which_channels_are_shown(bench, tmp_path):
+    planes = np.uint8([spots(seed=seed)[0] for seed in range(7)])
+    about = {"axes": "CYX", "Channel": {"Name": list("ABCDEFG")}}
+    tifffile.imwrite(tmp_path / "a.ome.tif", planes, metadata=about)
+    panel, layers = bench.dock.channels, bench.viewer.layers
+
+    def shown():
+        return "".join(one.name for one in layers if len(one.name) == 1 and one.visible)
+
+    bench.open(tmp_path / "a.ome.tif")
+    bench.files.saving.save(tmp_path / "project")
+    bench.settle()
+    layers["A"].visible = False  # with napari's own eye
+    bench.press(panel.opener)
+    bench.press(list(panel.shown.values())[-1])
+    bench.settle()
+    bench.press(panel.opener)
+    bench.files.start_afresh()
+    bench.open(tmp_path / "a.ome.tif")
+    assert shown() == "ABCDEF"
+    bench.open(tmp_path / "project")
+    assert shown() == "BCDEFG"
+
+
 def test_a_file_of_channels_that_napari_read_is_shown_and_sized_by_channel(bench, tmp_path):
     small, centres = spots()
     halos = 40 * gaussian_filter(np.float32(small), 6)
@@ -55,7 +79,7 @@ def test_a_file_of_channels_that_napari_read_is_shown_and_sized_by_channel(bench
     bench.session.images.annotate(bench.item, objects=bench.item.objects.changed(points=centres))
     card = picture(bench.item.image, Window.whole(small.shape), 128).values
     red, green, blue = card[tuple(np.int32(centres[0]))]
-    assert red < blue < green  # the dim DAPI is blue, and the bright GFP green
+    assert red < 60 and min(green, blue) > 200  # the bright GFP does not hide the dim DAPI
     sizes = []
     for name in ("DAPI", "GFP"):
         bench.session.change_settings(channels=(name,))

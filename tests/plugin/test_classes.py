@@ -111,7 +111,7 @@ def test_each_class_is_counted_corrected_and_stepped_through(bench, tmp_path):
     dock.train.threshold.slider.setValue(100)
     assert counts() == [before[0], 0, before[2]]
 
-    bench.reveal(dock.study)
+    bench.press(dock.study.parts["weights"])  # for which no short cut is taken
     bench.key("Left")
     for index, part in enumerate(session.study.parts[:2]):
         dock.study.part.setCurrentIndex(index)

@@ -207,6 +207,33 @@ def test_importing_a_file_asks_for_the_class_and_keeps_the_paint(bench, folder, 
     assert bench.dock.annotate.complete.isChecked()
 
 
+def test_a_few_imported_clicks_are_not_silently_taken_for_all(bench, folder, answer):
+    clicks = "".join(f"{x},{y}\n" for y, x in spots()[1][:3])
+    (folder / "spots 0.csv").write_text(f"x,y\n{clicks}")
+    banner = bench.dock.banner
+    bench.open(folder / "spots 0.png")
+    assert "spots 0 is taken as fully marked" in banner.text.text()
+    bench.press(banner.buttons[0])
+    assert banner.isHidden() and bench.item.objects.complete
+    bench.train(size=12, draws=500)
+    assert "far too low: only 3 objects are marked" in banner.text.text()
+    bench.press(banner.buttons[0])
+    bench.settle()
+    assert banner.isHidden() and len(bench.frame.points) == len(spots()[1])
+
+    bench.files.start_afresh()
+    bench.viewer.add_image(spots()[0])
+    bench.settle()
+    bench.files.put_off_recovery()
+    answer(folder / "spots 0.csv")
+    bench.choose(bench.dock.images.open, "Annotations for")
+    bench.settle()
+    bench.press(banner.buttons[1])
+    assert banner.isHidden() and not bench.dock.annotate.complete.isChecked()
+    bench.undo()
+    assert bench.item.objects.complete and len(bench.item.objects.points) == 3
+
+
 def test_a_data_set_with_two_classes_offers_the_choice(bench, folder):
     write_coco(folder / "boxes.json", [f"spots {seed}.png" for seed in range(3)])
     bench.open(folder)

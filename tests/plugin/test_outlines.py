@@ -33,6 +33,20 @@ def label_at(bench, place):
     return int(bench.viewer.layers["outlines"].data[tuple(np.int32(place))])
 
 
+def test_outlines_wait_until_the_user_rests_on_a_round(bench, monkeypatch):
+    monkeypatch.setattr("napari_boostviz.state.preview._RESTING_SECONDS", 0)
+    bench.viewer.add_image(spots((64, 96))[0])
+    bench.session.load_ready_made("nuclei")
+    bench.settle()
+    layer, frames = bench.viewer.layers["outlines"], []
+    bench.session.preview.drawn.connect(record := lambda: frames.append(bench.frame))
+    bench.session.runs.choose_round(bench.session.runs.round - 1)
+    bench.settle()
+    bench.session.preview.drawn.disconnect(record)
+    assert [frame.points.outlines is None for frame in frames] == [True, False]
+    assert bench.viewer.layers["outlines"] is layer and layer.data.any()
+
+
 def use(bench, tool, *path):
     button = bench.dock.outlines.tools[tool]
     if not bench.dock.outlines.shown.isChecked():

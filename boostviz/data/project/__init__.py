@@ -110,6 +110,7 @@ class Project:
     classes: ClassList = field(default_factory=ClassList)
     filters: tuple[str, ...] = ()  # on the objects that count, each as `Filter.parse` reads it
     guesses_outlines: bool = False  # for a model that has learned none
+    shown_channels: dict[str, bool] = field(default_factory=dict)  # turned on or off in the dock
 
     @property
     def missing(self) -> list[Entry]:

@@ -72,6 +72,7 @@ class ProjectIndex(_Record):
     checks: tuple[dict[str, Any], ...] = ()
     filters: tuple[str, ...] = ()
     guesses_outlines: bool = False
+    shown_channels: dict[str, bool] = {}
 
 
 def is_project(path: str | Path) -> bool:

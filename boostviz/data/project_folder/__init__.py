@@ -91,6 +91,7 @@ class ProjectFolder:
             classes,
             index.filters,
             index.guesses_outlines,
+            index.shown_channels,
         )
         self._remember(project, index)
         return project
@@ -127,6 +128,7 @@ class ProjectFolder:
                 checks=project.checks,
                 filters=project.filters,
                 guesses_outlines=project.guesses_outlines,
+                shown_channels=project.shown_channels,
             )
             if drop_unchanged(staging) or index != before:
                 if current and current.revision != index.revision:

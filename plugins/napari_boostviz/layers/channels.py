@@ -17,7 +17,8 @@ from napari_boostviz.state.images import Item
 from napari_boostviz.state.session import Session
 
 _LANE = "reading channels"
-_LOOK = "contrast_limits", "colormap", "gamma", "visible"
+_PLAIN = "grey", "colour"
+_LOOK = "contrast_limits", "colormap", "gamma"
 
 
 def picture_arguments(picture: ChannelPicture) -> tuple[Any, dict[str, Any]]:
@@ -40,7 +41,6 @@ class ChannelLayers:
         self.views: list[ChannelView] = []
         self._pictures: dict[ChannelView, ChannelPicture] = {}
         self._looks: dict[object, dict[str, Any]] = {}
-        self._wanted: dict[str, bool] = {}
         self._applying = False
 
     def layer(self, view: ChannelView) -> Any:
@@ -59,10 +59,10 @@ class ChannelLayers:
         return self.layer(self.views[0]) if self.views else None
 
     def set_visible(self, view: ChannelView, visible: bool) -> None:
-        self._wanted[view.name] = visible
         if layer := self.layer(view):
             layer.visible = visible
         else:
+            self._session.images.show_channel(view.name, visible)
             self._fetch()
 
     def fit_contrast(self) -> None:
@@ -75,7 +75,7 @@ class ChannelLayers:
 
     @property
     def _is_plain(self) -> bool:
-        return bool(self.views) and self.views[0].name in ("grey", "colour")
+        return bool(self.views) and self.views[0].name in _PLAIN
 
     def _key(self, view: ChannelView) -> str:
         return f"image channel {view.bands[0]}" if view.bands[0] else BASE
@@ -84,8 +84,8 @@ class ChannelLayers:
         return picture.view.name, picture.levels[0].dtype
 
     def _fetch(self) -> None:
-        item = self._session.images.current
-        due = [v for v in self.views if self._wanted.get(v.name) and self.layer(v) is None]
+        item, wanted = self._session.images.current, self._session.images.shown_channels
+        due = [v for v in self.views if wanted.get(v.name) and self.layer(v) is None]
         if item and due:
             self._session.perform(_LANE, lambda: pictures(item.image, due), self._add)
 
@@ -102,19 +102,20 @@ class ChannelLayers:
         key, (data, arguments) = self._key(view), picture_arguments(picture)
         name = item.name if item and self._is_plain and key == BASE else view.name
         old, layer = overlays.get(key), overlays.show_base(name, data, key, **arguments)
-        look: dict[str, Any] = {"contrast_limits": picture.limits, "gamma": 1, "visible": True}
+        look: dict[str, Any] = {"contrast_limits": picture.limits, "gamma": 1}
         look["colormap"] = ensure_colormap("gray" if view.colour == WHITE else view.colour)
         if not self._is_plain:
             self._looks.setdefault(self._kind(picture), look)
         look = self._looks.get(self._kind(picture), look)
         (low, high), (black, white) = picture.limits, look["contrast_limits"]
         layer.contrast_limits_range = min(low, black), max(2 * high - low, white)
-        for attribute, value in look.items():
+        is_shown = self._session.images.shown_channels.get(view.name, True)
+        for attribute, value in (look | {"visible": is_shown}).items():
             if getattr(layer, attribute) != value:
                 setattr(layer, attribute, value)
         if layer is old:
             return
-        for attribute in _LOOK:
+        for attribute in (*_LOOK, "visible"):
             getattr(layer.events, attribute).connect(self._remember)
         if key != BASE:
             overlays.lasting.add(key)
@@ -128,11 +129,13 @@ class ChannelLayers:
 
     def _remember(self, event: Any) -> None:
         """Keep what the user set, be it in the dock or in napari's own controls."""
-        for view, picture in self._pictures.items():
-            if self.layer(view) is event.source and not self._applying:
-                look = {name: getattr(event.source, name) for name in _LOOK}
-                if self._is_plain and event.type == "visible":
-                    break
-                self._looks[self._kind(picture)] = look
-        if not self._applying:
-            self.changed.emit()
+        if self._applying:
+            return
+        layer = event.source
+        for view in (view for view in self._pictures if self.layer(view) is layer):
+            if event.type != "visible":
+                look = {name: getattr(layer, name) for name in _LOOK}
+                self._looks[self._kind(self._pictures[view])] = look
+            elif view.name not in _PLAIN:  # the next image would seem not to open
+                self._session.images.show_channel(view.name, layer.visible)
+        self.changed.emit()

@@ -140,7 +140,10 @@ class Files:
             session.set_task(opened.task)
         known = {(item.path, item.frame): item for item in session.images.items}
         items = [known.get((item.path, item.frame), item) for item in opened.items]
-        session.images.add([item for item in items if (item.path, item.frame) not in known])
+        new = [item for item in items if (item.path, item.frame) not in known]
+        session.images.add(new)
+        if opened.task == "objects":
+            session.imported.add(item for item in new if item.touched and not item.sample)
         session.images.open_listed(session.images.place_of(items[0]) or 0)
         if opened.problems:
             more = f" So were {len(opened.problems) - 1} more." * (len(opened.problems) > 1)
@@ -174,6 +177,7 @@ class Files:
             last = (run for run, file in runs.items() if file == project.runs[-1].model)
             session.runs.reset(list(runs), project.task, next(last, None))
             session.classes.reset(project.classes)
+            session.images.shown_channels = project.shown_channels
             session.images.replace([Item(entry) for entry in project.entries])
             session.checking.reset(project_checks(project))
             self.saving.resume(runs)
@@ -203,6 +207,7 @@ class Files:
         self._session.table.change(filters=(), guesses=self._session.table.options.measures)
         self._session.history.clear()
         self._session.checking.reset()
+        self._session.images.shown_channels = {}
         self.mixed_classes, self.summary = None, ""
         self._session.worker.run("recovery", recoverable, self._offer)
         self.changed.emit()

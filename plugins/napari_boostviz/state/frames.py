@@ -41,7 +41,7 @@ _LEARNING = {
     ),
     "weak hypothesis": RoundLayer(
         "this round's vote, for or against",
-        "This round's weak hypothesis: green for, violet against, clear where it abstains.",
+        "This round's weak hypothesis: green for, dark against, clear where it abstains.",
         lambda view: view.weak,
     ),
     "sampled pixels": RoundLayer(

@@ -141,12 +141,14 @@ class Images:
     current_changed = Signal()
     annotated = Signal(Item)
     progressed = Signal(Progress)
+    channel_toggled = Signal()
 
     def __init__(self, worker: Worker, history: History) -> None:
         self.items: list[Item] = []
         self.current: Item | None = None
         self.wanted: Item | None = None  # `current`, or the item that is about to be
         self.picture: list[ChannelPicture] = []  # of the current image, unless it is borrowed
+        self.shown_channels: dict[str, bool] = {}  # those that the user has turned on or off
         self._worker, self._history = worker, history
 
     def add(self, items: Sequence[Item]) -> None:
@@ -211,6 +213,10 @@ class Images:
         if item is not None or self.current is not None:
             self.current, self.picture = item, list(picture)
             self.current_changed.emit()
+
+    def show_channel(self, name: str, shown: bool) -> None:
+        self.shown_channels = {**self.shown_channels, name: shown}
+        self.channel_toggled.emit()
 
     def item_of(self, image: Image) -> Item | None:
         return next((item for item in self.items if item.shows(image)), None)

@@ -43,7 +43,7 @@ class Saving:
         session.runs.state_changed.connect(self._note_training)
         runs, images = session.runs, session.images
         for signal in (
-            *(images.changed, session.settings_changed),
+            *(images.changed, images.channel_toggled, session.settings_changed),
             *(runs.finished, runs.tuned, runs.chosen),
         ):
             signal.connect(self._note_change)
@@ -155,9 +155,11 @@ class Saving:
         task, settings = session.task, session.settings.model_dump(mode="json")
         checks = tuple(check.model_dump(mode="json") for check in session.checking.checks)
         options = session.table.options
-        project = Project(task, (), settings, saved, checks, session.classes.named)
         project = replace(
-            project, filters=tuple(map(str, options.filters)), guesses_outlines=options.guesses
+            Project(task, (), settings, saved, checks, session.classes.named),
+            filters=tuple(map(str, options.filters)),
+            guesses_outlines=options.guesses,
+            shown_channels=session.images.shown_channels,
         )
         return lambda: replace(project, entries=tuple(item.entry() for item in items))
 

@@ -25,6 +25,7 @@ from napari_boostviz.state.check import Checking
 from napari_boostviz.state.classes import Classes
 from napari_boostviz.state.history import Change, History
 from napari_boostviz.state.images import Images, Item, Role
+from napari_boostviz.state.imported import ImportedMarks
 from napari_boostviz.state.preview import Preview
 from napari_boostviz.state.run import READY_MADE_NOTE, class_names_of
 from napari_boostviz.state.runs import Runs
@@ -64,6 +65,7 @@ class Session:
         self.tally = Tally(self, self.classes)
         self.study = Study(self.runs, self.classes)
         self.preview = Preview(self, self.study)
+        self.imported = ImportedMarks(self)
         self.checking = Checking(self, self.classes)
         self.classes.changing.connect(self._rename_in_runs)
         self.runs.changed.connect(self._list_model_classes)

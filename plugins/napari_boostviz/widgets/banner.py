@@ -39,7 +39,8 @@ class Banner(QFrame):
         bench.files.changed.connect(self._update)
         bench.session.images.changed.connect(self._update)
         bench.session.images.current_changed.connect(self._update)
-        for signal in (runs.model_changed, runs.finished):
+        bench.session.imported.changed.connect(self._update)
+        for signal in (runs.model_changed, runs.finished, bench.session.images.annotated):
             signal.connect(self._update, max_args=0)
         self._update()
 
@@ -74,6 +75,12 @@ class Banner(QFrame):
             return f"The count and the exports are those of round {runs.round}.", {
                 f"Back to round {kept}": partial(runs.choose_round, kept)
             }
+        imported = self._bench.session.imported
+        if imported.doubt and imported.complete and not runs.active:
+            return (
+                f"The count may be far too low: {imported.doubt}, and all that your files leave "
+                "unmarked was learned as background. Is every object marked?"
+            ), {"No: train again": self._train_on_partial_marks, "Yes": imported.acknowledge}
         if mixed := files.mixed_classes:
             return f"{files.summary} Each class is counted by itself.", {
                 "Pick classes…": lambda: reopen_with_classes(self, self._bench, mixed[0]),
@@ -83,6 +90,15 @@ class Banner(QFrame):
             return "Train still learns from the sample's marks too.", {
                 "Close the sample": lambda: images.remove(samples),
                 "Keep it": self._keep_sample,
+            }
+        if not imported.is_announced and (complete := imported.complete):
+            which = f"{complete[0].name} is" if len(complete) == 1 else "The images are"
+            taken = f"{which} taken as fully marked, so all the rest is learned as background."
+            return f"{files.summary} {taken}".lstrip(), {
+                "OK": partial(self._answer_import, imported.acknowledge),
+                "Only some are marked": partial(
+                    self._answer_import, imported.take_as_partly_marked
+                ),
             }
         if files.summary:
             return files.summary, {"OK": files.dismiss}
@@ -96,6 +112,14 @@ class Banner(QFrame):
 
     def _press(self, index: int) -> None:
         self._slots[index]()
+
+    def _answer_import(self, answer: Slot) -> None:
+        answer()
+        self._bench.files.dismiss()
+
+    def _train_on_partial_marks(self) -> None:
+        self._answer_import(self._bench.session.imported.take_as_partly_marked)
+        self._bench.session.train()
 
     def _keep_sample(self) -> None:
         self._sample_wanted = True

@@ -194,6 +194,7 @@ def _add(session: Session, item: Item, read: Callable[[], Annotation]) -> None:
                 session.history.push(Change(undo, redo))
                 redo()
                 session.images.annotate(item, objects=merged(item.objects, annotation))
+            session.imported.add([item] * annotation.complete)
         else:
             session.set_task("boundaries")
             session.images.annotate(item, boundaries=annotation)
