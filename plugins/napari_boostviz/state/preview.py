@@ -7,7 +7,7 @@ import time
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
-from typing import Any
+from typing import Any, cast
 
 from psygnal import Signal
 
@@ -124,8 +124,9 @@ class Preview:
         stepped, self._round = len(model.rounds) != self._round, len(model.rounds)
         browsing = not (kept or is_training)
         # Outlines take longer than all the rest, so they wait until the user rests on a round.
-        hasty = browsing and stepped and not (new or options.measures or options.filters)
-        hasty = hasty and model.task == "objects" and bool(options.guesses or model.outliner)
+        is_outlined = model.task == "objects" and (options.guesses or cast(Any, model).outliner)
+        may_wait = bool(is_outlined) and not (options.measures or options.filters)
+        hasty = may_wait and browsing and stepped and not new
         outlining = None if is_training or hasty else model
         last, shows_all = self.frame.rows if self.frame else None, self._study.model is model
         regions = self._regions.cutter(model, item) if options.outlined else None
