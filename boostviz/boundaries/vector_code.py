@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 from llvmlite import ir
 from numba import types
+from numba.core.cgutils import for_range_slice
 from numba.extending import intrinsic
 
 LANES = 128  # instances that go down a tree together
@@ -88,37 +89,38 @@ def _add_tree(code: _Code, *arguments: Any) -> None:
     nodes = 2 ** len(levels) - 1
     starts, thresholds = (code.at(p, code.mul(tree, _INDEX(nodes))) for p in (starts, thresholds))
     leaves = code.at(leaves, code.mul(tree, _INDEX(nodes + 1)))
-    features, margins = code.at(features, first), code.at(margins, first)
+    # Wider steps than the processor's registers suit would spill into memory.
+    known = code.context.codegen().magic_tuple()[2].split(",")
+    floats = 16 if "+avx512f" in known else 8 if "+avx2" in known else 4
+    lanes = LANES if floats == 16 else LANES // 2
 
-    def leaf_under(node: int) -> Any:
+    def leaf_under(node: int, row: Any) -> Any:
         if node >= nodes:
-            return code.repeated(_BYTE(node - nodes), LANES)
-        left, right = leaf_under(2 * node + 1), leaf_under(2 * node + 2)
-        values = code.read(code.at(features, code.item(starts, node)), LANES)
-        limit = code.bitcast(code.repeated(code.item(thresholds, node), LANES // 4), values.type)
+            return code.repeated(_BYTE(node - nodes), lanes)
+        left, right = leaf_under(2 * node + 1, row), leaf_under(2 * node + 2, row)
+        values = code.read(code.at(row, code.item(starts, node)), lanes)
+        limit = code.bitcast(code.repeated(code.item(thresholds, node), lanes // 4), values.type)
         return code.select(code.icmp_unsigned(">", values, limit), right, left)
 
-    reached = leaf_under(0)
-    width = _permuted_floats(code, nodes + 1)
-    for lane in range(0, LANES, width or GROUP):
-        some = code.picked(reached, range(lane, lane + (width or GROUP)))
-        values = _looked_up(code, leaves, nodes + 1, some, width)
-        sums = code.at(margins, lane)
-        code.write(sums, code.fadd(code.read(sums, values.type.count, ir.FloatType()), values))
+    with for_range_slice(code.builder, first, code.add(first, _INDEX(LANES)), _INDEX(lanes)) as (
+        start,
+        _,
+    ):
+        reached = leaf_under(0, code.at(features, start))
+        for lane in range(0, lanes, floats):
+            values = _looked_up(
+                code, leaves, nodes + 1, code.picked(reached, range(lane, lane + floats))
+            )
+            sums = code.at(code.at(margins, start), lane)
+            code.write(sums, code.fadd(code.read(sums, floats, ir.FloatType()), values))
 
 
-def _permuted_floats(code: _Code, size: int) -> int:
-    """How many floats one instruction picks out of a register, or 0 if that would not pay."""
-    features = code.context.codegen().magic_tuple()[2].split(",")
-    width = 16 if "+avx512f" in features else 8 * ("+avx2" in features)
-    return width if width <= size <= 4 * width else 0
-
-
-def _looked_up(code: _Code, table: Any, size: int, indices: Any, width: int) -> Any:
+def _looked_up(code: _Code, table: Any, size: int, indices: Any) -> Any:
     """`table[indices]`. LLVM knows picking every lane out of one vector as a permutation."""
-    lanes = [_WORD(lane) for lane in range(indices.type.count)]
+    width = indices.type.count
+    lanes = [_WORD(lane) for lane in range(width)]
     indices = code.zext(indices, ir.VectorType(_WORD, len(lanes)))
-    if not width:
+    if width < 8 or not width <= size <= 4 * width:
         return code.joined([code.item(table, code.extract_element(indices, k)) for k in lanes])
     within = code.and_(indices, code.repeated(_WORD(width - 1), width))
     found = None

@@ -9,7 +9,7 @@ from boostviz.compiled import kernel
 # The columns of `RegionGraph.borders`.
 LENGTH, STRENGTH, CREST, LIGHTNESS, ROOT_STRENGTH, SQUARED_STRENGTH, GAPS = range(7)
 
-_GAP_STRENGTH = 0.1
+_SCATTER = np.uint64(0x9E3779B97F4A7C15)  # 2⁶⁴ over the golden ratio, for hashing
 
 
 class RegionGraph(NamedTuple):
@@ -22,25 +22,17 @@ class RegionGraph(NamedTuple):
 
         Also returns the new number of each border, which is -1 if it now lies inside a region.
         """
-        pairs, numbers = distinct_pairs(groups[self.pairs])
+        pairs, numbers = distinct_pairs(groups.take(self.pairs))
         regions = summed(self.regions, groups)
         return RegionGraph(regions, pairs, summed(self.borders, numbers)), numbers
 
 
-def border_terms(strength: np.ndarray, crest: np.ndarray, lightness: np.ndarray) -> np.ndarray:
-    """A row of `RegionGraph.borders` for each side of a pixel that has these values."""
-    further = np.sqrt(strength), strength**2, strength < _GAP_STRENGTH
-    return np.column_stack([np.ones_like(strength), strength, crest, lightness, *further])
-
-
 def distinct_pairs(pairs: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Each pair of unlike numbers once, in order, and which of them each given pair is, or -1."""
-    unlike = pairs[:, 0] != pairs[:, 1]
-    first, second = pairs[unlike].T
-    keys = np.minimum(first, second).astype(np.int64) << 32 | np.maximum(first, second)
-    numbers = np.full(len(pairs), -1, np.int32)
-    keys, numbers[unlike] = np.unique(keys, return_inverse=True)
-    return np.column_stack([keys >> 32, keys & 0xFFFFFFFF]).astype(np.int32), numbers
+    """Each pair of unlike numbers once, lower first, and which of them each given pair is, or -1."""
+    distinct, numbers = np.empty((len(pairs), 2), np.int32), np.empty(len(pairs), np.int32)
+    slots = np.full(2 << len(pairs).bit_length(), -1, np.int32)
+    count = _number_pairs(np.ascontiguousarray(pairs, np.int32), slots, distinct, numbers)
+    return distinct[:count].copy(), numbers
 
 
 def summed(rows: np.ndarray, groups: np.ndarray) -> np.ndarray:
@@ -57,7 +49,31 @@ def connected(count: int, pairs: np.ndarray) -> np.ndarray:
     return groups
 
 
-# SciPy's sparse arrays do both jobs, but take longer to set up than a small image's work takes.
+@kernel
+def _number_pairs(
+    pairs: np.ndarray, slots: np.ndarray, distinct: np.ndarray, numbers: np.ndarray
+) -> int:
+    """`slots` is a hash table, whose size is a power of two."""
+    count, last = 0, len(slots) - 1
+    for pair in range(len(pairs)):
+        low, high = min(pairs[pair, 0], pairs[pair, 1]), max(pairs[pair, 0], pairs[pair, 1])
+        if low == high:
+            numbers[pair] = -1
+            continue
+        slot = np.int64(np.uint64(low << 32 | high) * _SCATTER >> np.uint64(32)) & last
+        while slots[slot] >= 0 and (distinct[slots[slot], 0], distinct[slots[slot], 1]) != (
+            low,
+            high,
+        ):
+            slot = (slot + 1) & last
+        if slots[slot] < 0:
+            slots[slot], distinct[count, 0], distinct[count, 1] = count, low, high
+            count += 1
+        numbers[pair] = slots[slot]
+    return count
+
+
+# SciPy's sparse arrays do these two jobs, but take longer to set up than a small image's work takes.
 @kernel
 def _add_rows(rows: np.ndarray, groups: np.ndarray, sums: np.ndarray) -> None:
     for row in range(len(rows)):

@@ -11,7 +11,7 @@ from boostviz.boundaries.regions.graph import LENGTH, RegionGraph, connected
 from boostviz.boundaries.regions.merger import Merger
 from boostviz.boundaries.regions.stitching import Basins, Stitcher
 from boostviz.data.annotations.masks import TILE, aligned_windows
-from boostviz.data.annotations.outline import BitOutline, Outline, outlines_of
+from boostviz.data.annotations.outline import BitOutline, Outline
 from boostviz.errors import BoostvizError
 from boostviz.results.table import Detections
 from boostviz.window import Window
@@ -63,9 +63,13 @@ class Hierarchy:
             )
         outlines = [BitOutline(box.origin, box.shape) for box in map(Window._make, boxes.tolist())]
         for window in aligned_windows(self.shape, 2 * TILE):
-            present, labels = _renumbered(self.basins.painted(ids, window), len(outlines))
-            for number, part in outlines_of(labels, window.origin).items():
-                outlines[present[number] - 1].include(part)
+            labels = self.basins.painted(ids, window)
+            first = np.maximum(boxes[:, :2], window.origin) - window.origin
+            last = np.minimum(boxes[:, 2:], window[2:]) - window.origin
+            for index in np.flatnonzero((first < last).all(axis=1)).tolist():
+                part = Window(*first[index].tolist(), *last[index].tolist())
+                pixels = labels[part.slices] == index + 1
+                outlines[index].include(Outline(part.moved(window.origin).origin, pixels))
         return region_table(outlines, confidence)
 
     def _numbered(self, level: float) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -78,12 +82,19 @@ class Hierarchy:
             for values in (lengths, lengths * self.levels)
         )
         confidence = np.divide(total, rim, out=np.ones(count), where=rim > 0).round(4)
-        first, last = np.full((count, 2), max(self.shape)), np.zeros((count, 2), int)
-        np.minimum.at(first, groups[self.basins.of_piece], self.basins.boxes[:, :2])
-        np.maximum.at(last, groups[self.basins.of_piece], self.basins.boxes[:, 2:])
-        boxes = np.hstack([first, last])
-        order = np.lexsort((*boxes.T[::-1], -confidence))
-        return np.argsort(order).astype(np.int32)[groups] + 1, confidence[order], boxes[order]
+        boxes = np.tile(np.int32([[max(self.shape)], [max(self.shape)], [0], [0]]), count)
+        owners, ends = (
+            groups[self.basins.of_piece],
+            (np.minimum, np.minimum, np.maximum, np.maximum),
+        )
+        for end, side, own in zip(ends, boxes, self.basins.boxes.T, strict=True):
+            end.at(side, owners, own)
+        order = np.lexsort((*boxes[::-1], -confidence))
+        return (
+            np.argsort(order).astype(np.int32)[groups] + 1,
+            confidence[order],
+            boxes.T[order].astype(int),
+        )
 
 
 class HierarchyBuilder(Stitcher):
@@ -106,24 +117,17 @@ def checked_level(level: float) -> float:
 def region_table(outlines: Sequence[Outline], confidence: np.ndarray) -> Detections:
     columns = {"id": np.arange(1, len(outlines) + 1), "outline": np.array(outlines, object)}
     return Detections(
-        np.array([_inner_point(outline) for outline in outlines]), confidence, columns
+        np.array([_inner_point(outline) for outline in outlines], float), confidence, columns
     )
 
 
-def _inner_point(outline: Outline) -> np.ndarray:
+def _inner_point(outline: Outline) -> tuple[float, float]:
     """The centroid if the region holds it, and else the middle of its widest run in that row."""
     pixels = outline.pixels
     moments = cv2.moments(pixels.view(np.uint8))
-    centre = np.array([moments["m01"], moments["m10"]]) / moments["m00"]
-    row, column = np.floor(centre + 0.5).astype(int)
+    centre = moments["m01"] / moments["m00"], moments["m10"] / moments["m00"]
+    row, column = (int(place + 0.5) for place in centre)
     if not pixels[row, column]:
         runs = np.flatnonzero(np.diff(pixels[row], prepend=False, append=False)).reshape(-1, 2)
-        centre = np.array([row, (runs[np.diff(runs).argmax()].sum() - 1) // 2])
-    return centre + outline.origin
-
-
-def _renumbered(labels: np.ndarray, most: int) -> tuple[np.ndarray, np.ndarray]:
-    """0 and the numbers that are present, and the labels as indices into those."""
-    is_present = np.zeros(most + 1, bool)
-    is_present[0] = is_present[labels] = True
-    return np.flatnonzero(is_present), (np.cumsum(is_present, dtype=np.int32) - 1)[labels]
+        centre = row, (runs[np.diff(runs).argmax()].sum() - 1) // 2
+    return centre[0] + outline.origin[0], centre[1] + outline.origin[1]

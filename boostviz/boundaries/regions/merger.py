@@ -51,7 +51,7 @@ class Merger:
 
     def prior_margins(self, graph: RegionGraph, zoom: float = 1) -> np.ndarray:
         """Float32 (borders,): the log odds that each border is real, before any tree."""
-        area = graph.regions[graph.pairs, AREA].min(axis=1) * zoom**2
+        area = np.minimum(*graph.regions[:, AREA].take(graph.pairs.T)) * zoom**2
         weight = np.minimum(area / _LARGE_AREA, 1) ** _AREA_POWER
         strength = weight * graph.borders[:, STRENGTH] / graph.borders[:, LENGTH]
         return _ODDS_POWER * np.log((strength + 1e-3) / (_EVEN_ODDS * self.threshold + 1e-3))
@@ -76,7 +76,7 @@ class Merger:
             gone = heights <= high
             # A border may be judged weaker than before, yet must outlast those already gone.
             levels[left] = np.where(gone, low + (high - low) / high * heights, np.inf)[part_of]
-            joined = connected(len(graph.regions), graph.pairs[gone])
+            joined = connected(len(graph.regions), graph.pairs.compress(gone, axis=0))
             graph, numbers = graph.merged(joined)
             groups, part_of = joined[groups], numbers[part_of]
             left, part_of = left[part_of >= 0], part_of[part_of >= 0]
@@ -110,13 +110,14 @@ def border_features(graph: RegionGraph, zoom: float = 1) -> np.ndarray:
 
 def _measures(graph: RegionGraph, rims: np.ndarray, zoom: float) -> list[np.ndarray]:
     """What trees may ask of a border. Arrays of two rows have the smaller region first."""
-    areas = graph.regions[graph.pairs, AREA]
-    sides = np.where(areas[:, :1] > areas[:, 1:], graph.pairs[:, ::-1], graph.pairs).T
-    sums = np.moveaxis(graph.regions[sides], -1, 0)
+    ends = np.ascontiguousarray(graph.pairs.T)
+    sides = np.where(np.greater(*graph.regions[:, AREA].take(ends)), ends[::-1], ends)
+    sums = np.ascontiguousarray(np.moveaxis(graph.regions.take(sides, axis=0), -1, 0))
     width, means = np.sqrt(sums[AREA]), sums / sums[AREA]
     length = graph.borders[:, LENGTH]
-    along = graph.borders.T / length
-    perimeter, rim_strength = rims[0][sides], rims[1][sides] / rims[0][sides] + 1e-4
+    along = np.ascontiguousarray(graph.borders.T) / length
+    perimeter, rim_total = rims.take(sides, axis=1)
+    rim_strength = rim_total / perimeter + 1e-4
     tones, squares = np.split(means[FIRST_TONE:], 2)
     spread = np.sqrt(np.maximum(squares - tones**2, 0)) + 0.01
     contrast = np.abs(tones[:, 0] - tones[:, 1])
@@ -156,20 +157,27 @@ def _average_linkage(graph: RegionGraph, weights: np.ndarray, highest: float) ->
     import higra
 
     heights = np.full(len(weights), np.inf, np.float32)
-    clusters = connected(len(graph.regions), graph.pairs[weights <= highest])[graph.pairs]
+    of_region = connected(len(graph.regions), graph.pairs.compress(weights <= highest, axis=0))
+    clusters = of_region.take(graph.pairs)
     inner = np.flatnonzero(clusters[:, 0] == clusters[:, 1])
     cluster = clusters[inner, 0]
     batches = (np.cumsum(np.bincount(cluster)) // _BORDERS_AT_ONCE)[cluster]
-    for batch in np.unique(batches):
+    for batch in np.flatnonzero(np.bincount(batches)):
         borders = inner[batches == batch]
-        regions, ends = np.unique(graph.pairs[borders], return_inverse=True)
+        pairs, is_used = graph.pairs.take(borders, axis=0), np.zeros(len(of_region), bool)
+        is_used[pairs] = True
+        ends = (np.cumsum(is_used) - 1).take(pairs)
         # higra needs a connected graph, so the clusters are chained by borders that go last.
-        chain = ends[np.unique(clusters[borders, 0], return_index=True)[1], 0]
-        joined = higra.UndirectedGraph(len(regions))
-        joined.add_edges(np.r_[ends[:, 0], chain[:-1]], np.r_[ends[:, 1], chain[1:]])
+        member = np.full(len(of_region), -1)
+        member[clusters[borders, 0]] = ends[:, 0]
+        chain = member[member >= 0]
+        joined = higra.UndirectedGraph(np.count_nonzero(is_used))
+        joined.add_edges(ends[:, 0], ends[:, 1])
+        joined.add_edges(chain[:-1], chain[1:])
         apart = np.full(len(chain) - 1, 2.0)
-        tree, altitudes = higra.binary_partition_tree_average_linkage(
-            joined, np.r_[weights[borders], apart], np.r_[graph.borders[borders, LENGTH], apart]
+        means, lengths = (
+            np.append(own[borders], apart) for own in (weights, graph.borders[:, LENGTH])
         )
+        tree, altitudes = higra.binary_partition_tree_average_linkage(joined, means, lengths)
         heights[borders] = altitudes[tree.lowest_common_ancestor(*ends.T)]
     return heights

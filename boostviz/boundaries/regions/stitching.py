@@ -6,16 +6,23 @@ import numpy as np
 
 from boostviz.boundaries.regions.basins import RegionTile
 from boostviz.boundaries.regions.graph import (
+    CREST,
+    GAPS,
+    LENGTH,
+    LIGHTNESS,
+    ROOT_STRENGTH,
+    SQUARED_STRENGTH,
+    STRENGTH,
     RegionGraph,
-    border_terms,
     connected,
     distinct_pairs,
-    summed,
 )
+from boostviz.compiled import kernel
 from boostviz.data.annotations.masks import TILE
 from boostviz.window import Window
 
 _LARGEST_UNCOMPRESSED = 2**24  # pixels
+_GAP_STRENGTH = 0.1
 
 
 class Basins(NamedTuple):
@@ -27,7 +34,7 @@ class Basins(NamedTuple):
 
     def painted(self, values: np.ndarray, window: Window) -> np.ndarray:
         """A window in which each pixel has its basin's value, or 0 if it has no data."""
-        return np.insert(values[self.of_piece], 0, 0)[self.pieces[window.slices]]
+        return np.insert(values[self.of_piece], 0, 0).take(self.pieces[window.slices])
 
 
 class Stitcher:
@@ -39,9 +46,9 @@ class Stitcher:
         self._tiles: list[tuple[np.ndarray, ...]] = []
 
     def add(self, window: Window, tile: RegionTile) -> None:
-        from scipy.ndimage import find_objects
-
-        own = np.where(tile.basins > 0, tile.basins + self._count, 0)
+        own = (
+            np.where(tile.basins > 0, tile.basins + self._count, 0) if self._count else tile.basins
+        )
         self._pieces[window.slices] = own
         self._count += len(tile.sums)
         # The row above and the column on the left belong to tiles that came earlier.
@@ -49,20 +56,18 @@ class Stitcher:
         there = wanted.overlap(Window.whole(self._pieces.shape))
         around = np.zeros(wanted.shape, np.int32)
         around[there.within(wanted).slices] = self._pieces[there.slices]
-        others = np.array([around[:-1, 1:], around[1:, :-1]])
-        side, row, column = sides = np.nonzero((others != own) & (others > 0) & (own > 0))
-        touching = np.column_stack([others[sides], own[row, column]]) - 1
-        pairs, numbers = distinct_pairs(touching)
-        here, beside = (
-            tile.cues[:, row + 1, column + 1],
-            tile.cues[:, row + side, column + 1 - side],
+        touching, sides = (
+            np.empty((2 * own.size, 2), np.int32),
+            np.empty((2 * own.size, 3), np.int32),
         )
-        terms = border_terms(*np.maximum(here, beside))
-        borders = summed(terms.astype(float), numbers).astype(np.float32)
-        boxes = [(r.start, c.start, r.stop, c.stop) for r, c in find_objects(tile.basins)]
-        corners = np.array(boxes, np.int32).reshape(-1, 4) + np.array(2 * window.origin, np.int32)
-        links = touching[tile.drains[sides]]
-        self._tiles.append((tile.sums.astype(np.float32), pairs, borders, links, corners))
+        count = _list_sides(around, touching, sides)
+        touching, sides = touching[:count], sides[:count]
+        pairs, numbers = distinct_pairs(touching)
+        borders, is_link = np.zeros((len(pairs), GAPS + 1)), np.empty(count, bool)
+        _add_sides(sides, numbers, tile.cues, tile.drains, borders, is_link)
+        boxes = tile.boxes + np.array(2 * window.origin, np.int32)
+        sums, borders = tile.sums.astype(np.float32), borders.astype(np.float32)
+        self._tiles.append((sums, pairs, borders, touching.compress(is_link, axis=0), boxes))
 
     def stitched(self) -> tuple[Basins, RegionGraph]:
         sums, pairs, borders, links, boxes = map(np.concatenate, zip(*self._tiles, strict=True))
@@ -70,6 +75,49 @@ class Stitcher:
         of_piece = connected(self._count, links)
         graph = RegionGraph(sums, pairs, borders).merged(of_piece)[0]
         return Basins(self._pieces, of_piece, boxes), graph
+
+
+@kernel
+def _list_sides(around: np.ndarray, touching: np.ndarray, sides: np.ndarray) -> int:
+    """Each side between pixels of unlike pieces: those, counted from 0, and where the side is.
+
+    A side is the top (0) or the left (1) of the pixel at a row and a column.
+    """
+    count = 0
+    for side in range(2):
+        for y in range(len(around) - 1):
+            own, other = around[y + 1, 1:], around[y + side, 1 - side :]
+            for x in range(len(own)):
+                at = np.uint64(count)  # always writing spares a branch that is hard to guess
+                touching[at, 0], touching[at, 1] = other[x] - 1, own[x] - 1
+                sides[at, 0], sides[at, 1], sides[at, 2] = side, y, x
+                count += (own[x] != other[x]) & (min(own[x], other[x]) > 0)
+    return count
+
+
+@kernel
+def _add_sides(
+    sides: np.ndarray,
+    numbers: np.ndarray,
+    cues: np.ndarray,
+    drains: np.ndarray,
+    borders: np.ndarray,
+    is_link: np.ndarray,
+) -> None:
+    """Add each side to its row of `RegionGraph.borders`, and tell whether a basin spans it."""
+    for index in range(len(sides)):
+        side, y, x = sides[index, 0], sides[index, 1], sides[index, 2]
+        here, beside = cues[:, y + 1, x + 1], cues[:, y + side, x + 1 - side]
+        strength, crest = max(here[0], beside[0]), max(here[1], beside[1])
+        row = borders[numbers[index]]
+        row[LENGTH] += 1
+        row[STRENGTH] += strength
+        row[CREST] += crest
+        row[LIGHTNESS] += max(here[2], beside[2])
+        row[ROOT_STRENGTH] += np.sqrt(strength)
+        row[SQUARED_STRENGTH] += strength * strength
+        row[GAPS] += strength < _GAP_STRENGTH
+        is_link[index] = drains[side, y, x]
 
 
 def _new_pieces(shape: tuple[int, int]) -> Any:

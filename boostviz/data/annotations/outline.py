@@ -57,7 +57,7 @@ class BitOutline(Outline):
             part.origin[0] - self.origin[0],
             divmod(part.origin[1] - self.origin[1], 8),
         )
-        bits = np.packbits(np.hstack([np.zeros((len(part.pixels), spare), bool), part.pixels]), 1)
+        bits = np.packbits(np.pad(part.pixels, ((0, 0), (spare, 0))) if spare else part.pixels, 1)
         self._bits[top : top + len(bits), left : left + bits.shape[1]] |= bits
 
 
