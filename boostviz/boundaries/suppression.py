@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from boostviz.boundaries.stencils import load_rows, sine_and_cosine
+from boostviz.boundaries.stencils import MIRRORED, REPEATED, load_rows, sine_and_cosine
 from boostviz.compiled import kernel
 from boostviz.features.filters import blur, blur_reach
 
@@ -63,7 +63,7 @@ def _curvature_terms(
     """From Sobel's second derivatives, with their signs turned where the map curves down."""
     rows = np.empty((3, smooth.shape[1] + 2), np.float32)
     for y in range(len(smooth)):
-        load_rows(smooth, y, 1, rows)
+        load_rows(smooth, y, MIRRORED, rows)
         for x in range(smooth.shape[1]):
             falling, rising = rows[0, x] + rows[2, x + 2], rows[2, x] + rows[0, x + 2]
             # Across a ridge the map curves down on the crest, and up on the flanks.
@@ -97,7 +97,7 @@ def _suppress(strength: np.ndarray, angles: np.ndarray, out: np.ndarray) -> None
     """Reads all eight neighbours and then chooses among them, which runs as vector code."""
     rows = np.empty((3, out.shape[1] + 2), np.float32)
     for y in range(len(out)):
-        load_rows(strength, y, 0, rows)
+        load_rows(strength, y, REPEATED, rows)
         for x in range(out.shape[1]):
             west, value, east = rows[1, x], rows[1, x + 1], rows[1, x + 2]
             north, south = rows[0, x + 1], rows[2, x + 1]

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 from llvmlite import ir
 from numba import types
-from numba.core.cgutils import for_range_slice
+from numba.core.cgutils import for_range_slice, unpack_tuple
 from numba.extending import intrinsic
 
 LANES = 128  # instances that go down a tree together
@@ -62,30 +62,39 @@ class _Code:
         return self.picked(self.joined([value]), [0] * lanes)
 
 
-def _step(emit: Callable[..., None], *kinds: Any) -> tuple[Any, Any]:
-    """What `intrinsic` wants of a step. `emit` gets arrays as pointers, and tuples as lists."""
+def _step(emit: Callable[..., None]) -> Any:
+    """Make a function for kernels of one that emits code.
 
-    def generate(context: Any, builder: Any, _signature: Any, values: Sequence[Any]) -> None:
-        def plain(kind: Any, value: Any) -> Any:
-            if isinstance(kind, types.Array):
-                return context.make_array(kind)(context, builder, value).data
-            if isinstance(kind, types.BaseTuple):
-                return [builder.extract_value(value, k) for k in range(len(kind))]
-            return value
+    `emit` is given a `_Code`, and then the arguments: arrays as pointers, and tuples as lists.
+    """
 
-        emit(_Code(context, builder), *map(plain, kinds, values))
+    def typed(_: Any, *kinds: Any) -> tuple[Any, Any]:
+        def generate(context: Any, builder: Any, _: Any, packed: Sequence[Any]) -> None:
+            def plain(kind: Any, value: Any) -> Any:
+                if isinstance(kind, types.Array):
+                    return context.make_array(kind)(context, builder, value).data
+                return unpack_tuple(builder, value) if isinstance(kind, types.BaseTuple) else value
 
-    return types.void(*kinds), generate
+            emit(_Code(context, builder), *map(plain, kinds, unpack_tuple(builder, packed[0])))
+
+        return types.void(types.StarArgTuple.from_types(kinds)), generate
+
+    return intrinsic(typed)
 
 
-@intrinsic
-def add_tree(_, starts, thresholds, leaves, levels, tree, features, margins, first):  # type: ignore[no-untyped-def]
+@_step
+def add_tree(
+    code: _Code,
+    starts: Any,
+    thresholds: Any,
+    leaves: Any,
+    levels: Any,
+    tree: Any,
+    features: Any,
+    margins: Any,
+    first: Any,
+) -> None:
     """Add one of `TreeArrays` to the margins of `LANES` instances, from the `first` on."""
-    return _step(_add_tree, starts, thresholds, leaves, levels, tree, features, margins, first)
-
-
-def _add_tree(code: _Code, *arguments: Any) -> None:
-    starts, thresholds, leaves, levels, tree, features, margins, first = arguments
     nodes = 2 ** len(levels) - 1
     starts, thresholds = (code.at(p, code.mul(tree, _INDEX(nodes))) for p in (starts, thresholds))
     leaves = code.at(leaves, code.mul(tree, _INDEX(nodes + 1)))
@@ -134,14 +143,8 @@ def _looked_up(code: _Code, table: Any, size: int, indices: Any) -> Any:
     return found
 
 
-@intrinsic
-def read_group(_, planes, positions, offset, out, first):  # type: ignore[no-untyped-def]
+@_step
+def read_group(code: _Code, planes: Any, positions: Any, offset: Any, out: Any, first: Any) -> None:
     """Set `GROUP` bytes of `out`, from the `first` on, to `planes[positions + offset]`."""
-    return _step(_read_group, planes, positions, offset, out, first)
-
-
-def _read_group(
-    code: _Code, planes: Any, positions: Any, offset: Any, out: Any, first: Any
-) -> None:
     moved = code.at(planes, offset)
     code.write(code.at(out, first), code.joined([code.item(moved, at) for at in positions]))

@@ -56,7 +56,7 @@ def find_basins(
     drains = np.ascontiguousarray(_drains(relief, known)[:, *tile.slices])
     count, basins = _connected(known[tile.slices], drains)
     sums = np.zeros((count, FIRST_TONE + 2 * len(tones)))
-    boxes = np.tile(np.int32([*tile.shape, 0, 0]), (count, 1))
+    boxes = np.tile(np.array([*tile.shape, 0, 0], np.int32), (count, 1))
     coarse = blur(tones[0], _COARSE_SMOOTHING / zoom)
     _sum_basins(basins, *tile.origin, relief, tones, light, coarse, sums, boxes)
     crest = cv2.dilate(found.thinned, np.ones((3, 3), np.uint8))

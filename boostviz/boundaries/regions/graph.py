@@ -28,7 +28,7 @@ class RegionGraph(NamedTuple):
 
 
 def distinct_pairs(pairs: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Each pair of unlike numbers once, lower first, and which of them each given pair is, or -1."""
+    """Each pair of unlike numbers once, and which of them each given pair is, or -1."""
     distinct, numbers = np.empty((len(pairs), 2), np.int32), np.empty(len(pairs), np.int32)
     slots = np.full(2 << len(pairs).bit_length(), -1, np.int32)
     count = _number_pairs(np.ascontiguousarray(pairs, np.int32), slots, distinct, numbers)
@@ -73,7 +73,7 @@ def _number_pairs(
     return count
 
 
-# SciPy's sparse arrays do these two jobs, but take longer to set up than a small image's work takes.
+# SciPy's sparse arrays do these two jobs, but take longer to set up than a small image takes.
 @kernel
 def _add_rows(rows: np.ndarray, groups: np.ndarray, sums: np.ndarray) -> None:
     for row in range(len(rows)):

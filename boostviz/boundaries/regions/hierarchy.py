@@ -82,7 +82,7 @@ class Hierarchy:
             for values in (lengths, lengths * self.levels)
         )
         confidence = np.divide(total, rim, out=np.ones(count), where=rim > 0).round(4)
-        boxes = np.tile(np.int32([[max(self.shape)], [max(self.shape)], [0], [0]]), count)
+        boxes = np.array([*self.shape, 0, 0], np.int32)[:, None].repeat(count, axis=1)
         owners, ends = (
             groups[self.basins.of_piece],
             (np.minimum, np.minimum, np.maximum, np.maximum),

@@ -13,7 +13,8 @@ _DOWN, _RIGHT = np.mgrid[-_STRIDE : _STRIDE + 1, -_STRIDE : _STRIDE + 1].reshape
 _RING = np.column_stack([_DOWN, _RIGHT])[np.abs(_DOWN**2 + _RIGHT**2 - 14) <= 6]
 _RING = _RING[len(_RING) // 2 :]  # one look at a pair of pixels serves both
 _HEADINGS = (_RING / np.hypot(*_RING.T)[:, None]).astype(np.float32)
-_LEAST_LEAVING, _LEAST_ARRIVING = np.float32([0.63, 0.55])  # cosines of a stride to the tangents
+# How closely a stride must follow the tangents at its two ends, as cosines.
+_LEAST_LEAVING, _LEAST_ARRIVING = np.float32(0.63), np.float32(0.55)
 
 
 def pool_along(ridges: np.ndarray, angles: np.ndarray, values: np.ndarray) -> np.ndarray:
@@ -23,7 +24,7 @@ def pool_along(ridges: np.ndarray, angles: np.ndarray, values: np.ndarray) -> np
     on to the ridge pixel that is best aligned and highest in the first value; past its end, the
     values count as 0.
     """
-    padded = np.zeros(np.add(ridges.shape, _STRIDE), bool)
+    padded = np.zeros((len(ridges) + _STRIDE, ridges.shape[1] + _STRIDE), bool)
     padded[:-_STRIDE, :-_STRIDE] = ridges  # the end of each row pads the start of the next too
     places, index = np.flatnonzero(padded), np.empty(padded.size, np.uint32)
     index[places] = np.arange(len(places))

@@ -1,9 +1,9 @@
 """The channels of a one-stage model: local cues, scored on the ridges of the gradient."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property, partial
-from operator import call
-from typing import ClassVar
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -91,12 +91,10 @@ class LocalChannels:
     def plane_count(self) -> int:
         return sum(cue.directions for cue in self.cues)
 
-    def field(
-        self, image: Image, grid: Grid, window: Window, pad: int, spare: int = 0
-    ) -> RidgeField:
+    def field(self, image: Image, grid: Grid, window: Window, pad: int) -> RidgeField:
         outer = surroundings(window, pad + REACH, grid.whole)
         tones, known = self.read(image, grid, outer)
-        return self.field_of(self.cue_type(tones), known, outer, window, pad, spare)
+        return self.field_of(self.cue_type(tones), known, outer, window, pad)
 
     def field_of(
         self,
@@ -113,8 +111,9 @@ class LocalChannels:
         """
         inside, wanted = window.within(outer).slices, window.grown(pad)
         room = np.empty((self.plane_count + spare, *wanted.shape), np.uint8)
-        jobs = partial(draw_planes, cues.planes(), outer, wanted, room), cues.ridges
-        _, (ridges, poses) = parallel_map(call, jobs)
+        draw = partial(draw_planes, cues.planes(), outer, wanted, room)
+        jobs: list[Callable[[], Any]] = [cues.ridges, draw]
+        ridges, poses = parallel_map(lambda job: job(), jobs)[0]
         scored, planes = ridges[inside] & known[inside], room[: self.plane_count]
         return self.field_type(planes, pad, poses[inside][..., None], scored, known[inside])
 

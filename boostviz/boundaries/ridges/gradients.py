@@ -3,7 +3,7 @@
 import numpy as np
 from numba import float32
 
-from boostviz.boundaries.stencils import load_rows, sine_and_cosine, slope_at
+from boostviz.boundaries.stencils import MIRRORED, load_rows, sine_and_cosine, slope_at
 from boostviz.compiled import kernel
 
 TURNS = 32
@@ -45,7 +45,7 @@ def _gradient_tensor(light: np.ndarray, colours: np.ndarray, tensor: np.ndarray)
             is_light = tone == len(colours)
             for x in range(width if is_light else 0):
                 tensor[3, y, x] = np.sqrt(total[x])
-            load_rows(light if is_light else colours[tone], y, 1, rows)
+            load_rows(light if is_light else colours[tone], y, MIRRORED, rows)
             for x in range(width):
                 right, down = slope_at(rows, x)
                 total[x] += right * right + down * down
@@ -67,7 +67,7 @@ def _gradient_sizes(tensor: np.ndarray, sizes: np.ndarray) -> None:
 def _facing_poses(angle: np.ndarray, light: np.ndarray, poses: np.ndarray) -> None:
     rows = np.empty((3, light.shape[1] + 2), np.float32)
     for y in range(len(light)):
-        load_rows(light, y, 1, rows)
+        load_rows(light, y, MIRRORED, rows)
         for x in range(light.shape[1]):
             (right, down), (sine, cosine) = slope_at(rows, x), sine_and_cosine(angle[y, x])
             steps = np.int32(angle[y, x] * float32(TURNS / 2 / np.pi) + float32(0.5))

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
-from numba import float32, uint16, uint64
+from numpy import float32, uint16, uint64
 
 from boostviz.compiled import kernel
 from boostviz.features.pyramid import LEVELS

@@ -8,7 +8,7 @@ import numpy as np
 
 from boostviz.boosting.loop import Round
 from boostviz.boundaries.method import BoundaryMap, thinned_map
-from boostviz.boundaries.ridges.cues import DIRECTIONS, Cue
+from boostviz.boundaries.ridges.cues import DIRECTIONS, REACH, Cue
 from boostviz.boundaries.ridges.first_stage import LocalChannels, RidgeField
 from boostviz.boundaries.ridges.gradients import gradient_tensor
 from boostviz.boundaries.ridges.lines.cues import (
@@ -95,14 +95,13 @@ class LineContextChannels(LineChannels):
     def cues(self) -> list[Cue]:
         return [*super().cues, *_CONTEXT_CUES]
 
-    def field(
-        self, image: Image, grid: Grid, window: Window, pad: int, spare: int = 0
-    ) -> LatticeField:
+    def field(self, image: Image, grid: Grid, window: Window, pad: int) -> LatticeField:
         context = surroundings(window, pad + _CONTEXT_REACH, grid.whole)
-        spare += self.plane_count - self.first.maker.plane_count
-        local = self.first.maker.field(
-            image, grid, context, max(pad, self.first.table.reach), spare
-        )
+        maker, reach = self.first.maker, max(pad, self.first.table.reach)
+        outer = surroundings(context, reach + REACH, grid.whole)
+        tones, known = self.read(image, grid, outer)
+        spare = self.plane_count - maker.plane_count
+        local = maker.field_of(LineCues(tones), known, outer, context, reach, spare)
         confidence = self.first.confidence(self.first_rounds, local)
         pyramid = reduced(np.ascontiguousarray(confidence[::LATTICE_STEP, ::LATTICE_STEP]), 2)
         own = [
