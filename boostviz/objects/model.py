@@ -29,7 +29,7 @@ from boostviz.objects.outlines.claims import bearing_on, context_for
 from boostviz.objects.outlines.guess import GuessingOutliner
 from boostviz.objects.outlines.outliner import Outliner, sizes_of
 from boostviz.objects.settings import MAX_SIZE, MIN_SIZE, ObjectSettings
-from boostviz.objects.size_levels import RIVALRY, STEP
+from boostviz.objects.size_levels import RIVALRY
 from boostviz.results.table import Detections
 from boostviz.threads import parallel_map, shares
 from boostviz.volumes.detection import detect_in_volume
@@ -166,7 +166,8 @@ class ObjectModel(Model):
 
     def outline_context(self, size: float) -> int:
         """How far away an object can affect another's outline, where the usual is `size` long."""
-        return context_for(size * STEP * self.method.sizes[-1] / self.size)
+        # An object's own size is rounded to a tenth, and is at most that of the top level.
+        return context_for(size * self.method.sizes[-1] / self.size + 0.1)
 
     def with_outlines(self) -> Self:
         """A model whose `detect` gives outlines: those it learned, or else best guesses."""
