@@ -21,10 +21,16 @@ from boostviz.learning.tree_explainer import TreeExplainer
 from boostviz.objects.fills import with_fills_outlined
 from boostviz.objects.method import ObjectMethod
 from boostviz.objects.model import ObjectModel
-from boostviz.objects.outlines.boosted import FINE, LENIENCE, ROUGH, BoostedOutliner, rough_outlines
+from boostviz.objects.outlines.boosted import (
+    ASKED,
+    FINE,
+    LENIENCE,
+    ROUGH,
+    BoostedOutliner,
+    rough_outlines,
+)
 from boostviz.objects.outlines.outliner import Outliner, sizes_of
 from boostviz.objects.outlines.patches import Patches
-from boostviz.objects.outlines.stage import DECIDED
 from boostviz.results.table import Detections
 from boostviz.window import Window
 
@@ -83,7 +89,7 @@ class _OutlineScorer(ForestScorer):
         around = grid.source(window).grown(self.whole.outline_context(size))
         found = replace(self.whole, outliner=None).detect(image, window=around)
         sizes, fine = sizes_of(found, size), self.outliner.fine
-        best = np.full(window.shape, -DECIDED, np.float32)
+        best = np.full(window.shape, -ASKED, np.float32)
         places = np.zeros(window.shape, np.int64)
         fields = []
         for start in range(0, len(found), _OBJECTS_AT_ONCE):
@@ -101,9 +107,9 @@ class _OutlineScorer(ForestScorer):
             poses=np.concatenate([field.poses for field in fields]),
         )
         lookup, poses = fine.instances(stacked, places)
-        valid = np.abs(best) < DECIDED
+        valid = np.abs(best) < ASKED
         field = _PatchField(stacked.planes, stacked.pad, poses[..., None], valid, lookup)
-        objects = image, found, places // FINE.side**2, best >= DECIDED
+        objects = image, found, places // FINE.side**2, best >= ASKED
         return _OutlineScene(grid, window, valid, field, self.table, *objects)
 
 

@@ -56,7 +56,9 @@ def test_stored_models_give_the_tables_they_gave(kind, version):
     np.testing.assert_allclose(found["places"], expected["places"], atol=0.3)
     np.testing.assert_allclose(found["confidence"], expected["confidence"], atol=0.02)
     assert found["classes"].tolist() == expected["classes"].tolist()
-    assert np.sum(found["labels"] != expected["labels"]) < 0.01 * np.sum(expected["labels"] > 0)
+    # The stored outlines come from scoring every pixel, where most are now interpolated.
+    share = 0.04 if kind == "outlines" else 0.01
+    assert np.sum(found["labels"] != expected["labels"]) < share * np.sum(expected["labels"] > 0)
 
 
 @pytest.mark.parametrize(

@@ -3,20 +3,20 @@
 from dataclasses import dataclass
 from typing import Self
 
-import cv2
 import numpy as np
 
-from boostviz.compiled import kernel
 from boostviz.data.image import Image
 from boostviz.learning.model_file import Stored
 from boostviz.objects.outlines.channels import PatchChannels
 from boostviz.objects.outlines.outliner import Outliner
-from boostviz.objects.outlines.patches import Patches, PatchShape, neighbours
+from boostviz.objects.outlines.patches import Patches, PatchShape
 from boostviz.objects.outlines.stage import DECIDED, Stage
 
 ROUGH, FINE = PatchShape(side=30, length=14), PatchShape(side=38, length=24)
 # The best overlap with the true outline comes from taking in pixels at odds a little under even.
 LENIENCE = 0.25
+ASKED = 3.0  # the fine pass leaves the pixels whose rough margin is further than this from 0
+STEEP = 1.0  # where its margins leap from minus this to plus this, it interpolates none
 _RESIZING = (0.3, 2.0)  # how much the rough pass may change an object's length
 
 
@@ -32,7 +32,8 @@ class BoostedOutliner(Outliner):
     ) -> tuple[Patches, np.ndarray]:
         seen = Patches(ROUGH, points, sizes)
         patches, rough = rough_outlines(self.rough, seen.read(image), seen)
-        return patches, self.fine.margins(patches.read(image), patches.sizes, rough) + LENIENCE
+        margins = self.fine.margins(patches.read(image), patches.sizes, rough, ASKED, STEEP)
+        return patches, margins + LENIENCE
 
     def store(self) -> Stored:
         return {"rough": self.rough.store(), "fine": self.fine.store()}
@@ -55,35 +56,19 @@ def discs(count: int) -> np.ndarray:
 def rough_outlines(stage: Stage, pixels: np.ndarray, seen: Patches) -> tuple[Patches, np.ndarray]:
     """Fine patches that fit what the rough pass finds in these, and its margins in them."""
     margins = stage.margins(pixels, seen.sizes, discs(len(seen)))
-    fits = np.array([_fit(patch) for patch in margins])
-    shifts, lengths = fits[:, :2], (fits[:, 2] / ROUGH.length).clip(*_RESIZING)
-    patches = Patches(FINE, seen.centres + shifts * seen.steps[:, None], seen.sizes * lengths)
-    places = (patches.places - seen.centres[..., None]) / seen.steps[:, None, None] + ROUGH.middle
-    carried = np.empty((len(seen), FINE.side, FINE.side), np.float32)
-    _carry(margins, places, carried)
-    return patches, carried
+    shifts, lengths = _fit(margins)
+    sizes = seen.sizes * (lengths / ROUGH.length).clip(*_RESIZING)
+    patches = Patches(FINE, seen.centres + shifts * seen.steps[:, None], sizes)
+    return patches, patches.carried(margins, seen)
 
 
-def _fit(margins: np.ndarray) -> tuple[float, float, float]:
-    """The offset from the middle and the length of what a rough patch holds."""
-    moments = cv2.moments(np.clip(0.5 + margins / 3, 0, 1))
-    if (area := moments["m00"]) < 1:
-        return 0, 0, ROUGH.length / 2
-    wide, tall, skew = (moments[name] / area for name in ("mu20", "mu02", "mu11"))
+def _fit(margins: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The offset from the middle and the length of what each rough patch holds."""
+    held = (0.5 + margins.reshape(len(margins), -1) / 3).clip(0, 1)
+    y, x = ROUGH.offsets.reshape(2, -1)
+    area, *sums = np.einsum("np,kp->kn", held.astype(float), [y**0, y, x, y * y, x * x, y * x])
+    row, column, tall, wide, skew = np.array(sums) * (area >= 1) / np.maximum(area, 1)
+    tall, wide, skew = tall - row**2, wide - column**2, skew - row * column
     variance = (wide + tall) / 2 + np.hypot((wide - tall) / 2, skew)
-    row, column = moments["m01"] / area, moments["m10"] / area
-    return row - ROUGH.middle, column - ROUGH.middle, 4 * np.sqrt(variance)  # as of an ellipse
-
-
-@kernel
-def _carry(margins: np.ndarray, places: np.ndarray, carried: np.ndarray) -> None:
-    side = margins.shape[1]
-    line = np.empty(side, np.float32)
-    for index, patch in enumerate(margins):
-        for y in range(carried.shape[1]):
-            above, below, share = neighbours(places[index, 0, y], 0, side)
-            for x in range(side):
-                line[x] = patch[above, x] + share * (patch[below, x] - patch[above, x])
-            for x in range(carried.shape[2]):
-                before, after, part = neighbours(places[index, 1, x], 0, side)
-                carried[index, y, x] = line[before] + part * (line[after] - line[before])
+    lengths = 4 * np.sqrt(variance.clip(0))  # as of an ellipse
+    return np.column_stack([row, column]), np.where(area >= 1, lengths, ROUGH.length / 2)

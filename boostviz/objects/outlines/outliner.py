@@ -6,9 +6,10 @@ from typing import ClassVar
 
 import numpy as np
 
+from boostviz.data.annotations.outline import Outline
 from boostviz.data.image import Image
 from boostviz.learning.model_file import Stored
-from boostviz.objects.outlines.claims import Claim, claims_of, share_out
+from boostviz.objects.outlines.claims import Claims, claims_of, share_out
 from boostviz.objects.outlines.patches import Patches, neighbourhoods
 from boostviz.results.table import Detections
 from boostviz.threads import parallel_map
@@ -40,26 +41,24 @@ class Outliner(ABC):
         `size` is the length of the objects that have none in the table. Unless `detecting`,
         every row stays.
         """
-        sizes = sizes_of(found, size)
-        outlines = share_out(
-            self._claims(image, found.points, sizes), detecting and self.drops_repeats
-        )
+        outlines: list[Outline | None] = []
+        if len(found):
+            claims = self._claims(image, found.points, sizes_of(found, size))
+            outlines = share_out(claims, detecting and self.drops_repeats)
         table = found.with_columns({"outline": np.array(outlines, object)})
         kept = np.array([outline is not None for outline in outlines], bool)
         return replace(table.select(kept), deleted=found.deleted)
 
-    def _claims(self, image: Image, points: np.ndarray, sizes: np.ndarray) -> list[Claim]:
+    def _claims(self, image: Image, points: np.ndarray, sizes: np.ndarray) -> Claims:
         # The last bits of a point may depend on the window in which it was found.
         points, sizes = (values.astype(np.float32).astype(float) for values in (points, sizes))
 
-        def claim(group: np.ndarray) -> list[tuple[int, Claim]]:
+        def claim(group: np.ndarray) -> Claims:
             patches, margins = self.margins_round(image, points[group], sizes[group])
-            claims = claims_of(margins, patches, points[group], sizes[group], image.shape)
-            return list(zip(group.tolist(), claims, strict=True))
+            return claims_of(margins, patches, points[group], sizes[group], image.shape)
 
-        groups = parallel_map(claim, neighbourhoods(points, _OBJECTS_AT_ONCE))
-        by_row = dict(pair for group in groups for pair in group)
-        return [by_row[row] for row in range(len(points))]
+        groups = neighbourhoods(points, _OBJECTS_AT_ONCE)
+        return Claims.join(parallel_map(claim, groups), groups)
 
 
 def sizes_of(found: Detections, usual: float) -> np.ndarray:

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
+from numba import uint64
 
 from boostviz.compiled import kernel
 from boostviz.data.annotations.outline import Outline
@@ -65,11 +66,19 @@ class Patches:
             corners = np.array([places[group, :, 0].min(axis=0), places[group, :, -1].max(axis=0)])
             around = Window.around(corners.clip(0, np.subtract(image.shape, 1)))
             window = around.grown(2 + int(steps[group].max())).overlap(Window.whole(image.shape))
-            values = np.ascontiguousarray(image.read(window))
+            values = np.ascontiguousarray(image.read(window))[None]
             _resample(values, *window.origin, places, steps, group, pixels)
         for index in np.flatnonzero(np.isnan(pixels[:, 0]).any(axis=(1, 2))):
             pixels[index] = fill_gaps(pixels[index], ~np.isnan(pixels[index, 0]))
         return pixels
+
+    def carried(self, values: np.ndarray, seen: "Patches") -> np.ndarray:
+        """Float32 (n, side, side): values in other patches round the same objects, in these."""
+        places = (self.places - seen.centres[..., None]) / seen.steps[:, None, None]
+        carried = np.empty((len(self), 1, self.shape.side, self.shape.side), np.float32)
+        steps, every = np.ones(len(self)), np.arange(len(self))
+        _resample(values[..., None], 0, 0, places + seen.shape.middle, steps, every, carried)
+        return carried[:, 0]
 
     def covered(self, outlines: Iterable[Outline]) -> np.ndarray:
         """Bool (n, side, side): the pixels of each patch that lie in the outline given for it."""
@@ -107,26 +116,38 @@ def _resample(
     chosen: np.ndarray,
     pixels: np.ndarray,
 ) -> None:
-    """Each pixel of the chosen patches is the mean of a few interpolated points within it."""
-    (height, width, channels), side = values.shape, places.shape[2]
-    lefts, rights = np.empty(side, np.uint32), np.empty(side, np.uint32)
-    shares = np.empty(side, np.float32)
+    """Each pixel of the chosen patches is the mean of a few interpolated points within it.
+
+    `values` is (images, h, w, channels), with one image for all the patches or one for each.
+    """
+    (_, height, width, channels), side = values.shape, places.shape[2]
+    line = np.empty(width * channels, np.float32)
+    lefts, rights = np.empty((_MOST_TAPS, side), np.uint32), np.empty((_MOST_TAPS, side), np.uint32)
+    shares = np.empty((_MOST_TAPS, side), np.float32)
+    flat = values.reshape(len(values), height, width * channels)
     for index in chosen:
-        taps = min(int(steps[index] + 0.8), _MOST_TAPS) if steps[index] > 1 else 1
-        weight = np.float32(1 / taps**2)
-        pixels[index] = 0
-        for tap in range(taps * taps):
-            down = steps[index] * ((tap // taps + 0.5) / taps - 0.5)
-            across = steps[index] * ((tap % taps + 0.5) / taps - 0.5)
+        step, image = steps[index], min(index, len(values) - 1)
+        taps = min(int(step + 0.8), _MOST_TAPS) if step > 1 else 1
+        for tap in range(taps):
             for x in range(side):
-                place = places[index, 1, x] + across
-                lefts[x], rights[x], shares[x] = neighbours(place, left, width)
-            for y in range(side):
-                above, below, share = neighbours(places[index, 0, y] + down, top, height)
-                for channel in range(channels):
-                    upper, lower = values[above, :, channel], values[below, :, channel]
-                    out = pixels[index, channel, y]
-                    for x in range(side):
-                        a = upper[lefts[x]] + shares[x] * (upper[rights[x]] - upper[lefts[x]])
-                        b = lower[lefts[x]] + shares[x] * (lower[rights[x]] - lower[lefts[x]])
-                        out[x] += weight * (a + share * (b - a))
+                place = places[index, 1, x] + step * ((tap + 0.5) / taps - 0.5)
+                before, after, shares[tap, x] = neighbours(place, left, width)
+                lefts[tap, x], rights[tap, x] = before * channels, after * channels
+        first, end = uint64(lefts[0, 0]), uint64(rights[taps - 1, side - 1] + channels)
+        weight = np.float32(1 / taps**2)
+        for y in range(side):
+            for at in range(first, end):
+                line[at] = 0
+            for tap in range(taps):
+                place = places[index, 0, y] + step * ((tap + 0.5) / taps - 0.5)
+                above, below, share = neighbours(place, top, height)
+                for at in range(first, end):
+                    upper, lower = flat[image, above, at], flat[image, below, at]
+                    line[at] += weight * (upper + share * (lower - upper))
+            for channel in range(uint64(channels)):
+                for x in range(side):
+                    total = np.float32(0)
+                    for tap in range(taps):
+                        a, b = line[lefts[tap, x] + channel], line[rights[tap, x] + channel]
+                        total += a + shares[tap, x] * (b - a)
+                    pixels[index, channel, y, x] = total

@@ -8,16 +8,18 @@ from typing import Any, Self
 import numpy as np
 
 from boostviz.boosting.loop import Round
+from boostviz.compiled import kernel
 from boostviz.features.reads import Field, Mix, Read, ReadTable
 from boostviz.learning.forest import Forest
 from boostviz.learning.forest_scorer import ForestScorer
 from boostviz.learning.model import restore_rounds, store_rounds
 from boostviz.learning.model_file import Stored
-from boostviz.objects.outlines.channels import WHOLE_OBJECT, PatchChannels
+from boostviz.objects.outlines.channel_kernels import WHOLE_OBJECT
+from boostviz.objects.outlines.channels import PatchChannels
 
 # After so many trees, a pixel whose margin is this far from 0 is asked no more.
-_CASCADE = ((8, 3.5), (20, 3.0), (45, 2.4), (90, 1.8), (160, 1.3))
-DECIDED = 6.0  # the rough margin beyond which a pixel is not scored
+_CASCADE = ((8, 3.5), (90, 1.8))
+DECIDED = 6.0  # the rough margin beyond which a pixel is neither learned from nor scored
 
 _GEOMETRY = ("radius", "along the grain", "across the grain")
 _READ_WIDELY = ("rough outline", "likeness", "likeness, smooth", "relief", "edges", "valley")
@@ -44,18 +46,37 @@ class Stage:
         rows += rows // side * 2 * field.pad
         return field.positions(rows, columns), field.poses[rows, columns, 0]
 
-    def margins(self, pixels: np.ndarray, sizes: np.ndarray, rough: np.ndarray) -> np.ndarray:
-        """Float32 (n, side, side): `rough`, with the trees' own margin wherever it is undecided."""
-        field, margins = self.field(pixels, sizes, rough), rough.flatten()
-        places = np.flatnonzero(np.abs(margins) < DECIDED)
+    def margins(
+        self,
+        pixels: np.ndarray,
+        sizes: np.ndarray,
+        rough: np.ndarray,
+        asked: float = DECIDED,
+        steep: float = np.inf,
+    ) -> np.ndarray:
+        """Float32 (n, side, side): the trees' margins, or `rough` where that is beyond `asked`.
+
+        The trees score every second row and column, and then the middles of the squares that the
+        outline crosses. They score another pixel only if its neighbours span ±`steep`.
+        """
+        field, margins = self.field(pixels, sizes, rough), rough.reshape(len(rough), -1).copy()
+        is_open = np.abs(margins) < asked
+        lattice, sides, middles, around = _lattice(self.maker.shape.side)
+        self._score(field, margins, is_open & lattice)
+        for between, clear in ((middles, 0.0), (sides, steep)):
+            _interpolate(margins, chosen := is_open & between, around, clear)
+            self._score(field, margins, chosen)
+        return margins.reshape(rough.shape)
+
+    def _score(self, field: Field, margins: np.ndarray, chosen: np.ndarray) -> None:
+        places, flat = np.flatnonzero(chosen), margins.ravel()
         positions, poses = self.instances(field, places)
         running = np.zeros(len(places), np.float32)
         for forest, sure in self._cascade:
-            margins[places] = running = forest.margins(field, positions, poses, running)
+            flat[places] = running = forest.margins(field, positions, poses, running)
             left = np.flatnonzero(np.abs(running) < sure)
             places, running = places[left], running[left]
             positions, poses = positions[left], poses[left]
-        return margins.reshape(rough.shape)
 
     def store(self) -> Stored:
         return store_rounds(self.scorer, self.rounds)
@@ -73,6 +94,37 @@ class Stage:
             (Forest.of(self.table, self.rounds[start:end]), sure)
             for start, (end, sure) in zip(starts, steps, strict=False)
         ]
+
+
+@cache
+def _lattice(side: int) -> tuple[np.ndarray, ...]:
+    """Masks of a patch's flat pixels that are odd in none, one and both of row and column.
+
+    Last come the four pixels that each is interpolated from: at its corners if it is odd in both,
+    and else at its sides.
+    """
+    odd = (np.indices((side, side)) % 2).sum(axis=0).ravel()
+    flat = np.pad(np.arange(side**2, dtype=np.uint32).reshape(side, side), 1, "reflect")
+    near = np.lib.stride_tricks.sliding_window_view(flat, (3, 3)).reshape(-1, 9)
+    around = np.where(odd[:, None] == 2, near[:, [0, 2, 6, 8]], near[:, 1::2])
+    return odd == 0, odd == 1, odd == 2, np.ascontiguousarray(around)
+
+
+@kernel
+def _interpolate(margins: np.ndarray, chosen: np.ndarray, around: np.ndarray, clear: float) -> None:
+    """Give each chosen pixel the mean of those around it.
+
+    It stays chosen if one of them is inside and one outside, each by a margin over `clear`.
+    """
+    for index in range(len(margins)):
+        for pixel in range(len(around)):
+            if chosen[index, pixel]:
+                total, low, high = np.float32(0), np.float32(np.inf), np.float32(-np.inf)
+                for corner in range(4):
+                    margin = margins[index, around[pixel, corner]]
+                    total, low, high = total + margin, min(low, margin), max(high, margin)
+                margins[index, pixel] = total * np.float32(0.25)
+                chosen[index, pixel] = low < -clear and high > clear
 
 
 @cache
