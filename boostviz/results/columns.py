@@ -63,16 +63,23 @@ def pixels_in(table: Columns) -> np.ndarray:
     return np.floor(np.column_stack([planes, table["y"], table["x"]]) + 0.5).astype(int)
 
 
-def as_lists(table: Columns) -> dict[str, list[Any]]:
-    """The columns as files have them: rounded, with None for no value, and without the outlines."""
-    lists = {}
-    for name, values in table.items():
+def rounded(table: Columns) -> Columns:
+    """The columns with the digits that files have, and without the outlines."""
+    columns = {name: values for name, values in table.items() if name != "outline"}
+    for name, values in columns.items():
         if values.dtype.kind == "f":
             exact = values.astype(float)
-            rounded = exact.round(3) if name in _PLACES else _significant(exact)
-            values = np.where(np.isfinite(exact), rounded, None)  # type: ignore[call-overload]
-        if name != "outline":
-            lists[name] = values.tolist()
+            columns[name] = exact.round(3) if name in _PLACES else _significant(exact)
+    return columns
+
+
+def as_lists(table: Columns) -> dict[str, list[Any]]:
+    """The `rounded` columns, with None for no value."""
+    lists = {}
+    for name, values in rounded(table).items():
+        if values.dtype.kind == "f":
+            values = np.where(np.isfinite(values), values, None)  # type: ignore[call-overload]
+        lists[name] = values.tolist()
     return lists
 
 

@@ -21,17 +21,17 @@ class LabelPainter:
 
     def __init__(self, table: Columns, image: Subject, size: float | None) -> None:
         outlines = outlines_or_discs(table, image, size)
-        areas = np.array([np.count_nonzero(outline.pixels) for outline in outlines], float)
-        groups = batches(outlines) if outlines else []
+        axes, is_disc = len(image.shape), ~outlined_rows(table)
+        groups = batches(outlines, axes) if outlines else []
         # Where each batch begins and ends along the first axis: in rows, or in a volume's planes.
-        starts = np.array([outline.origin[0] for outline in outlines])
-        ends = starts + [outline.shape[0] for outline in outlines]
-        self._bands = [(starts[rows].min(), ends[rows].max()) for rows in groups]
-        self._is_volume, is_disc = len(image.shape) == 3, ~outlined_rows(table)
-        self._rules = [(rows, areas[rows], is_disc[rows]) for rows in groups]
-        self._packed = lru_cache(_BATCHES_AT_ONCE)(
-            lambda batch: PackedOutlines.of([outlines[row] for row in groups[batch]])
-        )
+        self._bands = [(own.starts[:, -axes].min(), own.ends[:, -axes].max()) for own in groups]
+        self._is_volume = axes == 3
+
+        def pack(batch: int) -> tuple[PackedOutlines, tuple[np.ndarray, ...]]:
+            packed, rows = PackedOutlines.of(outlines, groups[batch]), groups[batch].rows
+            return packed, (rows, packed.areas, is_disc[rows])
+
+        self._packed = lru_cache(_BATCHES_AT_ONCE)(pack)
         # The last entry is for the pixels that no object has.
         self._ids = np.append(ids_in(table), 0).astype(np.uint32)
 
@@ -45,9 +45,9 @@ class LabelPainter:
         first, last = (plane, plane + 1) if self._is_volume else (window.top, window.bottom)
         for batch, (start, end) in enumerate(self._bands):
             if start < last and first < end:
-                packed = self._packed(batch)
+                packed, rules = self._packed(batch)
                 [(_, chosen)] = packed.by_tile(plane, [window])
-                kernels.paint_owners(packed, chosen, corner, self._rules[batch], (owners, ranks))
+                kernels.paint_owners(packed, chosen, corner, rules, (owners, ranks))
         is_empty = owners.max(initial=-1) < 0
         return np.zeros(window.shape, np.uint32) if is_empty else self._ids.take(owners)
 

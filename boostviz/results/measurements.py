@@ -6,7 +6,6 @@ from typing import Any
 import numpy as np
 
 from boostviz.data.annotations.masks import aligned_windows
-from boostviz.data.annotations.outline import Outline
 from boostviz.results import outline_kernels as kernels
 from boostviz.results.columns import Columns, Subject, as_subject, outlined_rows, planes_of
 from boostviz.results.packed import PackedOutlines, batches, outlines_or_discs, spacing_of
@@ -32,27 +31,28 @@ def measure(found: Detections, image: Any, size: float | None = None) -> Detecti
     table = found.as_arrays()
     outlines = outlines_or_discs(table, image, size)
     outlined = outlined_rows(table) if "outline" in found.columns else None
-    groups = batches(outlines)
+    groups = batches(outlines, len(image.shape))
     parts = [
         _columns(
-            [outlines[row] for row in rows], image, None if outlined is None else outlined[rows]
+            PackedOutlines.of(outlines, own),
+            image,
+            None if outlined is None else outlined[own.rows],
         )
-        for rows in groups
+        for own in groups
     ]
-    order = np.concatenate(groups).argsort()
+    order = np.concatenate([own.rows for own in groups]).argsort()
     columns = {name: np.concatenate([part[name] for part in parts])[order] for name in parts[0]}
     return found.numbered().with_columns(columns)
 
 
-def _columns(outlines: list[Outline], image: Subject, outlined: np.ndarray | None) -> Columns:
+def _columns(packed: PackedOutlines, image: Subject, outlined: np.ndarray | None) -> Columns:
     """`outlined` says which of them are more than discs. If it is None, no shape is measured."""
-    packed = PackedOutlines.of(outlines)
     columns: Columns = {}
     if outlined is not None:
         spacing, unit = spacing_of(image)
         shapes = _shapes(packed, spacing).items()
         columns = {name: np.where(outlined, values, np.nan) for name, values in shapes}
-        columns["unit"] = np.full(len(outlines), unit)
+        columns["unit"] = np.full(len(outlined), unit)
     axes = len(image.shape)
     at_edge = (packed.starts[:, -axes:] <= 0) | (packed.ends[:, -axes:] >= image.shape)
     return columns | _intensities(packed, image) | {"touches_edge": np.asarray(at_edge.any(axis=1))}

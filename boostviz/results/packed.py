@@ -1,8 +1,9 @@
 """Many outlines in a few arrays, which kernels go through far faster than Python could."""
 
-import math
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
+from itertools import chain, groupby
+from operator import attrgetter
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -24,41 +25,52 @@ _BATCH_PIXELS = 2**25
 class PackedOutlines(NamedTuple):
     """Boxes are (plane, row, column). An outline in a plane is one voxel deep, in plane 0."""
 
-    pixels: np.ndarray  # bool: every box's pixels, end to end
+    pixels: np.ndarray  # bool: every box's pixels, end to end, and one spare
     offsets: np.ndarray  # (n,) where each box begins in `pixels`
     starts: np.ndarray  # (n, 3)
     ends: np.ndarray  # (n, 3)
 
     @classmethod
-    def of(cls, outlines: Sequence[Outline]) -> Self:
-        starts = np.array([(0, *o.origin)[-3:] for o in outlines], np.int64).reshape(-1, 3)
-        shapes = np.array([(1, *o.shape)[-3:] for o in outlines], np.int64).reshape(-1, 3)
-        lengths = shapes.prod(axis=1)
-        pixels = np.concatenate([np.empty(0, bool), *(o.pixels.ravel() for o in outlines)])
-        return cls(pixels, np.cumsum(lengths) - lengths, starts, starts + shapes)
+    def of(cls, outlines: Sequence[Outline], batch: "Batch") -> Self:
+        rows, starts, ends = batch
+        lengths = (ends - starts).prod(axis=1)
+        boxes = [outlines[row].pixels for row in rows.tolist()]
+        pixels = np.concatenate([*boxes, np.zeros(1, bool)], axis=None)
+        return cls(pixels, np.cumsum(lengths) - lengths, starts, ends)
 
-    def meeting(self, window: Window, among: np.ndarray) -> np.ndarray:
-        """Those of the outlines with these indices whose boxes reach into a window."""
-        (_, top, left), (_, bottom, right) = self.starts[among].T, self.ends[among].T
-        down = (top < window.bottom) & (bottom > window.top)
-        return among[down & (left < window.right) & (right > window.left)]
+    @property
+    def areas(self) -> np.ndarray:
+        return np.add.reduceat(self.pixels, self.offsets, dtype=np.int64)
 
     def by_tile(self, plane: int, tiles: Sequence[Window]) -> Iterator[tuple[Window, np.ndarray]]:
         """Each tile of a plane, with the indices of the outlines that may have pixels in it."""
-        in_plane = np.flatnonzero((self.starts[:, 0] <= plane) & (plane < self.ends[:, 0]))
-        strip, in_strip = None, in_plane
-        for tile in tiles:
-            # Tiles come row by row, so most outlines are ruled out once for a whole row.
-            if strip != (strip := tile._replace(left=-(2**62), right=2**62)):
-                in_strip = self.meeting(strip, in_plane)
-            yield tile, self.meeting(tile, in_strip)
+        (first, top, left), (last, bottom, right) = self.starts.T, self.ends.T
+        # Tiles come row by row, so most outlines are ruled out once for a whole row.
+        for (upper, lower), strip in groupby(tiles, attrgetter("top", "bottom")):
+            near = np.flatnonzero((top < lower) & (bottom > upper))
+            near = near[(first[near] <= plane) & (plane < last[near])]
+            for tile in strip:
+                yield tile, near[(left[near] < tile.right) & (right[near] > tile.left)]
 
 
-def batches(outlines: Sequence[Outline]) -> list[np.ndarray]:
-    """The outlines' indices, in bands down the first axis that are small enough to pack."""
-    order = np.argsort([outline.origin[0] for outline in outlines], kind="stable")
-    totals = np.array([math.prod(outline.shape) for outline in outlines])[order].cumsum()
-    return list(map(np.sort, np.split(order, np.flatnonzero(np.diff(totals // _BATCH_PIXELS)) + 1)))
+class Batch(NamedTuple):
+    """Some outlines of a list, and their boxes as `PackedOutlines` has them."""
+
+    rows: np.ndarray
+    starts: np.ndarray
+    ends: np.ndarray
+
+
+def batches(outlines: Sequence[Outline], axes: int) -> list[Batch]:
+    """Bands down the first of the image's `axes`, each small enough to pack."""
+    starts, shapes = np.zeros((len(outlines), 3), np.int64), np.ones((len(outlines), 3), np.int64)
+    for name, values in (("origin", starts), ("shape", shapes)):
+        numbers = chain.from_iterable(map(attrgetter(name), outlines))
+        values[:, -axes:] = np.fromiter(numbers, np.int64).reshape(len(outlines), axes)
+    order = starts[:, -axes].argsort(kind="stable")
+    totals = shapes.prod(axis=1)[order].cumsum()
+    bands = map(np.sort, np.split(order, np.flatnonzero(np.diff(totals // _BATCH_PIXELS)) + 1))
+    return [Batch(rows, starts[rows], starts[rows] + shapes[rows]) for rows in bands]
 
 
 def outlines_or_discs(table: Columns, image: Subject, size: float | None) -> list[Outline]:

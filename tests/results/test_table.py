@@ -9,11 +9,11 @@ from boostviz.data import exports
 from boostviz.data.annotation_files import load_annotation
 from boostviz.data.exports import save_raster
 from boostviz.data.files.atomic import atomic_write
-from boostviz.data.files.tables import write_table
+from boostviz.data.files.tables import write_columns, write_table
 from boostviz.data.image import as_image, as_planes
 from boostviz.data.image_files import load_image
 from boostviz.errors import BoostvizError
-from boostviz.results.readers import load_frames
+from boostviz.results.readers import load_frames, load_points
 from boostviz.results.table import Detections
 from boostviz.results.writers import write_objects
 from boostviz.window import Window
@@ -114,6 +114,39 @@ def test_text_stays_text_and_numbers_stay_numbers(tmp_path):
     with (tmp_path / "a.csv").open(newline="", encoding="utf-8") as file:
         rows = list(csv.reader(file))
     assert rows == [["'@name"], ["'=A1", "' +1", "'-é", 'a,"b"\n', "-2.5", "-3", ""]]
+
+
+def test_columns_are_written_as_their_rows_would_be(tmp_path):
+    rng = np.random.default_rng(0)
+    odd = [0, -0.0, 1e-4, 9.9e-5, 0.99999999999, 99999.99999, 1e10, 1e16, -1.2345678901234567e-300]
+    wild = rng.normal(size=3_000) * 10.0 ** rng.integers(-7, 13, 3_000)
+    columns = [
+        np.append(wild, odd),
+        np.append([float(f"{value:.7g}") for value in wild], odd),
+        np.append(wild.astype(int), [-(2**63)] * len(odd)),
+        np.resize([True, False], 3_009),
+        np.resize(["=A1", 'a,"b"\n', "é", ""], 3_009),
+        np.resize(np.array([None, 1, True, 1.0, "-x"], object), 3_009),
+    ]
+    rows = list(zip(*(values.tolist() for values in columns), strict=True))
+    write_table(tmp_path / "rows.csv", "abcdefg", [(*row, None) for row in rows])
+    columns.append(np.resize([np.nan, np.inf], 3_009))
+    blocks = ([values[part] for values in columns] for part in (np.s_[:1], np.s_[1:]))
+    write_columns(tmp_path / "columns.csv", "abcdefg", blocks)
+    assert (tmp_path / "columns.csv").read_bytes() == (tmp_path / "rows.csv").read_bytes()
+
+
+def test_a_long_table_is_read_back_whole_and_a_fault_is_given_its_line(tmp_path):
+    rng, path = np.random.default_rng(0), tmp_path / "a.csv"
+    classes = np.resize(["car", "two\nlines", "confuser"], 2_500)
+    found = Detections(rng.integers(-9, 99, (2_500, 2)), np.linspace(1, 0, 2_500))
+    found.save(path, columns={"class": classes})
+    read, objects = load_points(path), classes != "confuser"
+    np.testing.assert_array_equal(read.points, found.points[objects])
+    assert read.columns["class"].tolist() == classes[objects].tolist()
+    path.write_bytes(path.read_bytes() + b"Total,3,1,\r\n4,5x,0.5,car\r\n")
+    with pytest.raises(BoostvizError, match=f"line {1 + 2_500 + 833 + 2}: y is '5x'"):
+        load_points(path)
 
 
 def test_a_failed_write_leaves_the_old_file(tmp_path):

@@ -1,11 +1,11 @@
 """Tables of points, boxes, outlines as WKT, or napari shapes."""
 
 import math
-from collections import defaultdict
 from collections.abc import Sequence
 from contextlib import suppress
 from itertools import groupby
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import shapely
@@ -80,6 +80,15 @@ class _Rows:
                 for k, (x, y), length in zip(rows, points, lengths, strict=True)
             ]
         return [(k, mark._replace(label=classes[k][0], aliases=classes[k][1])) for k, mark in found]
+
+    def centres(self) -> tuple[np.ndarray, np.ndarray]:
+        """The row of each mark that has a centre, and those centres as (row, column)."""
+        rows, table = np.flatnonzero(self.used), self.table
+        if len(table.coordinates) == 2 and "shapetype" not in table.keys:  # no `Mark` is needed
+            return rows, (self.values[rows] - table.corner_offsets[rows, None])[:, ::-1]
+        marks = [pair for pair in self.marks(rows.tolist(), np.ones(2)) if pair[1].centre]
+        centres = np.array([mark.centre for _, mark in marks]).reshape(-1, 2)
+        return np.array([row for row, _ in marks], int), centres
 
     def regions(self) -> list[Mark]:
         """The complete regions in one of boostviz's own tables."""
@@ -167,13 +176,19 @@ def has_depth(path: Path) -> bool:
     return False
 
 
-def read_scored_points(path: str | Path) -> dict[int | None, list[tuple[Mark, float]]]:
-    """Each object with its confidence, best first, by frame (None without that column)."""
+class ScoredPoints(NamedTuple):
+    centres: np.ndarray  # (n, 2) as (row, column)
+    confidence: np.ndarray
+    classes: np.ndarray  # of str, with "" for none
+
+
+def read_scored_points(path: str | Path) -> dict[int | None, ScoredPoints]:
+    """The objects, best first, by frame (None without that column)."""
     path = Path(path)
     check_exists(path)
     with reading(path, "a table of points"):
         parsed = _Rows(path)
-        table, found = parsed.table, defaultdict(list)
+        table = parsed.table
         varying = [own for own in table.positions.values() if own.any()]
         if table.unit:
             raise BoostvizError(f"{path}: needs its image. Give pixels.")
@@ -184,11 +199,20 @@ def read_scored_points(path: str | Path) -> dict[int | None, list[tuple[Mark, fl
             )
         stated = () if table.is_qupath else table.positions.values()
         frames = next(iter(varying or stated), None)
-        for row, mark in parsed.marks(np.flatnonzero(parsed.used).tolist(), np.ones(2)):
-            if mark.centre and mark.is_object:
-                score = 1 if table.scores is None else table.scores[row]
-                found[None if frames is None else int(frames[row])].append((mark, score))
-    return {frame: sorted(rows, key=lambda row: -row[1]) for frame, rows in found.items()}
+        rows, centres = parsed.centres()
+        classes = np.array([label for label, _ in table.classes], object)[rows]
+        confidence = np.ones(len(rows)) if table.scores is None else table.scores[rows]
+    order = np.argsort(-confidence, kind="stable")
+    for label in set(classes):
+        order = order if Mark(label, None).is_object else order[classes[order] != label]
+    groups: dict[int | None, np.ndarray] = {None: order} if len(order) else {}
+    if frames is not None:
+        order = order[frames[rows[order]].argsort(kind="stable")]
+        numbers, starts = np.unique(frames[rows[order]], return_index=True)
+        groups = dict(zip(map(int, numbers), np.split(order, starts)[1:], strict=True))
+    return {
+        k: ScoredPoints(centres[own], confidence[own], classes[own]) for k, own in groups.items()
+    }
 
 
 def write_points(path: Path, annotation: ObjectAnnotation) -> None:

@@ -106,7 +106,7 @@ class MarkTable:
             edges = self.text.numbers([self.keys.index(key) for key in _ILASTIK_BOX])
             return (edges[:, 2:] - edges[:, :2]).max(axis=1).clip(1)
         if not self.is_own:
-            return np.full(len(self.text.rows), np.nan)
+            return np.full(len(self.text), np.nan)
         usual, own = self.numbers("size"), self.text.optional_numbers("length")
         return np.where(np.isnan(own), np.nan if usual is None else usual, own)
 
@@ -128,7 +128,7 @@ class MarkTable:
     @cached_property
     def accepted(self) -> np.ndarray:
         """False for the rows that the tool rejected, and for QuPath's parents of detections."""
-        accepted = np.ones(len(self.text.rows), bool)
+        accepted = np.ones(len(self.text), bool)
         for key in _REJECTIONS.keys() & self.keys:
             accepted[[text.casefold() in _REJECTIONS[key] for text in self.texts(key)]] = False
         parents = np.isin(self.texts("objecttype"), ("Annotation", "TMA core", "Image"))
@@ -137,7 +137,7 @@ class MarkTable:
     @cached_property
     def corner_offsets(self) -> np.ndarray:
         """0.5 where a point counts from the image's corner, and 0 where from a pixel's centre."""
-        offsets = np.full(len(self.text.rows), 0.5 * self.is_qupath)
+        offsets = np.full(len(self.text), 0.5 * self.is_qupath)
         if self.is_imagej:  # centroids count from the corner, and clicks, which have no area, not
             areas = self.numbers("area")
             offsets += 0.5 * ("xm" in self.keys if areas is None else areas > 0)
@@ -159,7 +159,7 @@ class MarkTable:
             times = self.numbers("frame", "t", "timestep", "timeindex")
             given = {FRAME if depth is None and "frame" in self.keys else "T": times, "Z": depth}
             if self.is_qupath:  # it leaves out a column that is 0 throughout
-                zeros = np.zeros(len(self.text.rows))
+                zeros = np.zeros(len(self.text))
                 given = {name: zeros if own is None else own for name, own in given.items()}
         return {name: own.round() for name, own in given.items() if own is not None}
 
@@ -171,7 +171,7 @@ class MarkTable:
         if self.is_imagej or "centroid0" in self.keys:
             taken.add(self.text.column("label"))
         others = [k for k in range(len(self.keys)) if k not in taken]
-        worded = [k for k in others if any(row[k][:1].isalpha() for row in self.text.rows[:100])]
+        worded = [k for k in others if any(cell[:1].isalpha() for cell in self.text.texts(k, 100))]
         named = [k for key in _CLASS_KEYS for k in others if self.keys[k] == key]
         named += [k for k in others if _CLASS_KEY.fullmatch(self.keys[k])]
         named += [k for k in worded if self.keys[k] in _WORDED_CLASS_KEYS]

@@ -3,10 +3,12 @@
 import csv
 import io
 import re
+from array import array
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from itertools import islice
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -18,6 +20,9 @@ _HEADER_LINES = 100
 _SUMMARIES = {"total", "totals", "sum", "mean", "average"}
 # These also name people and classes, so they are statistics only beneath another, as in ImageJ.
 _FURTHER_SUMMARIES = _SUMMARIES | {"sd", "min", "max"}
+# A row that begins otherwise, in its first two cells, is no summary, comment or note.
+_MAY_BE_REMARK = re.compile(rf"\s*($|#|{'|'.join(_FURTHER_SUMMARIES)})", re.IGNORECASE)
+_BLOCK = 1024  # rows
 _MISSING = {"", "na", "n/a", "nan", "none", "null"}
 _PIXEL_UNIT = re.compile(r"[\W_]+(in )?(px|pix|pixels?)\W*$")
 _UNITS_CELL = re.compile(r"\W*(px|pix|pixels?)?\W*", re.IGNORECASE)
@@ -37,9 +42,14 @@ class TextTable:
     path: Path
     delimiter: str
     titles: list[str]
-    rows: list[list[str]]
-    lines: list[int]  # of each row in the file
+    # For each block of rows, a string for each column. It has the cells between carriage returns,
+    # which reading has made into newlines. A string for each cell takes ten times the memory.
+    blocks: list[list[str]] = field(default_factory=list)
+    lines: "array[int]" = field(default_factory=lambda: array("q"))  # of each row in the file
     blank_rows: list[list[str]] = field(default_factory=list)
+
+    def __len__(self) -> int:
+        return len(self.lines)
 
     def column(self, *keys: str) -> int | None:
         """The index of the first of these columns that the table has."""
@@ -49,14 +59,21 @@ class TextTable:
             raise BoostvizError(f"{self.path}: has two columns named {key}. Remove one.")
         return own.index(key) if key else None
 
-    def texts(self, column: int | None) -> list[str]:
-        return [row[column] if column is not None else "" for row in self.rows]
+    def texts(self, column: int | None, most: int | None = None) -> list[str]:
+        """A column's cells, or only the first `most`, up to a thousand."""
+        if column is None or not self.blocks:
+            return [""] * len(self)
+        joined = "\r".join(block[column] for block in self.blocks[: most and 1])
+        return list(map(str.strip, joined.split("\r")[:most]))
 
-    def numbers(self, columns: Sequence[int]) -> np.ndarray:
-        """(rows, columns). The columns share one decimal mark."""
-        cells = [row[column] for row in self.rows for column in columns]
+    def numbers(self, columns: Sequence[int], rows: Sequence[int] | None = None) -> np.ndarray:
+        """(rows, columns), of all the rows unless some are given. They share one decimal mark."""
+        lines = self.lines if rows is None else [self.lines[row] for row in rows]
+        cells = [""] * (len(lines) * len(columns))
+        for place, texts in enumerate(map(self.texts, columns)):
+            cells[place :: len(columns)] = texts if rows is None else [texts[row] for row in rows]
         try:
-            values = np.array([float(cell) for cell in cells])
+            values = np.fromiter(map(float, cells), float)
             plain = self.delimiter != ";" and np.isfinite(values).all()
         except ValueError:
             plain = False
@@ -67,18 +84,17 @@ class TextTable:
         for index in np.flatnonzero(~np.isfinite(values))[:1]:
             row, column = divmod(index, len(columns))
             raise BoostvizError(
-                f"{self.path}, line {self.lines[row]}: {self.titles[columns[column]]} is "
+                f"{self.path}, line {lines[row]}: {self.titles[columns[column]]} is "
                 f"{cells[index][:40]!r}, which is not a number. Correct or remove the row."
             )
         return values.reshape(-1, len(columns))
 
     def optional_numbers(self, key: str) -> np.ndarray:
         """A column's numbers, with NaN in blank cells, and throughout if there is none."""
-        column, values = self.column(key), np.full(len(self.rows), np.nan)
+        column, values = self.column(key), np.full(len(self), np.nan)
         given = [row for row, text in enumerate(self.texts(column)) if text]
         if column is not None and given:
-            rows, lines = [self.rows[row] for row in given], [self.lines[row] for row in given]
-            values[given] = replace(self, rows=rows, lines=lines).numbers([column])[:, 0]
+            values[given] = self.numbers([column], given)[:, 0]
         return values
 
     def _decimal_mark(self, cells: list[str]) -> str:
@@ -112,35 +128,40 @@ def _number(cell: str, decimal: str) -> float:
     return value / 100 if cell.endswith("%") else value
 
 
-def _rows(text: str, delimiter: str) -> Iterator[tuple[int, list[str]]]:
-    lines = io.TextIOWrapper(io.BytesIO(text.encode()), "utf-8")  # StringIO takes 4 times the room
-    reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
-    for row in reader:
-        yield reader.line_num, list(map(str.strip, row))
-
-
 def read_text_table(
     path: Path, needed: Callable[[list[str]], Sequence[int]], wanted: str
 ) -> TextTable:
     """The table under the first line in whose column keys `needed` finds its columns."""
-    text = read_text(path)
+    data = read_text(path).encode()  # a StringIO would take four times the room
     for delimiter in _DELIMITERS:
-        rows = _rows(text, delimiter)
-        for _, titles in islice(rows, _HEADER_LINES):
-            keys = [column_key(title) for title in titles]
-            columns = needed(keys)
+        lines = io.TextIOWrapper(io.BytesIO(data), "utf-8")
+        reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
+        for row in islice(reader, _HEADER_LINES):
+            titles = list(map(str.strip, row))
+            columns = needed([column_key(title) for title in titles])
             # Split at spaces, a title such as "x and y of cars" would pass for the header.
             if columns and (delimiter != " " or not {"#", "and"} & set(titles)):
-                return _body(TextTable(path, delimiter, titles, [], []), rows, columns)
-    first = text.strip().partition("\n")[0].strip()[:60]
+                table = TextTable(path, delimiter, titles)
+                rows = _body(table, reader, columns)
+                while block := list(islice(rows, _BLOCK)):
+                    table.blocks.append(list(map("\r".join, zip(*block, strict=True))))
+                return table
+    first = data.decode().strip().partition("\n")[0].strip()[:60]
     raise UnknownFormatError(f"{path}: begins {first!r}, so {wanted}")
 
 
-def _body(
-    table: TextTable, rows: Iterator[tuple[int, list[str]]], columns: Sequence[int]
-) -> TextTable:
+def _body(table: TextTable, reader: Any, columns: Sequence[int]) -> Iterator[list[str]]:
+    """The rows that have data, whose lines are noted in the table, as are the blank rows."""
     width, is_summary = len(table.titles), False
-    for line, row in rows:
+    needed, second, may_be_remark = columns[0], min(1, width - 1), _MAY_BE_REMARK.match
+    for row in reader:
+        is_plain = len(row) == width and row[needed][:1].isdigit()
+        if is_plain and not (may_be_remark(row[0]) or may_be_remark(row[second])):
+            is_summary = False
+            table.lines.append(reader.line_num)
+            yield row
+            continue
+        row = list(map(str.strip, row))
         filled = [cell for cell in row if cell]
         words = _FURTHER_SUMMARIES if is_summary else _SUMMARIES
         is_summary = any(cell.casefold().rstrip(":") in words for cell in row[:2])
@@ -148,14 +169,13 @@ def _body(
             continue
         if any(row[width:]):
             raise BoostvizError(
-                f"{table.path}, line {line}: has more values than there are column names. "
-                "With decimal commas, separate the columns by semicolons."
+                f"{table.path}, line {reader.line_num}: has more values than there are column "
+                "names. With decimal commas, separate the columns by semicolons."
             )
         row += [""] * (width - len(row))
         is_note = len(filled) == 1 < width and re.match(r"[^\d\s]{2}", filled[0]) is not None
         if is_note or _MISSING.issuperset([row[column].casefold() for column in columns]):
             table.blank_rows.append(row)
-        elif table.rows or not all(_UNITS_CELL.fullmatch(row[column]) for column in columns):
-            table.rows.append(row)
-            table.lines.append(line)
-    return table
+        elif table.lines or not all(_UNITS_CELL.fullmatch(row[column]) for column in columns):
+            table.lines.append(reader.line_num)
+            yield row[:width]

@@ -7,9 +7,9 @@ from pathlib import Path
 import numpy as np
 
 from boostviz.data.files.atomic import atomic_write
-from boostviz.data.files.tables import write_table
+from boostviz.data.files.tables import write_columns
 from boostviz.errors import BoostvizError
-from boostviz.results.columns import Columns, Subject, as_lists, chunks_of
+from boostviz.results.columns import Columns, Subject, chunks_of, rounded
 
 # Suffix to the module whose `write` makes such a file; each is imported on first use.
 _WRITERS = {
@@ -64,10 +64,9 @@ def _write_csv(path: Path, tables: list[Columns]) -> None:
     titles = [
         title for title in dict.fromkeys(t for own in tables for t in own) if title != "outline"
     ]
-    rows = (
-        row
+    blocks = (
+        [block.get(title, np.full(len(block["x"]), np.nan)) for title in titles]
         for table in tables
-        for lists in map(as_lists, chunks_of(table))
-        for row in zip(*(lists.get(t) or [None] * len(lists["x"]) for t in titles), strict=True)
+        for block in map(rounded, chunks_of(table))
     )
-    write_table(path, titles, rows)
+    write_columns(path, titles, blocks)

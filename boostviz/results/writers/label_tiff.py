@@ -1,13 +1,13 @@
 """A label image as a TIFF of the input's shape, calibration and place on the map."""
 
 import math
-import zlib
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import tifffile
+from imagecodecs import deflate_encode
 
 from boostviz.data.annotations.masks import aligned_windows
 from boostviz.data.exports import save_raster
@@ -44,7 +44,7 @@ def write(path: Path, tables: Tables, size: float, _class_names: Sequence[str]) 
             for z in range(len(planes_of(image))):
                 for block in (block.astype(dtype) for block in painter.tiles(z, windows)):
                     # tifffile takes a plane strip by strip only if the strips are compressed.
-                    yield block if big else zlib.compress(block.data, 1)
+                    yield block if big else deflate_encode(block, level=1)
 
     sides = _micrometres(image)
     axes = "T" * (len(tables) > 1) + "ZYX"[-len(image.shape) :]
