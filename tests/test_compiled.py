@@ -69,3 +69,9 @@ def test_precompiling_gives_kernels_the_types_that_training_does():
 def test_every_kernel_is_compiled_this_way():
     users = [p.name for p in ROOT.glob("boostviz/**/*.py") if "njit" in p.read_text("utf-8")]
     assert users == ["compiled.py"]
+
+
+def test_loading_from_the_cache_imports_none_of_the_compiler(tmp_path):
+    (tmp_path / "twice.py").write_text(f"{MODULE}import sys; print('scipy.linalg' in sys.modules)")
+    assert run(tmp_path).endswith("compiled\nTrue")
+    assert run(tmp_path) == "42 cached\nFalse"

@@ -123,6 +123,7 @@ def _train(
     start: Path | None = None,
 ) -> None:
     from boostviz.api import continue_training, start_training
+    from boostviz.data.annotations import ObjectAnnotation
     from boostviz.inspection.comparison import class_facts, class_models
     from boostviz.learning.model_file import write_model_file
 
@@ -166,9 +167,12 @@ def _train(
     for name, facts in class_facts(model).items():
         say(f"{name}: {facts}.")
     # Too few objects to hold any out are more often a few clicks than a whole image's.
-    is_complete = task == "objects" and all(example.annotation.complete for example in examples)
+    marks = (example.annotation for example in examples)
+    is_clicked = all(
+        isinstance(own, ObjectAnnotation) and own.complete and not own.outlines.any()
+        for own in marks
+    )
     is_tuned = any(part.held_out for part in (model, *class_models(model).values()))
-    is_clicked = is_complete and not any(e.annotation.outlines.any() for e in examples)
     if is_clicked and not (project or is_tuned):
         say(
             "Note: everything that your files do not mark was learned as background. "

@@ -1,3 +1,4 @@
+import os
 import tracemalloc
 
 import numpy as np
@@ -201,3 +202,17 @@ def test_a_window_past_the_cut_is_an_error(tmp_path, in_windows, options):
     path.write_bytes(path.read_bytes()[:-3000])
     with pytest.raises(BoostvizError, match=r"a\.tif: cannot be read"):
         load_image(path).read()
+
+
+@pytest.mark.parametrize("kept_bytes", [0, 2**20])
+def test_a_plain_file_is_read_as_it_is_now(tmp_path, monkeypatch, kept_bytes):
+    monkeypatch.setattr(tiff_pixels, "_KEPT_BYTES", kept_bytes)
+    path, window = tmp_path / "a.tif", Window(10, 20, 50, 70)
+    for day, pixels in enumerate((RAMPS, RAMPS[::-1])):
+        tifffile.imwrite(tmp_path / "new.tif", pixels)
+        os.utime((tmp_path / "new.tif").replace(path), (0, day * 86_400))
+        np.testing.assert_array_equal(load_image(path).read_stored(window), pixels[window.slices])
+    image = load_image(path)
+    path.write_bytes(path.read_bytes()[:500])
+    with pytest.raises(BoostvizError, match="cut short"):
+        image.read_stored(window)
