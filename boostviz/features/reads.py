@@ -6,14 +6,12 @@ the angle 2πp / turns, and pose turns + p is its mirror image about that direct
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import IntEnum
 from functools import cached_property, lru_cache
-from typing import NamedTuple, Self
+from typing import ClassVar, NamedTuple, Self
 
 import numpy as np
-
-READS_AT_ONCE = 16  # one pose's offsets for so many reads fill a cache line
 
 
 class Channel(NamedTuple):
@@ -54,20 +52,46 @@ _MIX_FORMATS = ("{}", "{} − {}", "|{} − {}|", "min({}, {})", "max({}, {})", 
 
 @dataclass(frozen=True, eq=False)
 class Field:
-    """The 8-bit channel images of one window, with `pad` pixels of context on every side."""
+    """The 8-bit channel images of one window, with `pad` pixels of context on every side.
 
-    planes: np.ndarray  # uint8 (planes, h + 2 * pad, w + 2 * pad), C order
+    In memory the planes follow one another, or else are interleaved, with a pixel's values together.
+    """
+
+    planes: np.ndarray  # uint8 (planes, h + 2 * pad, w + 2 * pad), with no gaps
     pad: int
     poses: np.ndarray  # uint8 (h, w, bag); may be a broadcast view
     valid: np.ndarray  # bool (h, w): the pixels to score
+
+    shrink: ClassVar[int] = 1  # the side of the block of pixels that each value stands for
 
     @property
     def nbytes(self) -> int:
         return self.planes.nbytes + 2 * self.valid.nbytes
 
+    @property
+    def flat(self) -> np.ndarray:
+        return self.planes.ravel("K")
+
+    @property
+    def is_interleaved(self) -> bool:
+        return not self.planes.flags.c_contiguous
+
     def positions(self, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
-        """Where the window's pixels lie in the flattened first plane."""
-        return (rows.astype(np.int64) + self.pad) * self.planes.shape[2] + columns + self.pad
+        """Where the window's pixels of the first plane lie in `flat`."""
+        _, down, across = self.planes.strides
+        return rows.astype(np.int64) * down + columns * across + self.pad * (down + across)
+
+
+@dataclass(frozen=True, eq=False)
+class HalvedField(Field):
+    """Its planes, and their `pad`, have one value for each block of 2×2 pixels."""
+
+    phase: tuple[int, int]  # where the window's first pixel lies in its block
+
+    shrink: ClassVar[int] = 2
+
+    def positions(self, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
+        return super().positions(rows + self.phase[0] >> 1, columns + self.phase[1] >> 1)
 
 
 @dataclass(frozen=True, eq=False)
@@ -117,31 +141,33 @@ class ReadTable:
         return np.moveaxis(np.array([plane, _nearest(rows), _nearest(columns)], np.int32), 0, -1)
 
     @cached_property
-    def distinct(self) -> tuple[np.ndarray, np.ndarray]:
-        """The flat index of one read of each kind, and which two kinds each feature mixes."""
-        # Sorted by channel, so that one plane at a time is in the processor's cache.
-        reads = np.roll(self.reads.reshape(-1, 4), 2, axis=1)
-        _, chosen, pairs = np.unique(reads, return_index=True, return_inverse=True, axis=0)
-        return np.pad(chosen, (0, -len(chosen) % READS_AT_ONCE), "edge"), pairs.reshape(-1, 2)
+    def places_and_kinds(self) -> tuple[np.ndarray, ...]:
+        """Each (features, 2): numbers for each read's offset, and for its channel and direction."""
+        halves = np.moveaxis((self.reads + 0).view(np.int64), 2, 0)  # adding turns -0 into 0
+        return tuple(np.unique(half, return_inverse=True)[1].reshape(-1, 2) for half in halves)
 
     def angle(self, poses: np.ndarray) -> np.ndarray:
         return poses % self.turns * (2 * np.pi / self.turns)
 
     def offsets(self, field: Field) -> np.ndarray:
         """Int32 (features, poses, 2): each read's distance from the pixel in the flat planes."""
-        return _offsets(self, *self._plane_shape(field))
+        table = self.shrunk(field.shrink)
+        return _offsets(table, table.strides(field))
 
-    def distinct_offsets(self, field: Field) -> np.ndarray:
-        """Int32 (groups, poses × READS_AT_ONCE): the `offsets` of the `distinct` reads."""
-        return _distinct_offsets(self, *self._plane_shape(field))
+    def shrunk(self, shrink: int) -> "ReadTable":
+        """The same reads, on planes of that much lower a resolution."""
+        return self if shrink == 1 else _shrunk(self, shrink)
 
-    def _plane_shape(self, field: Field) -> tuple[int, ...]:
+    def strides(self, field: Field) -> tuple[int, ...]:
+        """The field's steps from plane to plane, row to row and column to column."""
         # The kernels check no bounds, so this is what keeps their reads inside the field.
-        if field.pad < self.reach or len(field.planes) != self.first_planes[-1]:
+        planes = field.planes
+        is_whole = planes.flags.c_contiguous or np.moveaxis(planes, 0, 2).flags.c_contiguous
+        if field.pad < self.reach or len(planes) != self.first_planes[-1] or not is_whole:
             raise ValueError("The field does not fit the table of reads")
-        if field.planes.size >= 2**31:
+        if planes.size >= 2**31:
             raise ValueError("The field is too large; cut it into tiles")
-        return field.planes.shape[1:]
+        return planes.strides
 
     def pair(self, feature: int) -> tuple[Read, ...]:
         """The one or two reads of a feature."""
@@ -167,14 +193,11 @@ def _nearest(values: np.ndarray) -> np.ndarray:
 
 
 @lru_cache(maxsize=32)
-def _offsets(table: ReadTable, height: int, width: int) -> np.ndarray:
-    plane, rows, columns = np.moveaxis(table.placements, -1, 0)
-    return (plane * height + rows) * width + columns
+def _shrunk(table: ReadTable, shrink: int) -> ReadTable:
+    return replace(table, reads=table.reads / np.array([shrink, shrink, 1, 1], np.float32))
 
 
 @lru_cache(maxsize=32)
-def _distinct_offsets(table: ReadTable, height: int, width: int) -> np.ndarray:
-    features, sides = np.divmod(table.distinct[0], 2)
-    offsets = _offsets(table, height, width)[features, :, sides]
-    groups = offsets.reshape(-1, READS_AT_ONCE, 2 * table.turns).transpose(0, 2, 1)
-    return groups.reshape(len(groups), -1)
+def _offsets(table: ReadTable, strides: tuple[int, ...]) -> np.ndarray:
+    plane, rows, columns = np.moveaxis(table.placements, -1, 0)
+    return plane * strides[0] + rows * strides[1] + columns * strides[2]

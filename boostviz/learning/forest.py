@@ -3,49 +3,27 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import pairwise
 from typing import Self
 
 import numpy as np
 
 from boostviz.boosting.loop import Round
 from boostviz.boosting.trees import NO_SPLIT
+from boostviz.features.gathering import Gatherer
 from boostviz.features.reads import MIX_TERMS, Field, ReadTable
+from boostviz.lanes import LANES
+from boostviz.lanes.trees import PackedTrees
 from boostviz.learning import forest_kernels as kernels
 from boostviz.threads import parallel_map, shares
 
 _READS_PER_THREAD = 200_000
-_WEEDING = 80  # trees within which a cascade gives up most of the instances that it ever will
-# What an instance costs: a question on a walk, a read that is gathered, and a node in a sweep.
-_QUESTION, _READ, _NODE = 1.0, 0.23, 0.014
+_STAGES = (4, 48)  # trees after which a cascade's survivors are packed together again
+# What an instance costs: a question on a walk; and in a sweep a load, a feature and a node.
+_QUESTION, _LOAD, _FEATURE, _NODE = 1.0, 0.23, 0.03, 0.004
+_PLANNING = 20_000  # of a sweep, whatever the number of instances
 
-
-def gather_features(
-    table: ReadTable,
-    field: Field,
-    positions: np.ndarray,
-    poses: np.ndarray,
-    out: np.ndarray | None = None,
-    start: int = 0,
-) -> np.ndarray:
-    """Every feature of the table at each of these positions and poses.
-
-    Returns uint8 (features, instances), written from column `start` of `out` if that is given.
-    """
-    if out is None:
-        out = np.empty((len(table), len(positions)), np.uint8)
-    planes, poses = field.planes.ravel(), np.array(poses, np.uint8)
-    layout = _layout(table, field)
-    parallel_map(
-        lambda part: kernels.gather(
-            planes, positions[part], poses[part], *layout, start + part.start, out
-        ),
-        shares(len(positions), least=1 + _READS_PER_THREAD // len(table)),
-    )
-    return out
-
-
-def _layout(table: ReadTable, field: Field) -> tuple[np.ndarray, ...]:
-    return table.distinct_offsets(field), table.distinct[1], MIX_TERMS[table.mixes]
+_Sweep = tuple[Gatherer, PackedTrees]
 
 
 @dataclass(frozen=True, eq=False)
@@ -110,37 +88,50 @@ class Forest:
         floors: np.ndarray,
         margins: np.ndarray,
     ) -> None:
-        """Walk the first trees, and sweep the rest if that is quicker. Both give the same sums."""
-        planes = field.planes.ravel()
+        """Walk or sweep each stage of trees, whichever is quicker. Both give the same sums."""
+        ends = [0, *(_STAGES if np.isfinite(floors).any() else ()), len(floors)]
+        left = np.arange(len(margins))
+        for start, end in pairwise(sorted({min(end, len(floors)) for end in ends})):
+            instances, lowest = (positions[left], poses[left]), floors[start:end]
+            sums = np.append(margins[left], np.zeros(LANES, np.float32))
+            if sweep := self._sweep(field, start, end, len(left)):
+                gatherer, trees = sweep
+                reading = gatherer.plan(field), gatherer.workspace()
+                kernels.sweep_trees(
+                    field.flat, field.is_interleaved, *instances, *reading, trees, lowest, sums
+                )
+            else:
+                offsets, leaves = self.table.offsets(field).ravel(), self.leaves[start:end]
+                kernels.walk_trees(
+                    field.flat,
+                    *instances,
+                    offsets,
+                    self._questions[start:end],
+                    leaves,
+                    lowest,
+                    sums,
+                )
+            margins[left] = sums = sums[:-LANES]
+            left = left[sums != kernels.REJECTED]
 
-        def walk(trees: slice, chosen: np.ndarray | slice) -> None:
-            kernels.walk_trees(
-                planes, positions[chosen], poses[chosen],
-                self.table.offsets(field).ravel(), self._questions[trees],
-                self.leaves[trees], floors[trees], sums := margins[chosen],
-            )  # fmt: skip
-            margins[chosen] = sums
+    def _sweep(self, field: Field, start: int, end: int, instances: int) -> _Sweep | None:
+        """What sweeps these trees, unless walking them is quicker."""
+        features = self.features[start:end]
+        walking = _QUESTION * features.shape[1].bit_length() * len(features)
+        if walking * instances < _PLANNING:
+            return None
+        if (key := (start, end, field.shrink, field.is_interleaved)) not in self._sweeps:
+            chosen, rows = np.unique(features, return_inverse=True)
+            gatherer = Gatherer(self.table.shrunk(field.shrink), chosen, field.is_interleaved)
+            sweeping = _FEATURE * len(chosen) + _LOAD * gatherer.loads + _NODE * features.size
+            rest = self.thresholds[start:end], self.leaves[start:end]
+            trees = PackedTrees.of(rows.reshape(features.shape) * LANES, *rest)
+            self._sweeps[key] = (gatherer, trees) if sweeping < walking else None
+        return self._sweeps[key]
 
-        walked = _WEEDING if np.isfinite(floors).any() else 0
-        if not self._sweeping_pays(len(floors) - walked):
-            return walk(np.s_[:], np.s_[:])
-        if walked:
-            walk(np.s_[:walked], np.s_[:])
-        left = np.flatnonzero(margins != kernels.REJECTED)
-        rest = [part[walked:] for part in (self.features, self.thresholds, self.leaves, floors)]
-        layout = _layout(self.table, field)
-        features = np.empty((len(self.table), kernels.LANES), np.uint8)
-        while len(left) > kernels.LANES // 4:  # empty lanes take as long as full ones
-            chosen, left = left[: kernels.LANES], left[kernels.LANES :]
-            kernels.gather(planes, positions[chosen], poses[chosen], *layout, 0, features)
-            kernels.sweep_trees(features, *rest, sums := margins[chosen])
-            margins[chosen] = sums
-        return walk(np.s_[walked:], left)
-
-    def _sweeping_pays(self, trees: int) -> bool:
-        nodes = self.features.shape[1]
-        saved = trees * (_QUESTION * nodes.bit_length() - _NODE * nodes)
-        return trees > 0 and saved > _READ * len(self.table.distinct[0])
+    @cached_property
+    def _sweeps(self) -> dict[tuple[int, ...], _Sweep | None]:
+        return {}
 
     @cached_property
     def _questions(self) -> np.ndarray:

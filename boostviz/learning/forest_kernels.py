@@ -1,16 +1,14 @@
-"""The compiled loops that read features from a field's flattened planes.
-
-Each reads in one loop and mixes in another, so that the mixing runs as vector code.
-"""
+"""The two compiled ways to run trees on a field's flattened planes."""
 
 import numpy as np
 from numba import int64, uint64
 
 from boostviz.compiled import kernel
-from boostviz.features.reads import READS_AT_ONCE
+from boostviz.features.gathering import Plan, gather_lanes
+from boostviz.lanes import LANES, load, spread, store, where
+from boostviz.lanes.trees import PackedTrees, leaf_values
 
 REJECTED = -30.0
-LANES = 256  # instances whose features are held side by side
 
 _BLOCK = 2048  # instances that walk down a tree together
 
@@ -19,43 +17,6 @@ def pack_tests(terms: np.ndarray, limits: np.ndarray) -> np.ndarray:
     """Each question as one integer: three bits for each of its three terms, then its limit."""
     of_a, of_b, of_gap = np.moveaxis(terms + 2, -1, 0)
     return of_a | of_b << 3 | of_gap << 6 | limits << 9
-
-
-@kernel
-def gather(
-    planes: np.ndarray,
-    positions: np.ndarray,
-    poses: np.ndarray,
-    offsets: np.ndarray,
-    pairs: np.ndarray,
-    terms: np.ndarray,
-    start: int,
-    features: np.ndarray,
-) -> None:
-    """Write every feature of each instance into `features[:, start:]`.
-
-    `offsets` is as `ReadTable.distinct_offsets`, and `pairs` says which two each feature mixes.
-    """
-    reads = np.empty(len(offsets) * READS_AT_ONCE * LANES, np.uint8)
-    for block in range(0, len(positions), LANES):
-        count = min(LANES, len(positions) - block)
-        for group in range(len(offsets)):
-            turned, out = offsets[group], reads[group * READS_AT_ONCE * LANES :]
-            for index in range(count):
-                here = planes[uint64(positions[uint64(block + index)]) :]
-                first = uint64(poses[uint64(block + index)] * READS_AT_ONCE)
-                for read in range(READS_AT_ONCE):
-                    out[uint64(read * LANES + index)] = here[uint64(turned[first + uint64(read)])]
-        for feature in range(len(terms)):
-            one, other = reads[pairs[feature, 0] * LANES :], reads[pairs[feature, 1] * LANES :]
-            of_a, of_b = terms[feature, 0], terms[feature, 1]
-            of_gap, constant = terms[feature, 2], terms[feature, 3]
-            out = features[feature, start + block :]
-            for index in range(count):
-                a, b = one[index], other[index]
-                gap = np.uint8(max(a, b) - min(a, b))
-                twice = np.int16(of_a * a + of_b * b + of_gap * gap + constant)
-                out[index] = np.uint16(min(max(twice, np.int16(0)), np.int16(511))) >> 1
 
 
 @kernel
@@ -121,40 +82,25 @@ def walk_trees(
 
 @kernel
 def sweep_trees(
-    features: np.ndarray,
-    asked: np.ndarray,
-    thresholds: np.ndarray,
-    leaves: np.ndarray,
+    flat: np.ndarray,
+    is_interleaved: bool,
+    positions: np.ndarray,
+    poses: np.ndarray,
+    plan: Plan,
+    workspace: tuple[np.ndarray, ...],
+    trees: PackedTrees,
     floors: np.ndarray,
     margins: np.ndarray,
 ) -> None:
-    """`walk_trees` for at most LANES instances, whose (features, LANES) are all at hand.
+    """`walk_trees` for 64 instances at a time, once all their features are gathered.
 
-    Every node is asked of every instance. As vector code on bytes, that is several times quicker
-    than looking up the few nodes that matter.
+    Every node is asked of every instance. As vector code on bytes, that is many times quicker
+    than looking up the few nodes that matter. `margins` has room for a whole last vector.
     """
-    node, answer = np.empty(LANES, np.uint8), np.empty(LANES, np.uint8)
-    slack = np.empty(LANES, np.float32)  # the least height above a floor so far
-    for index in range(LANES):
-        answer[index], slack[index] = 0, 0
-    for tree in range(len(leaves)):
-        for index in range(LANES):
-            node[index] = 0
-        width = 1  # of the level, from whose first node the others are counted
-        while width < leaves.shape[1]:
-            for place in range(width):
-                at, own = uint64(width - 1 + place), np.uint8(place)
-                feature, threshold = uint64(asked[tree, at]), thresholds[tree, at]
-                for index in range(LANES):
-                    answer[index] |= (node[index] == own) & (features[feature, index] > threshold)
-            for index in range(LANES):
-                node[index], answer[index] = 2 * node[index] + answer[index], 0
-            width *= 2
-        values, floor = leaves[tree], floors[tree]
-        for index in range(len(margins)):
-            margins[index] += values[node[index]]
-        for index in range(len(margins)):
-            slack[index] = min(slack[index], margins[index] - floor)
-    for index in range(len(margins)):
-        if slack[index] < 0:
-            margins[index] = REJECTED
+    for block in range(0, len(positions), LANES):
+        gather_lanes(flat, is_interleaved, positions[block:], poses[block:], plan, workspace)
+        total, lost = load(margins, block), spread(np.float32(-np.inf))
+        for tree in range(len(floors)):
+            total = total + leaf_values(trees, tree, workspace[2], 0)
+            total = where(spread(floors[tree]) > total, lost, total)
+        store(margins, block, where(total > lost, total, REJECTED))

@@ -10,9 +10,10 @@ import numpy as np
 from boostviz.boosting.loop import Round
 from boostviz.boosting.trees import NO_SPLIT, Tree
 from boostviz.data.image import Image
+from boostviz.features.gathering import gather_features
 from boostviz.features.reads import Channel, Field, Mix, ReadTable
 from boostviz.features.resample import Grid
-from boostviz.learning.forest import Forest, gather_features
+from boostviz.learning.forest import Forest
 from boostviz.learning.model_file import Stored, require, stored_array, stored_number
 from boostviz.learning.scene import Scene, Scorer
 from boostviz.settings import MAX_ROUNDS

@@ -18,7 +18,7 @@ from boostviz.errors import BoostvizError
 Stored = dict[str, Any]
 Built = TypeVar("Built")
 
-FORMAT_VERSION = 4
+FORMAT_VERSION = 5
 MAX_JSON_BYTES = 32 * 2**20
 MAX_ARRAY_BYTES = 256 * 2**20
 
@@ -89,11 +89,15 @@ def _migrated(stored: Stored) -> Stored:
             length = group["finder"]["settings"]["size"]
             group["naming_scale"] = min(max(length, 16), 24) / length
             group["trust"] = 1 / 3 if group["verifies"] else 1
-    for group in stored.get("groups", ()):
-        group.setdefault("is_size_rough", False)
-        for part in (group["finder"], *group["namers"]):
-            part.setdefault("is_continued", False)
-    stored.setdefault("is_continued", "start" in stored.get("train_options", ()))
+    if stored["version"] < 5:
+        stored["is_continued"] = "start" in stored.get("train_options", ())
+        for group in stored.get("groups", ()):
+            group.setdefault("is_size_rough", False)
+            for part in (group["finder"], *group["namers"]):
+                part["is_continued"] = False
+        for finder in [group["finder"] for group in stored.get("groups", ())] or [stored]:
+            if stored["task"] == "objects" and "features_per_tree" in finder["settings"]:
+                finder["scorer"]["maker"]["is_halved"] = False
     return stored
 
 

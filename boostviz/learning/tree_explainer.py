@@ -8,9 +8,9 @@ import numpy as np
 
 from boostviz.boosting.loop import Round
 from boostviz.boosting.trees import NO_SPLIT, Tree
+from boostviz.features.gathering import gather_features
 from boostviz.features.reads import Mix, Read, ReadTable
 from boostviz.learning.explainer import Explainer, Influence, NeedleSet, Node, RoundState
-from boostviz.learning.forest import gather_features
 from boostviz.learning.forest_scorer import ForestScene
 from boostviz.window import Window
 
@@ -154,7 +154,8 @@ def _images(state: RoundState, table: ReadTable, window: Window) -> np.ndarray:
 def _reads(scene: ForestScene, feature: int, pixel: np.ndarray, winner: int) -> np.ndarray:
     """The one or two offsets at which a feature reads, for one instance of a pixel."""
     pose, count = scene.field.poses[*pixel, winner], len(scene.table.pair(feature))
-    return scene.table.placements[feature, pose, :count, 1:]
+    shrink = scene.field.shrink
+    return shrink * scene.table.shrunk(shrink).placements[feature, pose, :count, 1:]
 
 
 def _node_outputs(tree: Tree) -> np.ndarray:

@@ -108,6 +108,9 @@ class _ContinuedMethod(ForestMethod):
         super().__init__(settings)
         self._start = start
 
+    def maker(self, bands: int) -> ObjectChannels:
+        return cast(ObjectChannels, cast(ForestScorer, self._start.scorer).maker)
+
     def new_scorer(self, maker: ObjectChannels) -> ForestScorer:
         return cast(ForestScorer, self._start.scorer)
 

@@ -27,12 +27,12 @@ from boostviz.boundaries.scoring import BoundaryScores, score_image
 from boostviz.boundaries.settings import DEFAULT
 from boostviz.boundaries.tree_sums import sum_of_trees
 from boostviz.features.channels import to_bytes
+from boostviz.features.gathering import gather_features
 from boostviz.features.grammar.drawing import draw_program
 from boostviz.features.grammar.planes import PlaneSet
 from boostviz.features.grammar.rules import FULL
 from boostviz.features.resample import Grid
 from boostviz.learning.cache import FeatureCache
-from boostviz.learning.forest import gather_features
 from tests.benchmarks.boundaries import load_bsds
 from tests.benchmarks.common import print_table
 

@@ -14,7 +14,8 @@ import boostviz
 from boostviz.boosting import tree_kernels
 from boostviz.data.samples import sample_folder
 from boostviz.features.filters import blur
-from boostviz.learning.forest import Forest, gather_features
+from boostviz.features.gathering import gather_features
+from boostviz.learning.forest import Forest
 from boostviz.learning.forest_kernels import LANES, sweep_trees
 from tests.benchmarks.common import print_table
 

@@ -25,8 +25,9 @@ FIXTURES = Path(__file__).parents[1] / "fixtures"
 VERSIONS = sorted(int(path.name.split("-")[1]) for path in FIXTURES.glob("models-*"))
 KINDS = ("objects-default", "objects-beamer", "boundaries-default", "boundaries-f3boost")
 # Since format 3. Beside each model, an .npz file holds some `pixels` and their `table_of`.
-# Format 4 stores only classes in a new way.
-TABLE_MODELS = (("classes", 3), ("outlines", 3), ("volumes", 3), ("regions", 3), ("classes", 4))
+# Of these, later formats store only classes in a new way.
+TABLE_MODELS = [(kind, 3) for kind in ("outlines", "volumes", "regions")]
+TABLE_MODELS += [("classes", version) for version in VERSIONS[2:]]
 
 _ODD_VALUES = (
     None,
@@ -118,7 +119,8 @@ def write_missing():
             continue
         examples = []
         for pixels, centres, mask in map(discs, range(4)):
-            objects = ObjectAnnotation(points=centres, complete=True, size=SIZE)
+            # Since format 5, objects this long have channels of half the resolution.
+            objects = ObjectAnnotation(points=centres, complete=True, size=2 * SIZE)
             annotation = objects if task == "objects" else BoundaryAnnotation.from_regions(mask)
             examples.append(Example(coloured(pixels), annotation))
         model = boostviz.train(examples, preset, rounds=12)

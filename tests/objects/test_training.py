@@ -95,7 +95,7 @@ def test_the_cascade_finds_what_the_full_margin_does(model, unseen):
 
 
 def test_scouts_drop_only_faint_peaks_and_alike_in_any_window(model, unseen, monkeypatch):
-    noise = np.random.default_rng(0).normal(0, 0.7 * unseen.pixels.std(), unseen.pixels.shape)
+    noise = np.random.default_rng(0).normal(0, 1.2 * unseen.pixels.std(), unseen.pixels.shape)
     image = boostviz.as_image(np.float32(unseen.pixels + noise))
     expected, unscouted = model.detect(unseen.image), model.confidence_map(image).values
     monkeypatch.setattr(cascade, "_SCOUTED_LENGTH", 0)

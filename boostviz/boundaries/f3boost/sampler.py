@@ -22,8 +22,8 @@ from boostviz.boundaries.samples import Samples
 from boostviz.boundaries.tree_sums import sum_of_trees
 from boostviz.features.descriptors import ORIENTATIONS
 from boostviz.features.filters import blur
+from boostviz.features.gathering import gather_features
 from boostviz.features.reads import Field
-from boostviz.learning.forest import gather_features
 from boostviz.learning.progress import map_in_steps
 
 ROUNDS_PER_POOL = 30

@@ -9,8 +9,8 @@ from boostviz.boosting.sampling import systematic
 from boostviz.boundaries.patches import Patch
 from boostviz.boundaries.ridges.first_stage import RidgeField
 from boostviz.boundaries.samples import Samples
+from boostviz.features.gathering import gather_features
 from boostviz.features.reads import ReadTable
-from boostviz.learning.forest import gather_features
 from boostviz.learning.progress import map_in_steps
 
 _BOUNDARY_PREFERENCE = 3

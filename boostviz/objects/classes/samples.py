@@ -9,8 +9,8 @@ import numpy as np
 from boostviz.boosting.loop import Steps
 from boostviz.boosting.sampling import systematic
 from boostviz.boosting.trees import FeaturePool
+from boostviz.features.gathering import gather_features
 from boostviz.features.resample import Grid
-from boostviz.learning.forest import gather_features
 from boostviz.learning.forest_scorer import ForestScorer
 from boostviz.learning.progress import map_in_steps
 from boostviz.objects.classes.channels import NamingChannels, pixels_at

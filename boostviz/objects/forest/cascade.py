@@ -6,12 +6,13 @@ import cv2
 import numpy as np
 
 from boostviz.boosting.losses import bag_logit, sigmoid
+from boostviz.features.filters import double
+from boostviz.features.pyramid import add_doubled
 from boostviz.learning.forest import Forest
 from boostviz.learning.forest_kernels import REJECTED
 from boostviz.learning.forest_scorer import ForestScene
 from boostviz.objects.settings import Rejection
 
-_BETWEEN = np.array([0.5, 1, 0.5], np.float32)
 _SCOUTED_LENGTH = 24  # the peak of a shorter object can hide between the scouts
 _NEARBY = np.ones((5, 5), np.uint8)  # sites of the lattice round a scout
 
@@ -53,23 +54,33 @@ def cascade_confidence(
     """
     top, left = scene.window.top % 2, scene.window.left % 2
     lowest = floors(bias, len(forest.leaves), _SCHEDULES[rejection])
-    confidence, valid = np.zeros(scene.shape, np.float32), scene.valid[top::2, left::2]
+    field, valid = scene.field, scene.valid[top::2, left::2].copy()
+    lattice = np.zeros(valid.shape, np.float32)
 
     def score(sites: np.ndarray) -> np.ndarray:
         """Fill in the confidence at these sites, and say which of them passed."""
         places, passed = np.flatnonzero(sites), np.zeros(sites.shape, np.uint8)
-        rows, columns = (2 * side for side in np.divmod(places, sites.shape[1]))
-        margins = forest.bag_margins(scene.field, rows + top, columns + left, bias, lowest)
+        rows = places // sites.shape[1]
+        columns = places - rows * sites.shape[1]
+        margins = forest.bag_margins(field, 2 * rows + top, 2 * columns + left, bias, lowest)
         kept = np.flatnonzero((margins != REJECTED).any(axis=1))
-        confidence[rows[kept] + top, columns[kept] + left] = sigmoid(bag_logit(margins[kept]))
-        passed.flat[places[kept]] = 1
+        lattice.put(places[kept], sigmoid(bag_logit(margins[kept])))
+        passed.put(places[kept], 1)
         return passed
 
     if length >= _SCOUTED_LENGTH and rejection == "early" and valid.size:
         scouts = _scouts(scene.window.origin, valid.shape)
         valid = valid & ~scouts & cv2.dilate(score(valid & scouts), _NEARBY).view(bool)
     score(valid)
-    return cv2.sepFilter2D(confidence, -1, _BETWEEN, _BETWEEN) * scene.valid
+    if field.shrink == 2:  # a site stands for the middle of its block
+        between = double(lattice)
+    else:
+        between = np.zeros(np.multiply(lattice.shape, 2), np.float32)
+        add_doubled(lattice[None], between[None])
+    confidence, (height, width) = np.zeros(scene.shape, np.float32), scene.shape
+    where = scene.valid[top:, left:]
+    np.multiply(between[: height - top, : width - left], where, out=confidence[top:, left:])
+    return confidence
 
 
 def _scouts(origin: tuple[int, int], shape: tuple[int, ...]) -> np.ndarray:

@@ -42,18 +42,26 @@ def edge_harmonics(logs: np.ndarray, edges: np.ndarray) -> None:
 
 @kernel
 def mix_to_bytes(
-    planes: tuple[np.ndarray, ...], mixes: np.ndarray, gain: np.ndarray, mixed: np.ndarray
+    planes: tuple[np.ndarray, ...],
+    mixes: np.ndarray,
+    gain: np.ndarray,
+    targets: np.ndarray,
+    mixed: np.ndarray,
 ) -> None:
-    """Each row of `mixes` weighs five planes, and ends in an offset added after the `gain`."""
+    """Each row of `mixes` weighs five planes, and ends in an offset added after the gain.
+
+    `targets` says which plane of `mixed` each goes to.
+    """
     a, b, c, d, e = planes
     for y in range(len(gain)):
         for index in range(len(mixes)):
             of_a, of_b, of_c = mixes[index, 0], mixes[index, 1], mixes[index, 2]
             of_d, of_e, offset = mixes[index, 3], mixes[index, 4], mixes[index, 5] + float32(0.5)
+            target = np.uint64(targets[index])
             for x in range(gain.shape[1]):
                 total = of_a * a[y, x] + of_b * b[y, x] + of_c * c[y, x] + of_d * d[y, x]
                 level = np.int32((total + of_e * e[y, x]) * gain[y, x] + offset)
-                mixed[index, y, x] = min(max(level, np.int32(0)), np.int32(255))
+                mixed[target, y, x] = min(max(level, np.int32(0)), np.int32(255))
 
 
 @kernel

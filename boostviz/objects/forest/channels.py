@@ -4,7 +4,7 @@ Brightness is a logarithm, and most channels are divided by the local contrast, 
 and exposure change little. Whatever is smooth is computed at half resolution.
 """
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -13,9 +13,10 @@ import cv2
 import numpy as np
 
 from boostviz.data.image import Image
-from boostviz.features.channels import extra_channel, pack_planes, to_bytes
+from boostviz.features.channels import extra_channel, interleave_planes, to_bytes
 from boostviz.features.filters import blur, blur_reach, double, halve
-from boostviz.features.reads import Channel, Field
+from boostviz.features.pyramid import halved
+from boostviz.features.reads import Channel, Field, HalvedField
 from boostviz.features.resample import Grid
 from boostviz.learning.model_file import Stored
 from boostviz.objects.forest import channel_kernels as kernels
@@ -51,6 +52,9 @@ _RELIEF = np.array(
     [(16, 0, 0, -16, 0, 128), (0, 24, 0, -24, 0, 128), (0, 48, -48, 0, 0, 128), (0,) * 4 + (50, 0)],
     np.float32,
 )
+# Where each goes among the planes.
+_RELIEF_PLANES, _FINE_PLANES, _COARSE_PLANES = np.r_[1:5], np.r_[5, 9:17], np.r_[7, 17:25]
+_COARSE_LIGHT, _CONTRAST_PLANE, _FIRST_COLOUR = 6, 8, 25
 
 
 @dataclass(frozen=True)
@@ -62,6 +66,7 @@ class ObjectChannels:
     # Whether neighbouring pixels are seen in the four flips of their pose. The locator's
     # smoothing then averages four opinions of each object, for the price of one.
     alternates: bool = True
+    is_halved: bool = False  # whether even the fine channels are kept at half resolution
 
     @cached_property
     def channels(self) -> tuple[Channel, ...]:
@@ -75,59 +80,79 @@ class ObjectChannels:
         )
 
     def store(self) -> Stored:
-        return {"alternates": self.alternates}
+        return {"alternates": self.alternates, "is_halved": self.is_halved}
 
     def field(self, image: Image, grid: Grid, window: Window, pad: int) -> Field:
         reach = max([_REACH, *(extra_channel(name).reach for name in self.extra)])
-        top, left, bottom, right = window.grown(pad + reach)
+        top, left, bottom, right = window.grown(pad + pad % 2 + reach)
         # Even corners put every tile's half resolution on the same lattice.
         outer = Window(top & ~1, left & ~1, bottom + bottom % 2, right + right % 2)
         outer = outer.overlap(grid.whole)
         pixels, valid = grid.read_filled(image, outer)
         planes, poses, has_edges = self._compute(pixels)
-        planes += [to_bytes(_extra_plane(name, pixels)) for name in self.extra]
         for row, column in np.ndindex(2, 2) if self.alternates else ():
             sites = poses[(outer.top // 2 + row) % 2 :: 2, (outer.left // 2 + column) % 2 :: 2]
-            sites[:] = self.flipped(sites, np.array(2 * row + column))
+            sites[:] = cv2.LUT(sites, self._flips[2 * row + column])
         inner = window.within(outer).slices
         poses, has_edges = (_repeated(small)[inner] for small in (poses, has_edges))
-        packed = pack_planes(planes, len(planes), outer, window, pad)
-        return Field(packed, pad, poses[..., None].copy(), valid[inner] & has_edges.view(bool))
+        scored = poses[..., None].copy(), valid[inner] & has_edges.view(bool)
+        if not self.is_halved:
+            return Field(interleave_planes(planes, outer, window, pad), pad, *scored)
+        pad = -(-pad // 2)
+        packed = interleave_planes(planes, halved(outer, 1), halved(window, 1), pad)
+        return HalvedField(packed, pad, *scored, (window.top % 2, window.left % 2))
 
     def flipped(self, poses: np.ndarray, flips: np.ndarray) -> np.ndarray:
         """Each pose as it is, reversed, mirrored or both, for flips of 0 to 3."""
-        is_mirrored, turn = np.divmod(np.arange(2 * self.turns), self.turns)
+        return self._flips[flips, poses]
+
+    @cached_property
+    def _flips(self) -> np.ndarray:
+        is_mirrored, turn = np.divmod(np.arange(256), self.turns)
         flip = np.arange(4)[:, None]
         table = (turn + flip % 2 * (self.turns // 2)) % self.turns
-        table += (is_mirrored ^ flip // 2) * self.turns
-        return table.astype(np.uint8).take(flips * (2 * self.turns) + poses)
+        return (table + (is_mirrored ^ flip // 2) * self.turns).astype(np.uint8)
 
-    def _compute(self, pixels: np.ndarray) -> tuple[list[np.ndarray], np.ndarray, np.ndarray]:
+    def _compute(self, pixels: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """The planes; and at half resolution the poses, and where there is any edge at all."""
         framed = self._framed_logs(pixels)
-        logs = framed[:, 1:-1, 1:-1]
-        edges = np.empty((5, *logs.shape[1:]), np.float32)
+        edges = np.empty((5, framed.shape[1] - 2, framed.shape[2] - 2), np.float32)
         kernels.edge_harmonics(framed, edges)
+        logs, small_edges, shrink = framed[:, 1:-1, 1:-1], halve(edges), 1 + self.is_halved
+        if self.is_halved:
+            logs, edges = halve(logs), small_edges
+        # From the planes' resolution to the half resolution, and back.
+        reduced, enlarged = (np.asarray, np.asarray) if self.is_halved else (halve, double)
         light = logs.mean(axis=0)
-        small_light, small_edges = halve(light), halve(edges)
+        small_light = reduced(light)
         coarse_light = blur(small_light, _COARSE)
         contrast = blur(small_edges[0], _CONTRAST) + np.float32(_FAINTEST_CONTRAST)
         small_gain = 1 / contrast
-        gain, *slow = double(np.stack([small_gain, coarse_light, blur(small_light, _SURROUND)]))
-        relief = _mixed((light, blur(light, _SMOOTH), *slow, edges[0]), _RELIEF, gain)
-        fine = _mixed(blur(edges, _FINE), _FINE_EDGES, gain)
-        coarse = _mixed(blur(small_edges, _COARSE), _COARSE_EDGES, small_gain)
-        planes = [
-            to_bytes(light, 64, 230),
-            *relief,
-            fine[0],
-            _enlarged(to_bytes(coarse_light, 64, 230)),
-            _enlarged(coarse[0]),
-            _enlarged(to_bytes(np.log(contrast), 80, 315)),
-            *fine[1:],
-            *map(_enlarged, coarse[1:]),
-            *_colours(logs, light),
-        ]
+        gain, *slow = map(enlarged, (small_gain, coarse_light, blur(small_light, _SURROUND)))
+
+        planes = np.empty((sum(c.directions for c in self.channels), *light.shape), np.uint8)
+        to_bytes(light, 64, 230, planes[0])
+        relief = light, blur(light, _SMOOTH / shrink), *slow, edges[0]
+        kernels.mix_to_bytes(relief, _RELIEF, gain, _RELIEF_PLANES, planes)
+        fine = tuple(blur(edges, _FINE / shrink))
+        kernels.mix_to_bytes(fine, _FINE_EDGES, gain, _FINE_PLANES, planes)
+        small = planes if self.is_halved else np.empty((len(planes), *contrast.shape), np.uint8)
+        coarse = tuple(blur(small_edges, _COARSE))
+        kernels.mix_to_bytes(coarse, _COARSE_EDGES, small_gain, _COARSE_PLANES, small)
+        to_bytes(coarse_light, 64, 230, small[_COARSE_LIGHT])
+        to_bytes(np.log(contrast), 80, 315, small[_CONTRAST_PLANE])
+        colours = range(_FIRST_COLOUR, len(planes) - len(self.extra), 2)
+        for band, first in zip(logs, colours, strict=False):
+            colour = band - light
+            to_bytes(colour, 160, 128, planes[first])
+            to_bytes(blur(reduced(colour), _COARSE), 160, 128, small[first + 1])
+        smooth = (*_COARSE_PLANES, _COARSE_LIGHT, _CONTRAST_PLANE, *(k + 1 for k in colours))
+        for index in () if self.is_halved else smooth:
+            kernels.double_bytes(small[index], planes[index])
+        for name, out in zip(self.extra, planes[colours.stop :], strict=True):
+            plane = _extra_plane(name, pixels)
+            to_bytes(halve(plane) if self.is_halved else plane, out=out)
+
         # Faint edges count almost as much as strong ones, or a shadow would steer its car.
         votes = blur(small_edges / (small_edges[0] + np.float32(_FAINTEST_EDGE)), _STEERING)
         poses = np.empty(small_light.shape, np.uint8)
@@ -148,33 +173,15 @@ class ObjectChannels:
         return self.retone(logs) if self.retone else logs
 
 
-def _colours(logs: np.ndarray, light: np.ndarray) -> Iterator[np.ndarray]:
-    for band in logs if len(logs) > 1 else ():
-        colour = band - light
-        yield to_bytes(colour, 160, 128)
-        yield _enlarged(to_bytes(blur(halve(colour), _COARSE), 160, 128))
-
-
 def _extra_plane(name: str, pixels: np.ndarray) -> np.ndarray:
     plane = np.asarray(extra_channel(name).compute(pixels), np.float32)
-    return plane.reshape(pixels.shape[1:])
-
-
-def _mixed(planes: Iterable[np.ndarray], mixes: np.ndarray, gain: np.ndarray) -> np.ndarray:
-    mixed = np.empty((len(mixes), *gain.shape), np.uint8)
-    kernels.mix_to_bytes(tuple(planes), mixes, gain, mixed)
-    return mixed
+    odd = (0, pixels.shape[1] % 2), (0, pixels.shape[2] % 2)
+    return np.pad(plane.reshape(pixels.shape[1:]), odd, "edge")
 
 
 def _framed(plane: np.ndarray, rows: int = 0, columns: int = 0, out: Any = None) -> np.ndarray:
     """With a frame of one pixel, and so many more rows and columns at the far edges."""
     return cv2.copyMakeBorder(plane, 1, 1 + rows, 1, 1 + columns, cv2.BORDER_REPLICATE, out)
-
-
-def _enlarged(plane: np.ndarray) -> np.ndarray:
-    doubled = np.empty((2 * plane.shape[0], 2 * plane.shape[1]), np.uint8)
-    kernels.double_bytes(plane, doubled)
-    return doubled
 
 
 def _repeated(plane: np.ndarray) -> np.ndarray:

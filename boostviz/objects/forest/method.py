@@ -37,6 +37,7 @@ from boostviz.objects.size_levels import level_sizes, size_range
 
 _BIAS = -3.0
 _SETTLING_STEPS = 45
+_HALVED_LENGTH = 20  # objects this long are found as well in channels of half the resolution
 _BEYOND = 1.2  # a level still learns objects this much smaller or larger than its own
 # For sparse objects and for a dense crowd, in which more are missed and pass for background.
 _FIRST_THRESHOLDS, _FADING = (0.253, 0.0667), 0.17
@@ -122,7 +123,8 @@ class ForestMethod(ObjectMethod):
     def maker(self, bands: int) -> ObjectChannels:
         for name in self.settings.extra_channels:
             extra_channel(name)  # an unknown one is an error now rather than mid-run
-        return ObjectChannels(bands, self.settings.extra_channels)
+        is_halved = self._sizing.length >= _HALVED_LENGTH
+        return ObjectChannels(bands, self.settings.extra_channels, is_halved=is_halved)
 
     def parts(self, miner: Miner, objects: int) -> Parts:
         settings = self.settings
@@ -196,8 +198,8 @@ class ForestMethod(ObjectMethod):
         return [settle_strokes(entry, scorer, rounds, self.scale) for entry in marked]
 
     def restore(self, stored: Stored, channels: int) -> tuple[Scorer, list[Any]]:
-        alternates = bool(stored["maker"]["alternates"])
-        return ForestScorer.restore(stored, replace(self.maker(channels), alternates=alternates))
+        choices: Any = {name: bool(stored["maker"][name]) for name in ("alternates", "is_halved")}
+        return ForestScorer.restore(stored, replace(self.maker(channels), **choices))
 
     def targets(self, scene: Scene, marks: ImageLabels) -> tuple[np.ndarray, np.ndarray]:
         role = roles(

@@ -10,9 +10,10 @@ from boostviz.boosting.loop import Round, Steps
 from boostviz.boosting.losses import bag_logit, sigmoid
 from boostviz.boosting.sampling import systematic
 from boostviz.boosting.trees import FeaturePool, TreeLearner
+from boostviz.features.gathering import gather_features
 from boostviz.features.reads import Field
 from boostviz.learning.cache import FeatureCache
-from boostviz.learning.forest import Forest, gather_features
+from boostviz.learning.forest import Forest
 from boostviz.learning.forest_scorer import ForestScorer
 from boostviz.learning.progress import map_in_steps
 from boostviz.objects.forest.cascade import floors

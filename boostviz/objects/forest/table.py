@@ -1,4 +1,4 @@
-"""Where object trees may look: rings of points around the pixel, and random pairs of points."""
+"""Where object trees may look: points on rings around the pixel, and random pairs of them."""
 
 from collections.abc import Iterator
 from functools import lru_cache
@@ -11,9 +11,12 @@ from boostviz.objects.forest.channels import ObjectChannels
 
 Feature = tuple[Mix, Read, Read]
 
-# Radius in working pixels, and points on the ring.
-_RINGS = ((0, 1), (2.2, 4), (4.4, 8), (6.6, 8), (9.5, 12), (13.9, 12))
-_RING_SHARE = 0.4
+# Radius in working pixels, and points on the ring. Every read is at one of these few places, since
+# a place's channels are all fetched together.
+_RINGS = ((0, 1), (2.2, 8), (4.4, 12), (6.6, 16), (9.5, 20), (13.9, 16))
+_PLACES = np.array([r * np.exp(2j * np.pi * k / n) for r, n in _RINGS for k in range(n)])
+_PLACES = np.column_stack([_PLACES.real, _PLACES.imag]).round(3)
+_RING_SHARE = 0.25
 _PAIRS = 1_500
 _SPREAD, _FURTHEST = 5.2, 11.2
 _MIRRORS = ((1, -1), (-1, 1), (-1, -1))
@@ -27,18 +30,15 @@ def object_table(maker: ObjectChannels, seed: int) -> ReadTable:
 
 def object_features(maker: ObjectChannels, seed: int) -> list[Feature]:
     rng = np.random.default_rng(seed)
-    features = [*_ring_features(maker, rng), *_pair_features(maker, rng), *_band_ratios(maker)]
-    # Reading one plane at a time keeps it in the processor's cache.
-    return sorted(features, key=lambda feature: feature[1][2:])
+    return [*_ring_features(maker, rng), *_pair_features(maker, rng), *_band_ratios(maker)]
 
 
 def _ring_features(maker: ObjectChannels, rng: np.random.Generator) -> Iterator[Feature]:
-    points = [radius * np.exp(2j * np.pi * k / n) for radius, n in _RINGS for k in range(n)]
     for index, channel in enumerate(maker.channels):
         for direction in range(0, channel.directions, 2):
-            for point in points:
-                if point == 0 or rng.random() < _RING_SHARE:
-                    read = Read(point.real, point.imag, index, direction)
+            for along, across in _PLACES.tolist():
+                if along == across == 0 or rng.random() < _RING_SHARE:
+                    read = Read(along, across, index, direction)
                     yield Mix.VALUE, read, read
 
 
@@ -56,11 +56,17 @@ def _pair_features(maker: ObjectChannels, rng: np.random.Generator) -> Iterator[
         else:
             mix = Mix.DIFFERENCE if rng.random() < 2 / 3 else Mix.CONTRAST
             second, turned = second * (rng.random() < 0.7), direction
+        first, second = _nearest_place(first), _nearest_place(second)
         yield (
             mix,
             Read(first[0], first[1], index, direction),
             Read(second[0], second[1], index, turned),
         )
+
+
+def _nearest_place(point: np.ndarray) -> np.ndarray:
+    """Mirror images of a point get mirror images of its place."""
+    return np.copysign(abs(_PLACES[np.hypot(*(_PLACES - abs(point)).T).argmin()]), point)
 
 
 def _band_ratios(maker: ObjectChannels) -> Iterator[Feature]:
@@ -69,7 +75,7 @@ def _band_ratios(maker: ObjectChannels) -> Iterator[Feature]:
     fine, coarse = colours[::2], colours[1::2]
     blobs = zip(fine, coarse, strict=True)
     for first, second in (*combinations(fine, 2), *combinations(coarse, 2), *blobs):
-        for along, across in ((0, 0), (3, 0), (-3, 0), (0, 3), (0, -3)):
+        for along, across in _PLACES[[0, 1, 3, 5, 7]].tolist():
             yield Mix.DIFFERENCE, Read(along, across, first), Read(along, across, second)
 
 

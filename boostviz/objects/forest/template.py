@@ -11,8 +11,8 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
+from boostviz.features.gathering import gather_features
 from boostviz.features.reads import Field, Mix, Read, ReadTable
-from boostviz.learning.forest import gather_features
 from boostviz.objects.forest.channels import ObjectChannels
 
 # In working pixels: the radius of each ring, and the points on each quarter of it.

@@ -12,7 +12,7 @@ from boostviz.boosting.sampling import Filtering, systematic
 from boostviz.boosting.trees import FeaturePool, TreeLearner
 from boostviz.data.dataset import Example
 from boostviz.features.filters import blur
-from boostviz.learning.forest import gather_features
+from boostviz.features.gathering import gather_features
 from boostviz.objects.outlines.boosted import FINE, ROUGH, BoostedOutliner, discs, rough_outlines
 from boostviz.objects.outlines.channels import PatchChannels
 from boostviz.objects.outlines.lessons import Lessons, OutlinedImage, Syllabus
