@@ -160,3 +160,18 @@ def test_each_class_is_counted_corrected_and_stepped_through(bench, tmp_path):
     bench.open(tmp_path / "project")
     bench.press(dock.train.threshold.reset)
     assert counts()[1] > 0
+
+
+def test_the_sizes_on_show_are_those_that_training_uses(bench):
+    bench.open(boostviz.sample_folder("cars") / "detect" / "street-74.png")
+    bench.session.classes.add("dark")
+    bench.press(bench.dock.annotate.clicking)
+    light, dark = ((118, 171), (114, 584), (171, 744)), ((86, 458), (238, 448), (240, 657))
+    for key, places in (("1", light), ("2", dark)):
+        bench.key(key)
+        for place in places:
+            bench.stroke(place)
+    bench.settle()
+    shown = {name: bench.session.tally.size_of(name) for name in ("object", "dark")}
+    assert shown["object"] == shown["dark"] > 25
+    assert bench.train(rounds=2).settings.class_sizes == shown
