@@ -45,9 +45,11 @@ def picture(image: Image, window: Window, side: int) -> Placed:
     for view in (view for view in channel_views(image) if view.shown):
         # Each has its own contrast, as in the viewer, or a bright stain would hide a dim one.
         bands = np.nan_to_num(grid.read(image.only_channels(view.bands), covered)).clip(0, 1)
-        light += bands * np.float32(rgb(view.colour)).reshape(3, 1, 1) / 255
+        light += bands * (np.array(rgb(view.colour), np.float32) / 255)[:, None, None]
     corner = grid.to_image(np.array(covered.origin))
-    return Placed(np.dstack(_bytes(light)), tuple(grid.spacing.tolist()), tuple(corner.tolist()))
+    return Placed(
+        np.dstack(list(_bytes(light))), tuple(grid.spacing.tolist()), tuple(corner.tolist())
+    )
 
 
 def stretched(values: np.ndarray) -> np.ndarray:
