@@ -6,7 +6,7 @@ places is gathered several times faster there.
 
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numba import uint64
@@ -184,22 +184,21 @@ def gather_lanes(
                     value = where(wanted == plane, load(planes, plane * LANES), value)
                 store(reads, read * LANES, value)
                 read += 1
-    middle = spread(np.uint8(128))
     for index in range(len(mixes)):
-        mix, a, b = (
-            mixes[index, 0],
-            load(reads, mixes[index, 1] * LANES),
-            load(reads, mixes[index, 2] * LANES),
-        )
-        least, most = min(a, b), max(a, b)
-        if mix == Mix.DIFFERENCE.value:
-            a = middle + min(a - least, 127) - min(b - least, 128)
-        elif mix == Mix.CONTRAST.value:
-            a = most - least
-        elif mix == Mix.MINIMUM.value:
-            a = least
-        elif mix == Mix.MAXIMUM.value:
-            a = most
-        elif mix == Mix.MEAN.value:
-            a = least + (most - least >> 1)
-        store(features, mixes[index, 3] * LANES, a)
+        a, b = load(reads, mixes[index, 1] * LANES), load(reads, mixes[index, 2] * LANES)
+        store(features, mixes[index, 3] * LANES, mixed(mixes[index, 0], a, b))
+
+
+@kernel(inline="always")
+def mixed(mix: int, a: Any, b: Any) -> Any:
+    """The feature that a `Mix` makes of two vectors of reads."""
+    least, most = min(a, b), max(a, b)
+    if mix == Mix.DIFFERENCE.value:
+        return spread(np.uint8(128)) + min(a - least, 127) - min(b - least, 128)
+    if mix == Mix.CONTRAST.value:
+        return most - least
+    if mix == Mix.MINIMUM.value:
+        return least
+    if mix == Mix.MAXIMUM.value:
+        return most
+    return least + (most - least >> 1) if mix == Mix.MEAN.value else a

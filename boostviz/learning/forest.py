@@ -26,6 +26,17 @@ _PLANNING = 20_000  # of a sweep, whatever the number of instances
 _Sweep = tuple[Gatherer, PackedTrees]
 
 
+def stacked_trees(rounds: Sequence[Round]) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The features, thresholds and leaves of a `Forest`."""
+    shape = len(rounds), -1 if rounds else 1
+    leaves = [np.float32(entry.step) * entry.weak.leaves for entry in rounds]
+    return (
+        np.array([entry.weak.feature for entry in rounds], np.int32).reshape(shape),
+        np.array([entry.weak.threshold for entry in rounds], np.uint8).reshape(shape),
+        np.array(leaves, np.float32).reshape(shape),
+    )
+
+
 @dataclass(frozen=True, eq=False)
 class Forest:
     """Rounds of trees of one depth, packed for the predictor."""
@@ -37,14 +48,7 @@ class Forest:
 
     @classmethod
     def of(cls, table: ReadTable, rounds: Sequence[Round]) -> Self:
-        shape = len(rounds), -1 if rounds else 1
-        leaves = [np.float32(entry.step) * entry.weak.leaves for entry in rounds]
-        return cls(
-            table,
-            np.array([entry.weak.feature for entry in rounds], np.int32).reshape(shape),
-            np.array([entry.weak.threshold for entry in rounds], np.uint8).reshape(shape),
-            np.array(leaves, np.float32).reshape(shape),
-        )
+        return cls(table, *stacked_trees(rounds))
 
     def margins(
         self,

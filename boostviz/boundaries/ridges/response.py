@@ -1,4 +1,8 @@
-"""Running many trees on a field's ridge pixels. Features share reads, and each is made once."""
+"""Running many trees on a field's ridge pixels. Features share reads, and each is made once.
+
+Any order of pixels will do here, so those of one pose are read together. On plain planes that is
+nearly twice as quick as `Forest.margins`, and it spares interleaving them.
+"""
 
 from collections.abc import Callable, Sequence
 from functools import lru_cache
@@ -8,11 +12,15 @@ from numba import uint64
 
 from boostviz.boosting.loop import Round
 from boostviz.boundaries.tree_sums import BLOCK, packed_trees
-from boostviz.boundaries.vector_code import GROUP, LANES, add_tree, aligned_bytes, read_group
 from boostviz.compiled import kernel
-from boostviz.features.reads import MIX_TERMS, Field, ReadTable
+from boostviz.features.gathering import mixed
+from boostviz.features.reads import Field, ReadTable
+from boostviz.lanes import LANES, aligned_bytes, load, store
+from boostviz.lanes.pieces import copy_scattered
+from boostviz.lanes.trees import PackedTrees, leaf_values
 from boostviz.threads import parallel_map, shares
 
+_GROUP = 8  # pixels of one pose that are read together; their positions stay in registers
 # Pixels are taken down strips of this width, and reads a few planes at a time, to suit the cache.
 _STRIP, _READS_AT_ONCE = 96, 64
 _ROW = BLOCK + 64  # rows that are a power of two apart would compete for the cache
@@ -26,21 +34,21 @@ def ridge_response(
 ) -> np.ndarray:
     """Float32 (h, w): `finish` of the sum of the trees at each valid pixel, and 0 at the others."""
     valid, response = np.ascontiguousarray(field.valid), np.zeros(field.valid.shape, np.float32)
-    room = np.count_nonzero(valid) + 2 * table.turns * GROUP + LANES
-    (places, positions), poses = np.zeros((2, room), np.int64), np.zeros(room // GROUP, np.uint8)
+    room = np.count_nonzero(valid) + 2 * table.turns * _GROUP + LANES
+    (places, positions), poses = np.zeros((2, room), np.int64), np.zeros(room // _GROUP, np.uint8)
     stride, pose_at = field.planes.shape[2], np.ascontiguousarray(field.poses[..., 0])
     count = _group_by_pose(valid, pose_at, stride, places, positions, poses)
     margins = np.zeros(count + -count % LANES, np.float32)
     (distinct, pairs), trees = _distinct_reads(table), packed_trees(tuple(rounds), _ROW)
     offsets = table.offsets(field)[distinct // 2, :, distinct % 2].T.copy()
     offsets += field.pad * (stride + 1)
-    reading = field.planes.ravel(), offsets, pairs, MIX_TERMS[table.mixes]
+    reading = field.planes.ravel(), offsets, pairs, table.mixes
 
     def respond(blocks: slice) -> None:
         reads, features = (aligned_bytes((len(rows), _ROW)) for rows in (distinct, pairs))
         start, stop = blocks.start * BLOCK, blocks.stop * BLOCK
-        pixels = positions[start:], poses[start // GROUP :], margins[start:stop]
-        _respond(*pixels, *reading, *trees, reads, features)
+        pixels = positions[start:], poses[start // _GROUP :], margins[start:stop]
+        _respond(*pixels, *reading, trees, reads, features)
 
     parallel_map(respond, shares(-(-count // BLOCK), least=4))
     response.put(places[:count], finish(margins[:count]))
@@ -81,13 +89,13 @@ def _group_by_pose(
             for index in range(found):
                 x = columns[index]
                 pose = pose_at[y, x]
-                slot, is_new = free[pose], free[pose] % GROUP == 0
+                slot, is_new = free[pose], free[pose] % _GROUP == 0
                 slot = count if is_new else slot
                 places[uint64(slot)], positions[uint64(slot)] = y * width + x, y * stride + x
-                free[pose], poses[uint64(slot // GROUP)] = slot + 1, pose
-                count += GROUP * is_new
+                free[pose], poses[uint64(slot // _GROUP)] = slot + 1, pose
+                count += _GROUP * is_new
     for slot in free:
-        while slot % GROUP:
+        while slot % _GROUP:
             places[slot], positions[slot] = places[slot - 1], positions[slot - 1]
             slot += 1
     return count
@@ -101,11 +109,8 @@ def _respond(
     planes: np.ndarray,
     offsets: np.ndarray,
     pairs: np.ndarray,
-    terms: np.ndarray,
-    starts: np.ndarray,
-    thresholds: np.ndarray,
-    leaves: np.ndarray,
-    levels: tuple[int, ...],
+    mixes: np.ndarray,
+    trees: PackedTrees,
     reads: np.ndarray,
     features: np.ndarray,
 ) -> None:
@@ -113,20 +118,20 @@ def _respond(
     for block in range(0, len(margins), BLOCK):
         sums = margins[block : block + BLOCK]
         for first in range(0, len(reads), _READS_AT_ONCE):
-            for i in range(0, len(sums), GROUP):
-                at, pose = positions[block + i :], poses[(block + i) // GROUP]
+            for i in range(0, len(sums), _GROUP):
+                at, pose = positions[block + i :], poses[(block + i) // _GROUP]
                 fixed = at[0], at[1], at[2], at[3], at[4], at[5], at[6], at[7]
                 for read in range(first, min(first + _READS_AT_ONCE, len(reads))):
-                    read_group(planes, fixed, offsets[pose, uint64(read)], reads, read * _ROW + i)
+                    copy_scattered(
+                        planes, offsets[pose, uint64(read)], fixed, reads, read * _ROW + i
+                    )
         for feature in range(len(pairs)):
-            one, other = uint64(pairs[feature, 0]), uint64(pairs[feature, 1])
-            of_a, of_b = terms[feature, 0], terms[feature, 1]
-            of_gap, constant = terms[feature, 2], terms[feature, 3]
-            for i in range(BLOCK):
-                a, b = reads[one, i], reads[other, i]
-                # Numba widens sums to 64 bits. The casts fit four times as many in each vector.
-                twice = np.int16(of_a * a + of_b * b + of_gap * (max(a, b) - min(a, b)) + constant)
-                features[feature, i] = min(max(twice, np.int16(0)), np.int16(511)) >> 1
-        for tree in range(len(leaves)):
+            for i in range(0, BLOCK, LANES):
+                a, b = (
+                    load(reads, pairs[feature, 0] * _ROW + i),
+                    load(reads, pairs[feature, 1] * _ROW + i),
+                )
+                store(features, feature * _ROW + i, mixed(mixes[feature], a, b))
+        for tree in range(len(trees.leaves)):
             for i in range(0, len(sums), LANES):
-                add_tree(starts, thresholds, leaves, levels, tree, features, sums, i)
+                store(sums, i, load(sums, i) + leaf_values(trees, tree, features, i))
