@@ -33,7 +33,7 @@ class Plan(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Gatherer:
-    """Gathers the `chosen` features of a table. In a field of plain planes, each read is a place."""
+    """Gathers the `chosen` features of a table. In plain planes, each read is a place."""
 
     table: ReadTable
     chosen: np.ndarray

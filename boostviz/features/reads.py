@@ -54,7 +54,7 @@ _MIX_FORMATS = ("{}", "{} − {}", "|{} − {}|", "min({}, {})", "max({}, {})", 
 class Field:
     """The 8-bit channel images of one window, with `pad` pixels of context on every side.
 
-    In memory the planes follow one another, or else are interleaved, with a pixel's values together.
+    In memory the planes follow one another, or are interleaved, with a pixel's values together.
     """
 
     planes: np.ndarray  # uint8 (planes, h + 2 * pad, w + 2 * pad), with no gaps
