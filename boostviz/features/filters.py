@@ -112,11 +112,14 @@ def _blur(planes: np.ndarray, bell: np.ndarray, blurred: np.ndarray) -> None:
 def _halve(planes: np.ndarray, halved: np.ndarray) -> None:
     for index in range(len(planes)):
         for row in range(halved.shape[1]):
-            upper, lower = planes[index, 2 * row], planes[index, 2 * row + 1]
-            out = halved[index, row]
-            for x in range(len(out)):
-                left, right = upper[2 * x] + lower[2 * x], upper[2 * x + 1] + lower[2 * x + 1]
-                out[x] = np.float32(0.25) * (left + right)
+            halve_rows(planes[index, 2 * row], planes[index, 2 * row + 1], halved[index, row])
+
+
+@kernel(inline="always")
+def halve_rows(upper: np.ndarray, lower: np.ndarray, halved: np.ndarray) -> None:
+    for x in range(len(halved)):
+        left, right = upper[2 * x] + lower[2 * x], upper[2 * x + 1] + lower[2 * x + 1]
+        halved[x] = np.float32(0.25) * (left + right)
 
 
 @kernel

@@ -6,22 +6,25 @@ import numpy as np
 from numba import float32
 
 from boostviz.compiled import kernel
+from boostviz.features.filters import halve_rows
 
 # Edges stronger than this step in log brightness count for less than their strength.
 _STRONG_EDGE = 0.07
 
 
 @kernel(error_model="numpy")
-def edge_harmonics(logs: np.ndarray, edges: np.ndarray) -> None:
+def edge_harmonics(logs: np.ndarray, edges: np.ndarray, small: np.ndarray) -> None:
     """The strength m of the bands' common gradient, then m times cos 2θ, sin 2θ, cos 4θ, sin 4θ.
 
-    `logs` is (bands, h + 2, w + 2) and `edges` is (5, h, w).
+    `logs` is (bands, h + 2, w + 2), and `small` gets the means of 2×2 blocks. `edges` is (5, h, w),
+    or (5, 2, w) if only `small` is wanted, which spares the processor's cache.
     """
     width, per_band = edges.shape[2], float32(1 / len(logs))
     near, far = float32(10 / 32), float32(3 / 32)  # Scharr's weights, which favour no direction
-    for row in range(edges.shape[1]):
-        strength, cos2, sin2 = edges[0, row], edges[1, row], edges[2, row]
-        cos4, sin4 = edges[3, row], edges[4, row]
+    for row in range(logs.shape[1] - 2):
+        y = row % edges.shape[1]
+        strength, cos2, sin2 = edges[0, y], edges[1, y], edges[2, y]
+        cos4, sin4 = edges[3, y], edges[4, y]
         for x in range(width):
             cos2[x] = sin2[x] = 0
         for band in range(len(logs)):
@@ -38,6 +41,8 @@ def edge_harmonics(logs: np.ndarray, edges: np.ndarray) -> None:
             m /= np.sqrt(float32(1) + m * float32(1 / _STRONG_EDGE))
             strength[x], cos2[x], sin2[x] = m, m * c, m * s
             cos4[x], sin4[x] = m * (c * c - s * s), float32(2) * m * c * s
+        for index in range(len(small) if row % 2 else 0):
+            halve_rows(edges[index, y - 1], edges[index, y], small[index, row // 2])
 
 
 @kernel

@@ -116,9 +116,11 @@ class ObjectChannels:
     def _compute(self, pixels: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """The planes; and at half resolution the poses, and where there is any edge at all."""
         framed = self._framed_logs(pixels)
-        edges = np.empty((5, framed.shape[1] - 2, framed.shape[2] - 2), np.float32)
-        kernels.edge_harmonics(framed, edges)
-        logs, small_edges, shrink = framed[:, 1:-1, 1:-1], halve(edges), 1 + self.is_halved
+        logs, shrink = framed[:, 1:-1, 1:-1], 1 + self.is_halved
+        height, width = logs.shape[1:]
+        edges = np.empty((5, 2 if self.is_halved else height, width), np.float32)
+        small_edges = np.empty((5, height // 2, width // 2), np.float32)
+        kernels.edge_harmonics(framed, edges, small_edges)
         if self.is_halved:
             logs, edges = halve(logs), small_edges
         # From the planes' resolution to the half resolution, and back.

@@ -17,7 +17,7 @@ _RINGS = ((0, 1), (2.2, 8), (4.4, 12), (6.6, 16), (9.5, 20), (13.9, 16))
 _PLACES = np.array([r * np.exp(2j * np.pi * k / n) for r, n in _RINGS for k in range(n)])
 _PLACES = np.column_stack([_PLACES.real, _PLACES.imag]).round(3)
 _RING_SHARE = 0.25
-_PAIRS = 1_500
+_PAIRS = 1_900
 _SPREAD, _FURTHEST = 5.2, 11.2
 _MIRRORS = ((1, -1), (-1, 1), (-1, -1))
 _SYMMETRIC_MIXES = (Mix.CONTRAST, Mix.MINIMUM, Mix.MAXIMUM, Mix.MEAN)
@@ -30,7 +30,10 @@ def object_table(maker: ObjectChannels, seed: int) -> ReadTable:
 
 def object_features(maker: ObjectChannels, seed: int) -> list[Feature]:
     rng = np.random.default_rng(seed)
-    return [*_ring_features(maker, rng), *_pair_features(maker, rng), *_band_ratios(maker)]
+    features = [*_ring_features(maker, rng), *_pair_features(maker, rng), *_band_ratios(maker)]
+    # Two points may share a place, and a read says nothing when set against itself.
+    useful = ((mix, min(a, b), max(a, b)) for mix, a, b in features if mix == Mix.VALUE or a != b)
+    return list(dict.fromkeys(useful))
 
 
 def _ring_features(maker: ObjectChannels, rng: np.random.Generator) -> Iterator[Feature]:
