@@ -2,7 +2,6 @@
 
 from pathlib import Path
 
-import cv2
 import numpy as np
 
 from boostviz.data.annotation_files.mat import read_variables
@@ -36,6 +35,10 @@ def as_16_bits(strength: np.ndarray) -> np.ndarray:
 
 def save_boundary_map(path: str | Path, strength: np.ndarray) -> None:
     """Write strengths from 0 to 1, or those that `as_16_bits` gave, as a 16-bit PNG."""
-    _, encoded = cv2.imencode(".png", as_16_bits(strength))
+    from imagecodecs import PNG, png_encode
+
+    # Thin lines on black are mostly runs of zeros, which pack best and soonest with no filter.
+    options = {"level": 1, "strategy": PNG.STRATEGY.RLE, "filter": PNG.FILTER.NONE}
+    encoded = png_encode(np.ascontiguousarray(as_16_bits(strength)), **options)
     with atomic_write(Path(path)) as temporary:
-        temporary.write_bytes(encoded.data)
+        temporary.write_bytes(encoded)

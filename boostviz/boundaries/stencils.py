@@ -37,7 +37,7 @@ def slope_at(rows: np.ndarray, x: int) -> tuple[np.float32, np.float32]:
     return side * (falling + rising) + middle * across, side * (falling - rising) + middle * down
 
 
-@kernel
+@kernel(fastmath={"contract"})
 def sine_and_cosine(angle: np.float32) -> tuple[np.float32, np.float32]:
     """For angles from 0 to π. Unlike the library's functions, these series run as vector code."""
     rest = float32(np.pi / 2) - angle

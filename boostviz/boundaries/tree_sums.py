@@ -12,7 +12,7 @@ from boostviz.lanes.trees import PackedTrees, leaf_values
 from boostviz.learning.forest import stacked_trees
 from boostviz.threads import parallel_map, shares
 
-BLOCK = 8 * LANES  # instances; their features stay in the processor's cache from tree to tree
+BLOCK = 4 * LANES  # instances; their features stay in the processor's cache from tree to tree
 
 
 def sum_of_trees(rounds: Sequence[Round], features: np.ndarray, bias: float = 0.0) -> np.ndarray:

@@ -15,6 +15,7 @@ from boostviz.boundaries.patches import cut_patches
 from boostviz.boundaries.ridges import method as ridge_method
 from boostviz.boundaries.ridges.lines.marks import marks_follow_lines
 from boostviz.boundaries.scoring import score_image
+from boostviz.learning.model_file import write_model_file
 from tests.boundaries.cells import QUICK, cell_example, cells, train_on_cells
 from tests.learning.saved_models import fixture_path
 
@@ -54,6 +55,16 @@ def test_two_stages_find_bright_walls_and_the_cells_between_them(model):
     assert model.merger.rounds
     assert line_f(model, *cells(9, contrast=BRIGHT)) > 0.85
     assert accuracy(model, *cells(9, contrast=BRIGHT)) > 0.9
+
+
+def test_two_stages_score_half_the_lattice_unless_their_file_is_older(model, tmp_path):
+    stored, image = model.store(), as_image(cells(9, (64, 64), BRIGHT)[0])
+    del stored["scorer"]["maker"]["sparse"]
+    write_model_file(tmp_path / "older.boostviz", stored)
+    model.save(tmp_path / "newer.boostviz")
+    older, newer = (boostviz.load_model(tmp_path / f"{age}.boostviz") for age in ("older", "newer"))
+    assert older.scene(image).valid.sum() == 2 * newer.scene(image).valid.sum() == 32 * 32
+    assert np.abs(older.detect(image).strength - newer.detect(image).strength).mean() < 0.03
 
 
 def test_two_traced_cells_are_enough_for_dark_walls():

@@ -1,6 +1,7 @@
 """The learner of the `default` and `fast` boundary presets, for edges and for lines."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -97,7 +98,8 @@ class RidgeMethod(BoundaryMethod):
         if context := stored["maker"]:
             first, trees = RidgeScorer.restore(context["scorer"], maker)
             require(len(trees) <= MAX_FIRST_STAGE_ROUNDS, "the first stage has too many trees")
-            maker = second_stage(first, restore_rounds(context, trees)).maker
+            stacked: Any = second_stage(first, restore_rounds(context, trees)).maker
+            maker = replace(stacked, is_sparse=bool(context.get("sparse")))
         return RidgeScorer.restore(stored, maker)
 
     def takes_grey(self, scorer: Scorer) -> bool:

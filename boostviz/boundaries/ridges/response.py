@@ -21,8 +21,7 @@ from boostviz.lanes.trees import PackedTrees, leaf_values
 from boostviz.threads import parallel_map, shares
 
 _GROUP = 8  # pixels of one pose that are read together; their positions stay in registers
-# Pixels are taken down strips of this width, and reads a few planes at a time, to suit the cache.
-_STRIP, _READS_AT_ONCE = 96, 64
+_STRIP = 96  # pixels are taken down strips of this width, whose surroundings stay in the cache
 _ROW = BLOCK + 64  # rows that are a power of two apart would compete for the cache
 
 
@@ -117,14 +116,11 @@ def _respond(
     """For each block of pixels: make the reads, mix them into features, and add the trees."""
     for block in range(0, len(margins), BLOCK):
         sums = margins[block : block + BLOCK]
-        for first in range(0, len(reads), _READS_AT_ONCE):
-            for i in range(0, len(sums), _GROUP):
-                at, pose = positions[block + i :], poses[(block + i) // _GROUP]
-                fixed = at[0], at[1], at[2], at[3], at[4], at[5], at[6], at[7]
-                for read in range(first, min(first + _READS_AT_ONCE, len(reads))):
-                    copy_scattered(
-                        planes, offsets[pose, uint64(read)], fixed, reads, read * _ROW + i
-                    )
+        for i in range(0, len(sums), _GROUP):
+            at, turned = positions[block + i :], offsets[poses[(block + i) // _GROUP]]
+            fixed = at[0], at[1], at[2], at[3], at[4], at[5], at[6], at[7]
+            for read in range(len(turned)):
+                copy_scattered(planes, turned[read], fixed, reads, read * _ROW + i)
         for feature in range(len(pairs)):
             for i in range(0, BLOCK, LANES):
                 a, b = (

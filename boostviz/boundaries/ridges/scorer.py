@@ -1,7 +1,7 @@
 """Scoring the ridge pixels of a field."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import KW_ONLY, dataclass
 
 import numpy as np
 
@@ -14,6 +14,7 @@ from boostviz.data.image import Image
 from boostviz.features.reads import Field
 from boostviz.features.resample import Grid
 from boostviz.learning.forest_scorer import ForestScene, ForestScorer
+from boostviz.learning.model import store_rounds
 from boostviz.learning.model_file import Stored
 from boostviz.window import Window
 
@@ -51,3 +52,18 @@ class RidgeScorer(ForestScorer):
     def confidence(self, rounds: Sequence[Round], field: Field) -> np.ndarray:
         """Float32 (h, w): from 0 to 1 on the ridges, and 0 off them."""
         return ridge_response(self.table, rounds, field, lambda sums: sigmoid(self.bias + sums))
+
+
+@dataclass(frozen=True, eq=False)
+class StackedChannels(LocalChannels):
+    """The channels of a second stage, some of which are made of what a first one finds."""
+
+    first: RidgeScorer
+    first_rounds: Sequence[Round]
+    _: KW_ONLY
+    is_sparse: bool = True  # whether it leaves out the pixels that their neighbours can stand for
+
+    stages = 2
+
+    def store(self) -> Stored:
+        return {**store_rounds(self.first, self.first_rounds), "sparse": self.is_sparse}

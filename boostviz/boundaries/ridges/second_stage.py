@@ -1,32 +1,28 @@
 """The channels of a two-stage model: the local cues, and what a first model finds nearby."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import reduce
 
-import cv2
 import numpy as np
 from numba import float32, uint64
 
-from boostviz.boosting.loop import Round
 from boostviz.boundaries import suppression
 from boostviz.boundaries.method import BoundaryMap
 from boostviz.boundaries.ridges import contours
 from boostviz.boundaries.ridges.cues import REACH, Cue, LocalCues, local_cues, reduced_stack
 from boostviz.boundaries.ridges.first_stage import (
     SPREAD,
-    LocalChannels,
     RidgeField,
     spread_out,
 )
-from boostviz.boundaries.ridges.gradients import facing_poses
+from boostviz.boundaries.ridges.gradients import TURNS, facing_poses
 from boostviz.boundaries.ridges.planes import Planes, draw_planes
-from boostviz.boundaries.ridges.scorer import RidgeScorer
+from boostviz.boundaries.ridges.scorer import StackedChannels
 from boostviz.compiled import kernel
 from boostviz.data.image import Image
 from boostviz.features.pyramid import LEVELS, enlarged, halved, reduced, surroundings
 from boostviz.features.resample import Grid
-from boostviz.learning.model import store_rounds
-from boostviz.learning.model_file import Stored
 from boostviz.window import Window
 
 # The first model looks at scales 1, 1/2 and 1/4. For each: its blur, and its share of the mean.
@@ -60,12 +56,7 @@ class CrestField(RidgeField):
 
 
 @dataclass(frozen=True, eq=False)
-class ContextChannels(LocalChannels):
-    first: RidgeScorer
-    first_rounds: Sequence[Round]
-
-    stages = 2
-
+class ContextChannels(StackedChannels):
     @property
     def cues(self) -> list[Cue]:
         return [*local_cues(self.bands), *_CONTEXT_CUES]
@@ -73,29 +64,21 @@ class ContextChannels(LocalChannels):
     def field(self, image: Image, grid: Grid, window: Window, pad: int) -> RidgeField:
         reach = max(pad + REACH, contours.REACH + suppression.REACH)
         context = surroundings(window, reach, grid.whole)
-        strengths, local, covered, light = self._first_stage(
-            image, grid, context, max(pad, self.first.table.reach)
-        )
-        mean = cv2.addWeighted(strengths[0], _SHARES[0], strengths[1], _SHARES[1], 0)
-        mean += np.float32(_SHARES[2]) * strengths[2]
-        angle, known = (
-            suppression.crest_orientation(mean),
-            local.known[context.within(covered).slices],
-        )
+        strengths, local, covered, light = self._first_stage(image, grid, context, pad)
+        mean = reduce(np.add, map(np.multiply, _SHARES, strengths))
+        known = local.known[context.within(covered).slices]
+        angle = suppression.crest_orientation(mean)
         ridges = (suppression.suppress(mean, angle) > _LEAST_STRENGTH) & known
         planes = local.extended(window.within(covered), pad, self.plane_count)
         own = [*(Planes(part, 0, rooted=True) for part in (*strengths, mean)), *_nearby(mean)]
-        draw_planes(own, context, window.grown(pad), planes[len(local.planes) :])
-        pooled = planes[len(local.planes) + len(own) :]
+        wanted, added = window.grown(pad), planes[len(local.planes) :]
+        draw_planes(own, context, wanted, added)
         _draw_contours(
-            ridges, angle, [mean, strengths[0]], window.grown(pad).within(context), pooled
+            ridges, angle, [mean, strengths[0]], wanted.within(context), added[len(own) :]
         )
         inside = window.within(context).slices
         poses = facing_poses(angle, light)[inside][..., None]
         return CrestField(planes, pad, poses, ridges[inside], known[inside])
-
-    def store(self) -> Stored:
-        return store_rounds(self.first, self.first_rounds)
 
     def _first_stage(
         self, image: Image, grid: Grid, context: Window, pad: int
@@ -106,7 +89,7 @@ class ContextChannels(LocalChannels):
         covers, and the smoothed lightness of `context`. Every scale has a margin of its own, so
         the coarse ones do not widen the fine one's work.
         """
-        top = len(_BLURS) - 1
+        top, pad = len(_BLURS) - 1, max(pad, self.first.table.reach)
         margin = _SPREAD_REACH + pad + REACH + 2**LEVELS + 2
         source = surroundings(context, margin << top, grid.whole)
         tones, known = self.read(image, grid, source)
@@ -119,10 +102,21 @@ class ContextChannels(LocalChannels):
             cues = LocalCues(np.ascontiguousarray(pyramid[level][:, *cut]))
             held, spare = known[:: 2**level, :: 2**level][cut], 0 if level else len(_CONTEXT_CUES)
             field = self.first.maker.field_of(cues, held, outer, scored, pad, spare)
-            confidence = self.first.confidence(self.first_rounds, field)
+            if level or not self.is_sparse:
+                confidence = self.first.confidence(self.first_rounds, field)
+            else:  # the finest blur is wide enough to join every second pixel of a ridge
+                confidence = self.first.confidence(self.first_rounds, _dotted(field, scored))
+                confidence *= 2
             strength = spread_out(confidence, _BLURS[level])[wanted.within(scored).slices]
             strengths.append(enlarged(strength, context.shape, level))
         return strengths[::-1], field, scored, cues.smooth_light[context.within(outer).slices]
+
+
+def _dotted(field: RidgeField, window: Window) -> RidgeField:
+    """With its flat ridges cut down to the even columns, and its steep ones to the even rows."""
+    is_steep = (field.poses[..., 0] + TURNS // 8) & (TURNS // 4) > 0
+    rows, columns = (np.arange(*window[axis::2]) % 2 == 0 for axis in (0, 1))
+    return replace(field, valid=field.valid & (is_steep & rows[:, None] | ~is_steep & columns))
 
 
 def _nearby(strength: np.ndarray) -> Iterator[Planes]:

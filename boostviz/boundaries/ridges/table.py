@@ -1,4 +1,7 @@
-"""Where trees may read each cue. Pixels face along their edge, with the lighter side across."""
+"""Where trees may read each cue. Pixels face along their edge, with the lighter side across.
+
+Reads take most of the time of detection, so a cue's features share as few places as they can.
+"""
 
 from collections.abc import Iterator, Sequence
 
@@ -52,22 +55,23 @@ def _tone_features(near: float) -> Iterator[Feature]:
     """How the two sides differ, whether that lasts, and how even each side is."""
     yield _across(Mix.DIFFERENCE, 2 * near)
     yield from (_across(Mix.CONTRAST, times * near) for times in (1, 2, 4, 6))
-    for side in (2.5 * near, -2.5 * near):
+    for side in (2 * near, -2 * near):
         yield Mix.VALUE, (0, side, 0), (0, side, 0)
-        yield Mix.DIFFERENCE, (0, side / 2, 0), (0, side * 1.5, 0)
-        yield _across(Mix.CONTRAST, abs(side), along=side * 1.5)
-        yield _along(Mix.CONTRAST, abs(side) * 1.5, across=side)
+        yield Mix.DIFFERENCE, (0, side / 2, 0), (0, side * 2, 0)
+        yield _across(Mix.CONTRAST, 2.5 * near, along=side * 2)
+        yield _along(Mix.CONTRAST, 4 * near, across=side * 1.25)
 
 
 def _amount_features(spacing: float) -> Iterator[Feature]:
     """Whether the pixel stands out from its sides, the sides differ, and the edge goes on."""
-    for distance in (2.5 * spacing, 6 * spacing):
+    near = 2.75 * spacing
+    for distance in (near, 6 * spacing):
         yield _across(Mix.MINIMUM, distance)
         yield _across(Mix.CONTRAST, distance)
         yield _along(Mix.MINIMUM, min(1.5 * distance, 30))
         yield from ((Mix.DIFFERENCE, _HERE, (0, side, 0)) for side in (distance, -distance))
-    yield _along(Mix.MEAN, 2.5 * spacing)
-    yield _across(Mix.MAXIMUM, 3 * spacing)
+    yield _along(Mix.MEAN, 1.5 * near)
+    yield _across(Mix.MAXIMUM, near)
 
 
 def _profile_features(spacing: float) -> Iterator[Feature]:
@@ -86,4 +90,4 @@ def _direction_features(distance: float) -> Iterator[Feature]:
     yield Mix.DIFFERENCE, _HERE, (0, 0, 2)
     yield Mix.CONTRAST, (0, 0, 1), (0, 0, 3)
     yield _across(Mix.MINIMUM, distance, direction=2)
-    yield from (_across(Mix.CONTRAST, distance, direction=turn) for turn in (1, 2, 3))
+    yield _across(Mix.CONTRAST, distance, direction=2)

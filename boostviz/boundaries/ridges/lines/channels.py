@@ -1,12 +1,10 @@
 """The channels of a model of lines, which scores a lattice of pixels in one stage or two."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import cv2
 import numpy as np
 
-from boostviz.boosting.loop import Round
 from boostviz.boundaries.method import BoundaryMap, thinned_map
 from boostviz.boundaries.ridges.cues import DIRECTIONS, REACH, Cue
 from boostviz.boundaries.ridges.first_stage import LocalChannels, RidgeField
@@ -19,20 +17,20 @@ from boostviz.boundaries.ridges.lines.cues import (
     line_cues,
 )
 from boostviz.boundaries.ridges.planes import Planes, draw_planes
-from boostviz.boundaries.ridges.scorer import RidgeScorer
+from boostviz.boundaries.ridges.scorer import StackedChannels
 from boostviz.data.annotations import BoundaryAnnotation
 from boostviz.data.image import Image
 from boostviz.features.filters import blur
 from boostviz.features.pyramid import reduced, surroundings
 from boostviz.features.resample import Grid
-from boostviz.learning.model import store_rounds
-from boostviz.learning.model_file import Stored
 from boostviz.window import Window
 
 _TARGET_SIGMA = 2.0  # pixels
 _FLANK = 6  # pixels this near a marked line are known not to be another
 _SMOOTHING = 1.4  # enough to hide the lattice
 _CONTEXT_REACH = 32  # how far the planes made of the first stage look
+# Gives each unscored site of a chequered lattice the mean of its four neighbours.
+_FILLING = np.array([(0, 0.25, 0), (0.25, 1, 0.25), (0, 0.25, 0)], np.float32)
 
 _CONTEXT_CUES = [
     Cue("first stage 1/2", 1, kind="profile"),
@@ -83,13 +81,8 @@ class LineChannels(LocalChannels):
 
 
 @dataclass(frozen=True, eq=False)
-class LineContextChannels(LineChannels):
+class LineContextChannels(StackedChannels, LineChannels):
     """Those channels and what a first model finds nearby, from which trees learn to close gaps."""
-
-    first: RidgeScorer
-    first_rounds: Sequence[Round]
-
-    stages = 2
 
     @property
     def cues(self) -> list[Cue]:
@@ -102,8 +95,10 @@ class LineContextChannels(LineChannels):
         tones, known = self.read(image, grid, outer)
         spare = self.plane_count - maker.plane_count
         local = maker.field_of(LineCues(tones), known, outer, context, reach, spare)
-        confidence = self.first.confidence(self.first_rounds, local)
-        pyramid = reduced(np.ascontiguousarray(confidence[::LATTICE_STEP, ::LATTICE_STEP]), 2)
+        scored = _chequered(local.valid) if self.is_sparse else local.valid
+        confidence = self.first.confidence(self.first_rounds, replace(local, valid=scored))
+        sites = np.ascontiguousarray(confidence[::LATTICE_STEP, ::LATTICE_STEP])
+        pyramid = reduced(cv2.filter2D(sites, -1, _FILLING) if self.is_sparse else sites, 2)
         own = [
             *(Planes(part, level, rooted=True) for level, part in enumerate(pyramid, 1)),
             *(curvatures(part, level, 0.2) for level, part in enumerate(pyramid[:2], 1)),
@@ -112,7 +107,11 @@ class LineContextChannels(LineChannels):
         draw_planes(own, context, window.grown(pad), planes[len(local.planes) :])
         inside = window.within(context).slices
         poses = lattice_poses(gradient_tensor(pyramid[0]), pyramid[0], context.shape)[inside]
-        return LatticeField(planes, pad, poses[..., None], local.valid[inside], local.known[inside])
+        return LatticeField(planes, pad, poses[..., None], scored[inside], local.known[inside])
 
-    def store(self) -> Stored:
-        return store_rounds(self.first, self.first_rounds)
+
+def _chequered(lattice: np.ndarray) -> np.ndarray:
+    """Every second site, as on a chessboard. With two stages, that many are as good as all."""
+    kept, step = lattice.copy(), LATTICE_STEP
+    kept[:: 2 * step, step :: 2 * step] = kept[step :: 2 * step, :: 2 * step] = False
+    return kept
