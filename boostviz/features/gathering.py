@@ -151,7 +151,7 @@ def gather_lanes(
     planes, reads, features = workspace
     last = len(positions) - 1
     starts = np.empty(LANES * _GROUP, np.int32)
-    turned = np.empty((len(kind_planes), LANES), np.uint8)
+    turned = np.empty((len(kind_planes), LANES), np.uint8)  # the plane that each lane's pose reads
     for kind in range(len(kind_planes) if is_interleaved else 0):
         for lane in range(LANES if kind_planes[kind, 1] > kind_planes[kind, 0] + 1 else 0):
             turned[kind, lane] = kind_planes[kind, 2 + uint64(poses[uint64(min(lane, last))])]
@@ -176,10 +176,8 @@ def gather_lanes(
                 load_pieces(flat, first, starts[index:], _GROUP, planes, first)
             while read < places[place, 2]:
                 kind = uint64(kinds[uint64(read)])
-                value, wanted = (
-                    load(planes, kind_planes[kind, 0] * LANES),
-                    load(turned, kind * LANES),
-                )
+                wanted = load(turned, kind * LANES)
+                value = load(planes, kind_planes[kind, 0] * LANES)
                 for plane in range(kind_planes[kind, 0] + 1, kind_planes[kind, 1]):
                     value = where(wanted == plane, load(planes, plane * LANES), value)
                 store(reads, read * LANES, value)

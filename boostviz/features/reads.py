@@ -13,6 +13,8 @@ from typing import ClassVar, NamedTuple, Self
 
 import numpy as np
 
+from boostviz.lanes.pieces import PIECE
+
 
 class Channel(NamedTuple):
     """A group of planes. Plane d of several looks along the angle d * period / directions."""
@@ -162,7 +164,9 @@ class ReadTable:
         """The field's steps from plane to plane, row to row and column to column."""
         # The kernels check no bounds, so this is what keeps their reads inside the field.
         planes = field.planes
-        is_whole = planes.flags.c_contiguous or np.moveaxis(planes, 0, 2).flags.c_contiguous
+        is_whole = not field.is_interleaved or (
+            len(planes) >= PIECE and planes.transpose(1, 2, 0).flags.c_contiguous
+        )
         if field.pad < self.reach or len(planes) != self.first_planes[-1] or not is_whole:
             raise ValueError("The field does not fit the table of reads")
         if planes.size >= 2**31:

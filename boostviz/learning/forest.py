@@ -92,31 +92,32 @@ class Forest:
         floors: np.ndarray,
         margins: np.ndarray,
     ) -> None:
-        """Walk or sweep each stage of trees, whichever is quicker. Both give the same sums."""
+        """Add the trees in stages, each to the instances that the last did not give up."""
         ends = [0, *(_STAGES if np.isfinite(floors).any() else ()), len(floors)]
-        left = np.arange(len(margins))
         for start, end in pairwise(sorted({min(end, len(floors)) for end in ends})):
-            instances, lowest = (positions[left], poses[left]), floors[start:end]
-            sums = np.append(margins[left], np.zeros(LANES, np.float32))
-            if sweep := self._sweep(field, start, end, len(left)):
-                gatherer, trees = sweep
-                reading = gatherer.plan(field), gatherer.workspace()
-                kernels.sweep_trees(
-                    field.flat, field.is_interleaved, *instances, *reading, trees, lowest, sums
-                )
-            else:
-                offsets, leaves = self.table.offsets(field).ravel(), self.leaves[start:end]
-                kernels.walk_trees(
-                    field.flat,
-                    *instances,
-                    offsets,
-                    self._questions[start:end],
-                    leaves,
-                    lowest,
-                    sums,
-                )
-            margins[left] = sums = sums[:-LANES]
-            left = left[sums != kernels.REJECTED]
+            left = np.flatnonzero(margins != kernels.REJECTED) if start else np.s_[:]
+            instances = positions[left], poses[left], margins[left]
+            margins[left] = self._added(field, slice(start, end), floors, *instances)
+
+    def _added(
+        self,
+        field: Field,
+        trees: slice,
+        floors: np.ndarray,
+        positions: np.ndarray,
+        poses: np.ndarray,
+        margins: np.ndarray,
+    ) -> np.ndarray:
+        """Walk or sweep these trees, whichever is quicker. Both give the same sums."""
+        sums, where = np.append(margins, np.zeros(LANES, np.float32)), (positions, poses)
+        if sweep := self._sweep(field, trees.start, trees.stop, len(margins)):
+            gatherer, packed = sweep
+            reading = field.flat, field.is_interleaved, *where, gatherer.plan(field)
+            kernels.sweep_trees(*reading, gatherer.workspace(), packed, floors[trees], sums)
+        else:
+            asking = self.table.offsets(field).ravel(), self._questions[trees], self.leaves[trees]
+            kernels.walk_trees(field.flat, *where, *asking, floors[trees], sums)
+        return sums[: len(margins)]
 
     def _sweep(self, field: Field, start: int, end: int, instances: int) -> _Sweep | None:
         """What sweeps these trees, unless walking them is quicker."""

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Protocol, Self
+from typing import Any, Protocol, Self
 
 import numpy as np
 
@@ -11,7 +11,7 @@ from boostviz.boosting.loop import Round
 from boostviz.boosting.trees import NO_SPLIT, Tree
 from boostviz.data.image import Image
 from boostviz.features.gathering import gather_features
-from boostviz.features.reads import Channel, Field, Mix, ReadTable
+from boostviz.features.reads import Channel, Field, HalvedField, Mix, ReadTable
 from boostviz.features.resample import Grid
 from boostviz.learning.forest import Forest
 from boostviz.learning.model_file import Stored, require, stored_array, stored_number
@@ -82,6 +82,25 @@ class ForestScene(Scene):
 
 
 @dataclass(frozen=True, eq=False)
+class HalvedScene(ForestScene):
+    """The pixels of a block all get the same response, so only one of them is asked."""
+
+    field: HalvedField
+
+    @cached_property
+    def _instances(self) -> tuple[np.ndarray, np.ndarray]:
+        sides = zip(self.field.phase, self.shape, strict=True)
+        blocks = np.ix_(*(np.arange(-phase, side, 2).clip(0) for phase, side in sides))
+        return self.field.positions(*blocks).repeat(self.bag), self.field.poses[blocks]
+
+    def respond(self, rounds: Sequence[Round]) -> np.ndarray:
+        (positions, poses), (top, left) = self._instances, self.field.phase
+        margins = Forest.of(self.table, rounds).margins(self.field, positions, poses.ravel())
+        rows = margins.reshape(poses.shape).repeat(2, axis=1)[:, left : left + self.shape[1]]
+        return rows.repeat(2, axis=0)[top : top + self.shape[0]] * self.valid[..., None]
+
+
+@dataclass(frozen=True, eq=False)
 class ForestScorer(Scorer):
     maker: FieldMaker
     table: ReadTable
@@ -92,7 +111,8 @@ class ForestScorer(Scorer):
 
     def scene(self, image: Image, grid: Grid, window: Window) -> ForestScene:
         field = self.field(image, grid, window)
-        return ForestScene(grid, window, field.valid, field, self.table)
+        kind: Any = HalvedScene if field.shrink == 2 else ForestScene
+        return kind(grid, window, field.valid, field, self.table)
 
     def describe(self, weak: Tree) -> str:
         questions = int((weak.threshold != NO_SPLIT).sum())

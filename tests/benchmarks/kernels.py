@@ -15,8 +15,8 @@ from boostviz.boosting import tree_kernels
 from boostviz.data.samples import sample_folder
 from boostviz.features.filters import blur
 from boostviz.features.gathering import gather_features
+from boostviz.lanes import LANES, aligned_bytes, load, store
 from boostviz.learning.forest import Forest
-from boostviz.learning.forest_kernels import LANES, sweep_trees
 from tests.benchmarks.common import print_table
 
 
@@ -31,17 +31,11 @@ def bare_lookups(planes, offsets, nodes, repeats):
 
 
 @njit
-def bare_reads(planes, offsets, out, repeats):
+def bare_vectors(source, starts, out, repeats):
+    """One vector loaded from anywhere, and one stored."""
     for _ in range(repeats):
-        for index in range(len(offsets)):
-            out[index] = planes[offsets[index]]
-
-
-@njit
-def bare_answers(features, answers, repeats):
-    for threshold in range(repeats):
-        for index in range(LANES):
-            answers[index] |= features[index] > np.uint8(threshold)
+        for index in range(len(starts)):
+            store(out, index * LANES, load(source, starts[index]))
 
 
 @njit
@@ -60,18 +54,17 @@ def nanoseconds(count, function, *args):
 def main():
     rng = np.random.default_rng(0)
     examples = boostviz.load_dataset(sample_folder("cars"))
-    model = boostviz.train(examples, rounds=50)
-    scene, forest = model.scene(examples[1].image), Forest.of(model.scorer.table, model.rounds)
-    rows, columns = 2 * np.indices(np.floor_divide(scene.shape, 2)).reshape(2, -1)
-    questions = len(rows) * len(model.rounds) * model.rounds[0].weak.depth
+    model = boostviz.train(examples, outlines=False)
+    field, table = model.scene(examples[1].image).field, model.scorer.table
+    rows, columns = 2 * np.indices(np.floor_divide(field.valid.shape, 2)).reshape(2, -1)
+    where = field, field.positions(rows, columns), field.poses[rows, columns, 0]
+    few, half, whole = (Forest.of(table, model.rounds[:count]) for count in (2, 200, 400))
+    questions = len(rows) * len(few.leaves) * model.rounds[0].weak.depth
+    nodes = len(rows) * (whole.features.size - half.features.size)
     small = rng.integers(0, 256, 512, np.uint8), rng.integers(0, 256, 512, np.uint32)
-    sites = rows[: 8 * LANES], columns[: 8 * LANES]
-    where = forest.table, scene.field, scene.field.positions(*sites), scene.field.poses[*sites, 0]
-    reads, nodes = 8 * LANES * len(forest.table.distinct[0]), LANES * forest.features.size
-    sweep = (
-        *(gather_features(*where)[:, :LANES].copy(), forest.features, forest.thresholds),
-        *(forest.leaves, np.full(len(forest.leaves), -np.inf, "f4"), np.zeros(LANES, "f4")),
-    )
+    vectors = aligned_bytes((128, LANES)), rng.permutation(128) * LANES, aligned_bytes((128, LANES))
+    bare_vector = nanoseconds(128 * LANES * 5_000, bare_vectors, *vectors, 5_000)
+    block = field, where[1][: 4 * LANES], where[2][: 4 * LANES]
 
     binned = rng.integers(0, tree_kernels.BINS, (160, 25_000), np.uint8)
     search = (
@@ -83,16 +76,16 @@ def main():
     planes = rng.random((5, 448, 448), np.float32)
     figures = {
         "Walking trees, a question": (
-            nanoseconds(questions, forest.bag_margins, scene.field, rows, columns),
+            nanoseconds(questions, few.margins, *where),
             nanoseconds(512 * 5_000, bare_lookups, *small, small[1].copy(), 5_000),
         ),
-        "Gathering features, a read": (
-            nanoseconds(reads, gather_features, *where),
-            nanoseconds(512 * 5_000, bare_reads, *small, small[0].copy(), 5_000),
+        "Gathering features, a feature": (
+            nanoseconds(4 * LANES * len(table), gather_features, table, *block),
+            3 * bare_vector,  # its two reads, and itself
         ),
         "Sweeping trees, a node": (
-            nanoseconds(nodes, sweep_trees, *sweep),
-            nanoseconds(LANES * 50_000, bare_answers, small[0], small[0].copy(), 50_000),
+            nanoseconds(nodes, whole.margins, *where) - nanoseconds(nodes, half.margins, *where),
+            bare_vector,
         ),
         "Histograms, a value": (
             nanoseconds(binned.size, tree_kernels.search_level, *search),

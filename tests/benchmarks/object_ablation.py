@@ -40,7 +40,7 @@ class BaggedChannels(ObjectChannels):
 
 class Bagged(ForestMethod):
     def maker(self, bands):
-        return BaggedChannels(bands)
+        return BaggedChannels(bands, is_halved=super().maker(bands).is_halved)
 
 
 class FMeasure(ForestMethod):

@@ -8,7 +8,7 @@ from boostviz.features.reads import Channel, Field, HalvedField, Mix, Read, Read
 from boostviz.features.resample import Grid
 from boostviz.learning.forest import Forest
 from boostviz.learning.forest_kernels import REJECTED
-from boostviz.learning.forest_scorer import ForestScene
+from boostviz.learning.forest_scorer import ForestScene, HalvedScene
 from boostviz.window import Window
 
 # With 21 planes, a pixel has two pieces, and the last channel lies across both.
@@ -38,13 +38,15 @@ def scene(request):
 
     table = ReadTable.of(CHANNELS, 16, [(mix, read(), read()) for mix in list(Mix) * 5])
     planes = rng.integers(0, 256, (21, 40, 44), np.uint8)
-    scored = rng.integers(0, 32, (30, 34, 2), np.uint8), rng.random((30, 34)) < 0.9
+    poses = rng.integers(0, 32, (16, 17, 2), np.uint8).repeat(2, axis=0).repeat(2, axis=1)[1:-1]
+    scored = poses, rng.random((30, 34)) < 0.9
     field = {
         "plain": Field(planes, 5, *scored),
         "interleaved": Field(interleaved(planes), 5, *scored),
         "halved": HalvedField(interleaved(planes[:, :22, :23]), 3, *scored, (1, 0)),
     }[request.param]
-    return ForestScene(Grid((30, 34)), Window(0, 0, 30, 34), field.valid, field, table)
+    kind = HalvedScene if request.param == "halved" else ForestScene
+    return kind(Grid((30, 34)), Window(0, 0, 30, 34), field.valid, field, table)
 
 
 def random_rounds(count=20, depth=3):

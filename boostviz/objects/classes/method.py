@@ -64,7 +64,7 @@ class NamingMethod(ObjectMethod):
 
     def maker(self, bands: int) -> NamingChannels:
         extra = getattr(self.settings, "extra_channels", ())
-        return NamingChannels(ObjectChannels(bands, extra, alternates=False))
+        return NamingChannels(ObjectChannels(bands, extra, alternates=False, interleaves=False))
 
     def scorer(self, bands: int) -> ForestScorer:
         maker = self.maker(bands)

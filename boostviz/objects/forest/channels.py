@@ -13,7 +13,7 @@ import cv2
 import numpy as np
 
 from boostviz.data.image import Image
-from boostviz.features.channels import extra_channel, interleave_planes, to_bytes
+from boostviz.features.channels import extra_channel, interleave_planes, pack_planes, to_bytes
 from boostviz.features.filters import blur, blur_reach, double, halve
 from boostviz.features.pyramid import halved
 from boostviz.features.reads import Channel, Field, HalvedField
@@ -67,6 +67,7 @@ class ObjectChannels:
     # smoothing then averages four opinions of each object, for the price of one.
     alternates: bool = True
     is_halved: bool = False  # whether even the fine channels are kept at half resolution
+    interleaves: bool = True  # which suits trees, but not further work on whole planes
 
     @cached_property
     def channels(self) -> tuple[Channel, ...]:
@@ -96,6 +97,8 @@ class ObjectChannels:
         inner = window.within(outer).slices
         poses, has_edges = (_repeated(small)[inner] for small in (poses, has_edges))
         scored = poses[..., None].copy(), valid[inner] & has_edges.view(bool)
+        if not self.interleaves:
+            return Field(pack_planes(planes, len(planes), outer, window, pad), pad, *scored)
         if not self.is_halved:
             return Field(interleave_planes(planes, outer, window, pad), pad, *scored)
         pad = -(-pad // 2)
