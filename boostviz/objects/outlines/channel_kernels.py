@@ -12,6 +12,8 @@ from numba import float32, uint64
 
 from boostviz.compiled import kernel
 from boostviz.features.filters import blur_reach, gaussian
+from boostviz.lanes import LANES
+from boostviz.lanes.pieces import PIECE, store_pieces
 
 # Each channel, with the gain and the offset that bring it to 8 bits.
 PIXELWISE = {
@@ -78,7 +80,7 @@ class Frame(NamedTuple):
 def fill_planes(
     given: np.ndarray, sizes: np.ndarray, frame: Frame, scales: np.ndarray, planes: np.ndarray
 ) -> None:
-    """Write uint8 (channels, n, framed pixels) `planes`.
+    """Write uint8 (n, framed pixels, channels) `planes`.
 
     `given` is (n, 2 + bands, pixels): the rough margins, their sigmoid, and then the image.
     """
@@ -92,6 +94,8 @@ def fill_planes(
     valley, crest, least, rise, strongest, deepest = v[17], v[18], v[19], v[20], v[21], v[22]
     held, inner, outer, grain, band, light = v[-1], v[-2], v[-3], v[-4], v[-5], v[-6]
     even, soft, spare = v[-7], v[-8], v[-9]
+    channels = planes.shape[2]
+    levels = np.empty((channels, count), np.uint8)
     share, end = float32(1 / bands), count - width - 1
     for index in range(len(given)):
         for i in range(count):
@@ -194,14 +198,20 @@ def fill_planes(
             _mean(edges, inner),
             _mean(rise, outer),
         )
-        for channel in range(len(planes)):
+        for channel in range(channels):
             gain, offset = scales[channel, 0], scales[channel, 1] + _HALF
-            out, values = planes[channel, index], v[channel]
+            out, values = levels[channel], v[channel]
             if _FIRST_WHOLE <= channel < _FIRST_COLOUR:
                 out[:] = _byte(whole[channel - _FIRST_WHOLE] * gain + offset)
             else:
                 for i in range(count):
                     out[i] = _byte(values[i] * gain + offset)
+        for pixel in range(0, count, LANES):
+            for channel in range(0, channels, PIECE):
+                # The last vector of pixels, and the last piece of channels, overlap those before.
+                i, first = min(pixel, count - LANES), min(channel, channels - PIECE)
+                to = (index * count + i) * channels + first
+                store_pieces(levels, first * count + i, count, planes, to, channels)
 
 
 @kernel(inline="always")

@@ -54,13 +54,14 @@ class PatchChannels:
         count, side = len(pixels), self.shape.side
         framed = side + 2 * pad
         given = np.concatenate([rough[:, None], sigmoid(rough)[:, None], pixels], axis=1)
-        planes = np.empty((len(self.channels), count, framed**2), np.uint8)
+        planes = np.empty((count, framed**2, len(self.channels)), np.uint8)
         scales = np.array(list(self._scales.values()), np.float32)
         given = given.reshape(count, -1, side**2)
         fill_planes(given, sizes.astype(np.float32), _frame(self.shape, pad), scales, planes)
         poses = np.zeros((count, framed, side), np.uint8)
         poses[:, :side] = self.poses
-        tall, poses = planes.reshape(len(planes), -1, framed), poses.reshape(-1, side)
+        tall = planes.reshape(count * framed, framed, -1).transpose(2, 0, 1)
+        poses = poses.reshape(-1, side)
         return Field(tall, pad, poses[..., None], np.ones(poses.shape, bool))
 
 
