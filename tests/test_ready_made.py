@@ -36,6 +36,15 @@ def test_nuclei_are_outlined_without_training(tmp_path, monkeypatch):
     assert figures["accuracy"] > 0.8 and figures["matched_iou"] > 0.88
 
 
+def test_windows_give_the_whole_images_outlines_of_the_largest_nuclei(nuclei, grey):
+    pixels = np.tile(grey.repeat(2, axis=0).repeat(2, axis=1), (1, 2))
+    whole, tiles = nuclei.detect(pixels), boostviz.Window.whole(pixels.shape).tiles(260)
+    parts = boostviz.Detections.concatenate(nuclei.detect(pixels, window=w) for w in tiles)
+    assert rows(parts) == rows(whole)
+    *_, second, largest = nuclei.method.sizes
+    assert second < whole.columns["size"].max() <= largest + 0.1
+
+
 def test_trees_are_found_without_training():
     example = boostviz.load_dataset(sample_folder("trees"))[0]
     found = boostviz.load_model("trees").detect(example.image)

@@ -61,8 +61,8 @@ class PatchChannels:
         poses = np.zeros((count, framed, side), np.uint8)
         poses[:, :side] = self.poses
         tall = planes.reshape(count * framed, framed, -1).transpose(2, 0, 1)
-        poses = poses.reshape(-1, side)
-        return Field(tall, pad, poses[..., None], np.ones(poses.shape, bool))
+        valid = np.ones((count * framed, side), bool)
+        return Field(tall, pad, poses.reshape(-1, side, 1), valid)
 
 
 @cache

@@ -144,7 +144,7 @@ def _resample(
                 for at in range(first, end):
                     upper, lower = flat[image, above, at], flat[image, below, at]
                     line[at] += weight * (upper + share * (lower - upper))
-            for channel in range(uint64(channels)):
+            for channel in range(uint64(channels)):  # type: ignore[call-overload]
                 for x in range(side):
                     total = np.float32(0)
                     for tap in range(taps):

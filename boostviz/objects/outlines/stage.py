@@ -73,6 +73,8 @@ class Stage:
         positions, poses = self.instances(field, places)
         running = np.zeros(len(places), np.float32)
         for forest, sure in self._cascade:
+            if not len(places):
+                break
             flat[places] = running = forest.margins(field, positions, poses, running)
             left = np.flatnonzero(np.abs(running) < sure)
             places, running = places[left], running[left]

@@ -44,7 +44,7 @@ def write(path: Path, tables: Tables, size: float, _class_names: Sequence[str]) 
             for z in range(len(planes_of(image))):
                 for block in (block.astype(dtype) for block in painter.tiles(z, windows)):
                     # tifffile takes a plane strip by strip only if the strips are compressed.
-                    yield block if big else deflate_encode(block, level=1)
+                    yield block if big else deflate_encode(block.tobytes(), level=1)
 
     sides = _micrometres(image)
     axes = "T" * (len(tables) > 1) + "ZYX"[-len(image.shape) :]
