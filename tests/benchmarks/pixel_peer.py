@@ -17,12 +17,14 @@ from skimage.feature import multiscale_basic_features
 
 import boostviz
 from boostviz import Detections
+from boostviz.features.pyramid import add_doubled
 from boostviz.features.resample import Grid
 from boostviz.threads import parallel_map, thread_count
 
 ROUNDS, WIDEST_BLUR, TILE = 200, 16, 1024
 STAGES = (4, 12, 32, 80)  # rounds after which the cascade settles the clear pixels
 SPARED = 0.99  # of the training pixels of each other class, by each stage
+CLEAR = 0.9  # the probability of a settled class, between scouts, that needs no scoring
 TOLERANCE = 0.01  # of accuracy, which is about the change from one seed to the next
 
 
@@ -30,18 +32,21 @@ class ShortCuts(NamedTuple):
     zoom: float = 1.0
     step: int = 1  # between the rows, and the columns, that are scored
     cascade: bool = False
+    scouts: bool = False  # a quarter of the sites go first, and settle their clear surroundings
 
     def __str__(self):
-        return f"zoom {self.zoom:.2g}, step {self.step}" + ", cascade" * self.cascade
+        further = ", cascade" * self.cascade + ", scouts" * self.scouts
+        return f"zoom {self.zoom:.2g}, step {self.step}{further}"
 
 
 def short_cuts(size):
-    """Quickest first. The coarsest is where boostviz makes its smooth channels and scouts."""
+    """Quickest first. The coarsest zoom is that of boostviz's halved channels."""
     zoom = min(1, boostviz.preset("objects").working_size / size)
     return [
-        ShortCuts(own, step, cascade)
+        ShortCuts(own, step, cascade, scouts)
         for own in (zoom / 2, zoom)
         for step, cascade in ((2, True), (1, True), (2, False))
+        for scouts in (True, False)
     ]
 
 
@@ -123,12 +128,24 @@ class Peer:
         found[left] = softmax(so_far, axis=1) if len(left) else 0
         return found
 
+    def _scored(self, stack, workers):
+        found = self.probabilities(stack.reshape(-1, stack.shape[2]), workers)
+        return np.ascontiguousarray(found.T).reshape(-1, *stack.shape[:2])
+
+    def _scouted(self, stack, workers):
+        scouts = self._scored(stack[::2, ::2], workers)
+        values = np.zeros((len(scouts), *stack.shape[:2]), np.float32)
+        add_doubled(scouts, values)
+        is_open = values[list(self.bars[STAGES[0]])].max(axis=0) < CLEAR
+        is_open[::2, ::2] = False
+        values[:, is_open] = self.probabilities(stack[is_open], workers).T
+        return values
+
     def maps(self, image, window=None, workers=None):
         grid, step = Grid(image.shape, self.cuts.zoom), self.cuts.step
         window = window or grid.whole
         stack = features(_read(image, grid, window), grid.scale, workers)[::step, ::step]
-        found = self.probabilities(stack.reshape(-1, stack.shape[2]), workers)
-        values = np.ascontiguousarray(found.T).reshape(-1, *stack.shape[:2])
+        values = (self._scouted if self.cuts.scouts else self._scored)(stack, workers)
         first = grid.to_image(np.array(window.origin))
         return Maps(values, first, step * grid.spacing, grid.source(window))
 
