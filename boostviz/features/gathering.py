@@ -25,7 +25,7 @@ class Plan(NamedTuple):
     """What `gather_lanes` is told. A kind of read is a channel and a direction."""
 
     offsets: np.ndarray  # int32 (groups, poses, _GROUP): from the pixel to each place
-    places: np.ndarray  # int32 (places, 3): its first plane, one past its last, and its last read
+    places: np.ndarray  # int32 (places, 3): its first plane, and one past its last plane and read
     kinds: np.ndarray  # int32 (reads,), in the order of their places
     kind_planes: np.ndarray  # uint8 (kinds, 2 + poses): the first, one past the last, and by pose
     features: np.ndarray  # int32 (features, 4): its mix, its two reads and its row, mix by mix
@@ -60,28 +60,27 @@ class Gatherer:
     def _plan(self) -> Plan:
         """Its `offsets` have a first axis of plane, row and column."""
         table, mixes = self.table, self.table.mixes[self.chosen]
-        place, kind = (index[self.chosen].ravel() for index in table.places_and_kinds)
-        key = place * 2**16 + kind if self.is_interleaved else kind * 2**16 + place
-        _, first, pairs = np.unique(key, return_index=True, return_inverse=True)
-        placements = table.placements[self.chosen[first // 2], :, first % 2]
-        _, of_kind, kinds = np.unique(kind[first], return_index=True, return_inverse=True)
-        planes = placements[of_kind, :, 0]
-        kind_planes = np.column_stack([planes.min(axis=1), planes.max(axis=1) + 1, planes])
-        starts = np.arange(len(first))
+        place, kind = (numbers[self.chosen].ravel() for numbers in table.places_and_kinds)
+        # Each distinct read once, in the order that keeps what they fetch in the cache.
+        key = place << 16 | kind if self.is_interleaved else kind << 16 | place
+        _, distinct, pairs = np.unique(key, return_index=True, return_inverse=True)
+        placements = table.placements[self.chosen[distinct // 2], :, distinct % 2]
+        _, examples, kinds = np.unique(kind[distinct], return_index=True, return_inverse=True)
+        by_pose = placements[examples, :, 0]
+        first, end = by_pose.min(axis=1), by_pose.max(axis=1) + 1
+        starts = np.arange(len(distinct))  # of each place's reads
         if self.is_interleaved:
-            starts = np.flatnonzero(np.diff(place[first], prepend=-1))
+            starts = np.flatnonzero(np.diff(place[distinct], prepend=-1))
             placements[..., 0] = 0
-        ends = np.append(starts[1:], len(first))
-        spans = np.minimum.reduceat(kind_planes[kinds, 0], starts)
-        spans = spans, np.maximum.reduceat(kind_planes[kinds, 1], starts), ends
+        spans = np.minimum.reduceat(first[kinds], starts), np.maximum.reduceat(end[kinds], starts)
         padded = placements[np.pad(starts, (0, -len(starts) % _GROUP), "edge")]
         features = np.column_stack([mixes, pairs.reshape(-1, 2), np.arange(len(mixes))])
         return Plan(
-            padded.reshape(-1, _GROUP, *padded.shape[1:]).transpose(3, 0, 2, 1).copy(),
-            np.column_stack(spans).astype(np.int32),
-            kinds.astype(np.int32),
-            kind_planes.astype(np.uint8),
-            features[mixes.argsort(kind="stable")].astype(np.int32),
+            offsets=padded.reshape(-1, _GROUP, *padded.shape[1:]).transpose(3, 0, 2, 1).copy(),
+            places=np.column_stack([*spans, np.append(starts[1:], len(distinct))]).astype(np.int32),
+            kinds=kinds.astype(np.int32),
+            kind_planes=np.column_stack([first, end, by_pose]).astype(np.uint8),
+            features=features[mixes.argsort(kind="stable")].astype(np.int32),
         )
 
 

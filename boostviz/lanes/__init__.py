@@ -13,12 +13,14 @@ from typing import Any
 
 import numpy as np
 from llvmlite import ir
-from numba import types
-from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
+from numba import extending, types
+from numba.extending import lower_builtin, models, register_model, type_callable
 
 LANES = 64
 
 INDEX, BYTE = ir.IntType(32), ir.IntType(8)
+
+intrinsic: Any = extending.intrinsic  # its own annotations count an argument that no caller passes
 
 
 class Lanes(types.Type):
@@ -82,7 +84,7 @@ def spread(_: Any, number: Any) -> Any:
 def load(_: Any, array: Any, start: Any) -> Any:
     def build(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         vector = context.get_value_type(signature.return_type)
-        return builder.load(pointer(context, builder, array, *values, vector), align=1)
+        return builder.load(pointer(context, builder, array, values[0], values[1], vector), align=1)
 
     return Lanes(array.dtype)(array, types.intp), build
 
@@ -90,7 +92,7 @@ def load(_: Any, array: Any, start: Any) -> Any:
 @intrinsic
 def store(_: Any, array: Any, start: Any, lanes: Any) -> Any:
     def build(context: Any, builder: Any, _: Any, values: Any) -> None:
-        place = pointer(context, builder, array, *values[:2], values[2].type)
+        place = pointer(context, builder, array, values[0], values[1], values[2].type)
         builder.store(values[2], place, align=1)
 
     return types.none(array, types.intp, Lanes(array.dtype)), build

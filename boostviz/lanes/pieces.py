@@ -5,9 +5,8 @@ from typing import Any
 from llvmlite import ir
 from numba import types
 from numba.core.cgutils import unpack_tuple
-from numba.extending import intrinsic
 
-from boostviz.lanes import BYTE, INDEX, LANES, concatenated, joined, pointer, shuffled
+from boostviz.lanes import BYTE, INDEX, LANES, concatenated, intrinsic, joined, pointer, shuffled
 
 PIECE = 16  # bytes that every processor can shuffle in one step
 
@@ -86,9 +85,10 @@ def copy_scattered(_: Any, source: Any, shift: Any, starts: Any, target: Any, st
     """Write `source[shift + starts]` from `target[start]` on, in one store. `starts` is a tuple."""
 
     def build(context: Any, builder: Any, _: Any, values: Any) -> None:
-        base = pointer(context, builder, source, *values[:2], BYTE)
+        base = pointer(context, builder, source, values[0], values[1], BYTE)
         places = (builder.gep(base, [at]) for at in unpack_tuple(builder, values[2]))
         vector = joined(builder, [builder.load(place) for place in places])
-        builder.store(vector, pointer(context, builder, target, *values[3:], vector.type), align=1)
+        place = pointer(context, builder, target, values[3], values[4], vector.type)
+        builder.store(vector, place, align=1)
 
     return types.none(source, types.intp, starts, target, types.intp), build

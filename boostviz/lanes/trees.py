@@ -5,7 +5,6 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 from llvmlite import ir
 from numba import types
-from numba.extending import intrinsic
 
 from boostviz.lanes import (
     BYTE,
@@ -13,6 +12,7 @@ from boostviz.lanes import (
     LANES,
     Lanes,
     concatenated,
+    intrinsic,
     joined,
     pointer,
     repeated,
@@ -48,7 +48,7 @@ def leaf_values(_: Any, trees: Any, tree: Any, features: Any, first: Any) -> Any
             return pointer(context, builder, trees[part], array, builder.mul(number, start), kind)
 
         starts, thresholds = row(0, nodes, number.type), row(1, nodes, INDEX)
-        base = pointer(context, builder, features, *values[2:], BYTE)
+        base = pointer(context, builder, features, values[2], values[3], BYTE)
 
         def leaf_under(node: int) -> Any:
             if node >= nodes:
