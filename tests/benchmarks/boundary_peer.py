@@ -1,11 +1,12 @@
 """The peer for boundaries: a pixel classifier as ilastik, Weka and Labkit users get it.
 
-It can take the two short cuts that boostviz takes for boundaries: scoring only some of the pixels,
+It can take the short cuts that boostviz takes for boundaries: scoring only some of the pixels,
 and making the coarse features on a pyramid.
 """
 
 from typing import Any, NamedTuple
 
+import cv2
 import numpy as np
 from lightgbm import LGBMClassifier
 from skimage.feature import multiscale_basic_features
@@ -15,6 +16,7 @@ from boostviz.features.pyramid import enlarged, reduced
 from boostviz.threads import thread_count
 
 BOUNDARY_PIXELS, OTHER_PIXELS = 500, 1_000
+BETWEEN = np.array([[0, 1, 0], [1, 4, 1], [0, 1, 0]]) / 4
 
 
 def peer_features(image, pyramid=False, workers=None):
@@ -34,6 +36,7 @@ class PixelPeer(NamedTuple):
     booster: Any
     pyramid: bool = False
     lattice: bool = False  # whether it scores only every second row and column
+    chessboard: bool = False  # whether it scores only half of those, and interpolates the others
 
     @classmethod
     def fit(cls, examples, choose, pyramid=False):
@@ -50,9 +53,12 @@ class PixelPeer(NamedTuple):
     def probability(self, image, workers=None):
         features = peer_features(image, self.pyramid, workers)
         features = features[::2, ::2] if self.lattice and not self.pyramid else features
-        rows = features.reshape(-1, features.shape[2])
-        found = self.booster.predict(rows, num_threads=workers or thread_count())
-        return enlarged(np.float32(found).reshape(features.shape[:2]), image.shape, self.lattice)
+        found = np.zeros(features.shape[:2], np.float32)
+        scored = np.indices(found.shape).sum(axis=0) % (1 + self.chessboard) == 0
+        rows = features[scored] if self.chessboard else features.reshape(found.size, -1)
+        found[scored] = self.booster.predict(rows, num_threads=workers or thread_count())
+        found = cv2.filter2D(found, -1, BETWEEN) if self.chessboard else found
+        return enlarged(found, image.shape, self.lattice)
 
 
 def train_peer(examples, pyramid=False):

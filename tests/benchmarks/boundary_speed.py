@@ -21,14 +21,14 @@ from tests.benchmarks import boundary_peer, region_peer, regions
 from tests.benchmarks.boundaries import load_bsds
 from tests.benchmarks.common import print_table, timed
 
-PEERS = "every pixel", "lattice", "lattice and pyramid"
+PEERS = "every pixel", "lattice", "lattice and pyramid", "those and a chessboard"
 
 
 def kept_peers(path, train):
     if not path.exists():
         path.write_bytes(pickle.dumps([train(), train(pyramid=True)]))
     plain, pyramid = pickle.loads(path.read_bytes())
-    return plain, plain._replace(lattice=True), pyramid
+    return plain, plain._replace(lattice=True), pyramid, pyramid._replace(chessboard=True)
 
 
 def run_model(model, formats, files, out):
