@@ -139,7 +139,27 @@ def test_optimism_is_what_leaving_a_mark_out_costs():
 def test_the_size_is_read_from_the_image_round_the_clicks(diameter):
     image, centres = nuclei(diameter, side=4)
     size = estimate_size([Example(image, ObjectAnnotation(points=centres[:5]))])
-    assert size == pytest.approx(diameter, rel=0.3)
+    assert size == pytest.approx(diameter + 1, rel=0.3)  # OpenCV draws a disc a pixel wider
+
+
+@pytest.mark.parametrize("length", [24, 48, 120])
+def test_winged_objects_give_their_length_and_not_that_of_the_body_under_the_click(length):
+    rng = np.random.default_rng(0)
+    centres = (np.indices((3, 3)).reshape(2, -1).T + rng.uniform(0.3, 0.7, (9, 2))) * 3 * length
+    pixels = np.full((9 * length,) * 2, 70, np.float32)
+    for centre in centres:
+        for angle in rng.uniform(0, np.pi) + np.array([0, np.pi / 2]):
+            arm = length / 2 * np.array([np.sin(angle), np.cos(angle)])
+            cv2.line(pixels, xy(centre - arm), xy(centre + arm), 220, length // 12)
+    image = as_image((pixels + rng.normal(0, 4, pixels.shape)).astype(np.uint8))
+    size = estimate_size([Example(image, ObjectAnnotation(points=centres))])
+    assert 0.8 * length < size < 1.5 * length
+
+
+@pytest.mark.parametrize("level", [0, 90, 255])
+def test_clicks_on_a_flat_image_give_no_size(level):
+    image = as_image(np.full((60, 60), level, np.uint8))
+    assert estimate_size([Example(image, ObjectAnnotation(points=[(0, 0), (30, 30)]))]) is None
 
 
 @pytest.mark.parametrize("brush", [3, 8])
