@@ -13,7 +13,7 @@ from boostviz.data.files.tables import write_columns, write_table
 from boostviz.data.image import as_image, as_planes
 from boostviz.data.image_files import load_image
 from boostviz.errors import BoostvizError
-from boostviz.results.readers import load_frames, load_points
+from boostviz.results.readers import load_frames
 from boostviz.results.table import Detections
 from boostviz.results.writers import write_objects
 from boostviz.window import Window
@@ -141,12 +141,12 @@ def test_a_long_table_is_read_back_whole_and_a_fault_is_given_its_line(tmp_path)
     classes = np.resize(["car", "two\nlines", "confuser"], 2_500)
     found = Detections(rng.integers(-9, 99, (2_500, 2)), np.linspace(1, 0, 2_500))
     found.save(path, columns={"class": classes})
-    read, objects = load_points(path), classes != "confuser"
+    read, objects = load_frames(path)[None], classes != "confuser"
     np.testing.assert_array_equal(read.points, found.points[objects])
     assert read.columns["class"].tolist() == classes[objects].tolist()
     path.write_bytes(path.read_bytes() + b"Total,3,1,\r\n4,5x,0.5,car\r\n")
     with pytest.raises(BoostvizError, match=f"line {1 + 2_500 + 833 + 2}: y is '5x'"):
-        load_points(path)
+        load_frames(path)
 
 
 def test_a_failed_write_leaves_the_old_file(tmp_path):
