@@ -21,7 +21,7 @@ _GROUP = 16  # places; one pose's offsets for so many fill a cache line
 _READS_PER_THREAD = 400_000
 
 
-class Plan(NamedTuple):
+class ReadPlan(NamedTuple):
     """What `gather_lanes` is told. A kind of read is a channel and a direction."""
 
     offsets: np.ndarray  # int32 (groups, poses, _GROUP): from the pixel to each place
@@ -45,7 +45,7 @@ class Gatherer:
         first, end, _ = self._plan.places.T
         return int(np.ceil((end - first) / PIECE).sum())
 
-    def plan(self, field: Field) -> Plan:
+    def plan(self, field: Field) -> ReadPlan:
         offsets = np.einsum(
             "k...,k", self._plan.offsets, np.array(self.table.strides(field), np.int32)
         )
@@ -57,7 +57,7 @@ class Gatherer:
         return tuple(aligned_bytes((count, LANES)) for count in rows)
 
     @cached_property
-    def _plan(self) -> Plan:
+    def _plan(self) -> ReadPlan:
         """Its `offsets` have a first axis of plane, row and column."""
         table, mixes = self.table, self.table.mixes[self.chosen]
         place, kind = (numbers[self.chosen].ravel() for numbers in table.places_and_kinds)
@@ -75,7 +75,7 @@ class Gatherer:
         spans = np.minimum.reduceat(first[kinds], starts), np.maximum.reduceat(end[kinds], starts)
         padded = placements[np.pad(starts, (0, -len(starts) % _GROUP), "edge")]
         features = np.column_stack([mixes, pairs.reshape(-1, 2), np.arange(len(mixes))])
-        return Plan(
+        return ReadPlan(
             offsets=padded.reshape(-1, _GROUP, *padded.shape[1:]).transpose(3, 0, 2, 1).copy(),
             places=np.column_stack([*spans, np.append(starts[1:], len(distinct))]).astype(np.int32),
             kinds=kinds.astype(np.int32),
@@ -120,7 +120,7 @@ def _gather(
     is_interleaved: bool,
     positions: np.ndarray,
     poses: np.ndarray,
-    plan: Plan,
+    plan: ReadPlan,
     workspace: tuple[np.ndarray, ...],
     start: int,
     out: np.ndarray,
@@ -142,7 +142,7 @@ def gather_lanes(
     is_interleaved: bool,
     positions: np.ndarray,
     poses: np.ndarray,
-    plan: Plan,
+    plan: ReadPlan,
     workspace: tuple[np.ndarray, ...],
 ) -> None:
     """Fill the workspace's features for the first 64 instances. Spare lanes repeat the last."""

@@ -4,7 +4,7 @@ import numpy as np
 from numba import int64, uint64
 
 from boostviz.compiled import kernel
-from boostviz.features.gathering import Plan, gather_lanes
+from boostviz.features.gathering import ReadPlan, gather_lanes
 from boostviz.lanes import LANES, load, spread, store, where
 from boostviz.lanes.trees import PackedTrees, leaf_values
 
@@ -86,7 +86,7 @@ def sweep_trees(
     is_interleaved: bool,
     positions: np.ndarray,
     poses: np.ndarray,
-    plan: Plan,
+    plan: ReadPlan,
     workspace: tuple[np.ndarray, ...],
     trees: PackedTrees,
     floors: np.ndarray,

@@ -31,7 +31,7 @@ class PackedOutlines(NamedTuple):
     ends: np.ndarray  # (n, 3)
 
     @classmethod
-    def of(cls, outlines: Sequence[Outline], batch: "Batch") -> Self:
+    def of(cls, outlines: Sequence[Outline], batch: "OutlineBatch") -> Self:
         rows, starts, ends = batch
         lengths = (ends - starts).prod(axis=1)
         boxes = [outlines[row].pixels for row in rows.tolist()]
@@ -53,7 +53,7 @@ class PackedOutlines(NamedTuple):
                 yield tile, near[(left[near] < tile.right) & (right[near] > tile.left)]
 
 
-class Batch(NamedTuple):
+class OutlineBatch(NamedTuple):
     """Some outlines of a list, and their boxes as `PackedOutlines` has them."""
 
     rows: np.ndarray
@@ -61,7 +61,7 @@ class Batch(NamedTuple):
     ends: np.ndarray
 
 
-def batches(outlines: Sequence[Outline], axes: int) -> list[Batch]:
+def batches(outlines: Sequence[Outline], axes: int) -> list[OutlineBatch]:
     """Bands down the first of the image's `axes`, each small enough to pack."""
     starts, shapes = np.zeros((len(outlines), 3), np.int64), np.ones((len(outlines), 3), np.int64)
     for name, values in (("origin", starts), ("shape", shapes)):
@@ -70,7 +70,7 @@ def batches(outlines: Sequence[Outline], axes: int) -> list[Batch]:
     order = starts[:, -axes].argsort(kind="stable")
     totals = shapes.prod(axis=1)[order].cumsum()
     bands = map(np.sort, np.split(order, np.flatnonzero(np.diff(totals // _BATCH_PIXELS)) + 1))
-    return [Batch(rows, starts[rows], starts[rows] + shapes[rows]) for rows in bands]
+    return [OutlineBatch(rows, starts[rows], starts[rows] + shapes[rows]) for rows in bands]
 
 
 def outlines_or_discs(table: Columns, image: Subject, size: float | None) -> list[Outline]:

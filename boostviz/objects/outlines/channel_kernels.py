@@ -62,7 +62,7 @@ _FINE, _SMOOTH = (
 _vector_kernel = kernel(fastmath=True, error_model="numpy")
 
 
-class Frame(NamedTuple):
+class PatchFrame(NamedTuple):
     """What all framed patches of one shape share. Each array has an entry for every pixel."""
 
     width: int
@@ -78,7 +78,7 @@ class Frame(NamedTuple):
 
 @_vector_kernel
 def fill_planes(
-    given: np.ndarray, sizes: np.ndarray, frame: Frame, scales: np.ndarray, planes: np.ndarray
+    given: np.ndarray, sizes: np.ndarray, frame: PatchFrame, scales: np.ndarray, planes: np.ndarray
 ) -> None:
     """Write uint8 (n, framed pixels, channels) `planes`.
 

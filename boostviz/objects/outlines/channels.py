@@ -12,7 +12,12 @@ import numpy as np
 from boostviz.boosting.losses import sigmoid
 from boostviz.features.reads import Channel, Field
 from boostviz.learning.model_file import Stored
-from boostviz.objects.outlines.channel_kernels import PIXELWISE, WHOLE_OBJECT, Frame, fill_planes
+from boostviz.objects.outlines.channel_kernels import (
+    PIXELWISE,
+    WHOLE_OBJECT,
+    PatchFrame,
+    fill_planes,
+)
 from boostviz.objects.outlines.patches import PatchShape
 
 MOST_COLOURS = 8  # further bands are averaged in neighbouring groups
@@ -66,7 +71,7 @@ class PatchChannels:
 
 
 @cache
-def _frame(shape: PatchShape, pad: int) -> Frame:
+def _frame(shape: PatchShape, pad: int) -> PatchFrame:
     framed = PatchShape(shape.side + 2 * pad, shape.length)
     sources = np.pad(np.arange(shape.side**2).reshape(shape.side, -1), pad, "edge")
     within = np.pad(np.ones((shape.side, shape.side)), pad)
@@ -75,7 +80,7 @@ def _frame(shape: PatchShape, pad: int) -> Frame:
     order = np.argsort(framed.radii, axis=None, kind="stable")
     indices = sources, order, (inwards[0] * framed.side + inwards[1]).ravel()[order]
     geometry = within, within * np.exp(-2 * framed.radii**2), framed.radii, *outwards
-    return Frame(
+    return PatchFrame(
         framed.side,
         *(own.astype(np.uint32).ravel() for own in indices),
         *(own.astype(np.float32).ravel() for own in geometry),
