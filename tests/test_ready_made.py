@@ -93,6 +93,14 @@ def test_a_model_that_goes_on_does_not_flag_its_new_images():
     assert boostviz.image_flags(model, marked.image) == boostviz.image_flags(model, pixels) == {}
 
 
+def test_a_blank_image_is_flagged_for_what_it_is():
+    model = quick_model("objects")
+    assert boostviz.image_flags(model, np.zeros((90, 90), np.uint8)) == {
+        "brightness": "It has 0% of the dimmest training image's brightness."
+    }
+    assert "scale" not in boostviz.image_flags(model, np.full((90, 90), 77, np.uint8))
+
+
 def test_one_name_or_rule_needs_no_list(nuclei, grey, tmp_path):
     found, path = nuclei.detect(grey), write_picture(tmp_path / "in/a.png", grey)
     assert len(boostviz.filter_objects(found, "x<60")) == sum(found.points[:, 1] < 60)

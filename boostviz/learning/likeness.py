@@ -64,12 +64,14 @@ class TrainingLooks(BaseModel):
             found["brightness"] = (
                 f"It is {times:.1f} times as bright as the brightest training image."
             )
-        elif 0 < own.white < dim and _brightest(image) < dim:
-            share = own.white / least.white
+        elif 0 < own.white < dim and (brightest := _brightest(image)) < dim:
+            share = max(0, min(own.white, brightest)) / least.white  # white never falls to 0
             found["brightness"] = f"It has {share:.0%} of the dimmest training image's brightness."
         elif not least.background - slack <= own.background <= most.background + slack:
             way = "lighter" if own.background > most.background else "darker"
             found["brightness"] = f"Its background is {way} than any training image's."
+        if own.fine_grain == own.coarse_grain == 0:  # a blank image has no scale
+            return found
         if max(np.subtract(own, most)[2:]) > _COARSER:
             found["scale"] = "It looks more magnified, or more blurred, than the training images."
         elif max(np.subtract(least, own)[2:]) > _COARSER:
@@ -94,7 +96,7 @@ def _brightest(image: Image) -> float:
 
 def _looks(image: Image) -> _Looks:
     """The grain is told from the levels of a Laplacian pyramid."""
-    energies = np.full(_BANDS, 1e-12)
+    energies = np.zeros(_BANDS)
     for bands in _crops(image):
         grey = bands @ np.full(bands.shape[2], 1 / bands.shape[2], np.float32)
         has_gaps = not np.isfinite(grey).all()
@@ -103,5 +105,6 @@ def _looks(image: Image) -> _Looks:
             detail = grey - cv2.pyrUp(smaller, dstsize=grey.shape[::-1])
             known, grey = detail[np.isfinite(detail)] if has_gaps else detail, smaller
             energies[level] += cv2.norm(known, cv2.NORM_L2SQR) / known.size if known.size else 0
+    energies = energies.clip(1e-12)
     grain = np.log2(energies[2:] / energies[:-2]) / 2
     return _Looks(image.exposure.white, image.exposure.background, *grain.tolist())

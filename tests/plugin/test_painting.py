@@ -112,7 +112,7 @@ def test_the_size_is_a_circle_round_a_mark_that_follows_its_box(bench, centres):
     bench.settle()
     dashes = bench.viewer.layers["object size"].data[:, 0]
     np.testing.assert_allclose(np.linalg.norm(dashes - centres[5], axis=1), 10, atol=1)
-    assert bench.dock.annotate.tally.full_text.startswith("2 marked on 1 of 1 image. About 8 more")
+    assert bench.dock.annotate.tally.full_text.startswith("2 marked on 1 of 1 image. About 23 more")
 
 
 def test_the_threshold_and_the_locator_move_the_points(bench, centres):

@@ -11,7 +11,9 @@ import numpy as np
 
 from boostviz.compiled import kernel
 from boostviz.data.annotations.outline import Outline
+from boostviz.data.image import Image
 from boostviz.objects.outlines.patches import Patches, neighbours
+from boostviz.window import Window
 
 REACH = 1.25  # object lengths from its point, along either axis, that a claim can extend
 
@@ -79,6 +81,17 @@ def claims_of(
     rows, columns = (own - first).T
     strengths[starts + rows * (end - first)[:, 1] + columns] = 2 * _SURE
     return claims
+
+
+def give_up_gaps(claims: Claims, image: Image) -> None:
+    """Withdraw the claims on pixels that have no data, except the one under an object's point."""
+    first, end = claims.boxes[:, :2].min(axis=0), claims.boxes[:, 2:].max(axis=0)
+    gaps = np.isnan(image.read(Window(*first.tolist(), *end.tolist()))[..., 0])
+    if not gaps.any():
+        return
+    boxes = (claims.boxes - np.tile(first, 2)).tolist()
+    missing = np.concatenate([gaps[y:below, x:right].ravel() for y, x, below, right in boxes])
+    claims.strengths[missing & (claims.strengths <= _SURE)] = 0
 
 
 def share_out(claims: Claims, drop_repeats: bool) -> list[Outline | None]:

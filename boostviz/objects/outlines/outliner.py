@@ -9,7 +9,7 @@ import numpy as np
 from boostviz.data.annotations.outline import Outline
 from boostviz.data.image import Image
 from boostviz.learning.model_file import Stored
-from boostviz.objects.outlines.claims import Claims, claims_of, share_out
+from boostviz.objects.outlines.claims import Claims, claims_of, give_up_gaps, share_out
 from boostviz.objects.outlines.patches import Patches, neighbourhoods
 from boostviz.results.table import Detections
 from boostviz.threads import parallel_map
@@ -55,7 +55,10 @@ class Outliner(ABC):
 
         def claim(group: np.ndarray) -> Claims:
             patches, margins = self.margins_round(image, points[group], sizes[group])
-            return claims_of(margins, patches, points[group], sizes[group], image.shape)
+            claims = claims_of(margins, patches, points[group], sizes[group], image.shape)
+            if image.may_lack_data:
+                give_up_gaps(claims, image)
+            return claims
 
         groups = neighbourhoods(points, _OBJECTS_AT_ONCE)
         return Claims.join(parallel_map(claim, groups), groups)

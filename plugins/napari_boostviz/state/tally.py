@@ -26,7 +26,8 @@ from napari_boostviz.state.workspace import Workspace
 _LANE = "tallying the marks"
 _PAUSE = 0.1
 _STAND_IN_SIZE = 24.0
-_ENOUGH = 10  # marks of a class to begin with
+_ADVISED, _ADVISED_EACH = 25, 12  # marks to begin with: in all, and of each class
+_NEAR_ENOUGH = 0.8
 _CORRECTING = "Mark what the model missed, and its false alarms as confusers."
 _TRACING = "To begin, trace round about five things, and paint their insides with none here."
 _MENDING = "Trace the boundaries that it missed, and paint none here over false ones."
@@ -101,10 +102,11 @@ class Tally:
         if self._session.runs.going_on and len(names) == 1:
             return _CORRECTING
         if not counts.total():
-            return f"Press Q, then click or paint about {_ENOUGH} of the things to count."
-        if counts[rarest] < _ENOUGH:
+            return f"Press Q, then click or paint about {_ADVISED} of the things to count."
+        wanted = max(_ADVISED_EACH, _ADVISED // len(names))
+        if counts[rarest] < _NEAR_ENOUGH * wanted:
             which = f" of {rarest}" if len(names) > 1 else ""
-            return f"About {_ENOUGH - counts[rarest]} more{which} would help most."
+            return f"About {wanted - counts[rarest]} more{which} would help most."
         if sum(bool(marked.parts) for marked in taught) == 1 < len(taught):
             return "A few marks on another image would help most."
         if self._session.runs.current is None:

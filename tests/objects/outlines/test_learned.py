@@ -56,6 +56,19 @@ def test_missing_data_and_points_on_the_border_still_give_outlines():
     assert last.pixels.sum() == pytest.approx((LABELS.max() == LABELS).sum(), rel=0.25)
 
 
+def test_outlines_stop_where_the_data_ends():
+    given, pixels = outlined(LABELS).points, PIXELS.astype(np.float32)
+    gaps = np.indices(LABELS.shape)[1] >= round(np.median(given[:, 1])) + 2
+    given = given[~gaps[tuple(np.rint(given).astype(int).T)]]
+    found = Detections(given, np.ones(len(given)))
+    whole = painted(clump_model().outlined(pixels, found).outlines, LABELS.shape)
+    pixels[gaps] = np.nan
+    cut = painted(clump_model().outlined(pixels, found).outlines, LABELS.shape)
+    assert whole[gaps].any()
+    assert not cut[gaps].any()
+    assert np.mean(cut[~gaps] == whole[~gaps]) > 0.95
+
+
 def test_outlines_are_learned_after_the_rounds_and_only_once():
     examples = [boostviz.Example(as_image(PIXELS), outlined(LABELS))]
     training = boostviz.start_training(examples, boostviz.preset("objects", "fast", rounds=2))
