@@ -32,6 +32,18 @@ def _folded(logs: np.ndarray) -> np.ndarray:
 
 
 @dataclass(frozen=True)
+class _Lit:
+    """Hazier or harsher, and lighter or darker, as on another day or at another exposure."""
+
+    contrast: float
+    exposure: float = 0
+
+    def __call__(self, logs: np.ndarray) -> np.ndarray:
+        middle = logs.mean()
+        return (logs - middle) * np.float32(self.contrast) + middle + np.float32(self.exposure)
+
+
+@dataclass(frozen=True)
 class _Recoloured:
     """Random hues, exposure and contrast, far beyond what lighting or staining would do."""
 
@@ -70,10 +82,12 @@ class View(NamedTuple):
 
 _VIEWS = (
     View(1, None),
-    View(0.87, None),
-    View(1.15, None),
+    View(0.87, _Lit(0.75)),
+    View(1.15, _Lit(1.2)),
     View(1.07, _folded),
     View(0.94, _inverted),
+    View(0.97, _Lit(0.55, 0.2)),
+    View(1.04, _Lit(1.5, -0.3)),
 )
 
 
