@@ -6,6 +6,8 @@ import shutil
 
 import numpy as np
 from PIL import Image
+from qtpy.QtCore import Qt
+from qtpy.QtTest import QTest
 
 from boostviz import Label
 from boostviz.data.annotation_files import load_annotation
@@ -272,3 +274,15 @@ def test_points_shapes_and_labels_layers_become_marks(bench):
     assert bench.item.objects.points.tolist() == [[10, 20], [45, 45]]
     np.testing.assert_array_equal(bench.item.objects.mask, mask)
     assert not bench.item.objects.complete
+
+
+def test_a_long_name_keeps_its_end_and_the_list_opens_its_images(bench):
+    for number in (12, 13):
+        name = f"claremont_survey_of_street_trees_in_2020_{number}"
+        bench.viewer.add_image(spots(seed=number)[0], name=name)
+        bench.settle()
+    names = bench.dock.images.names
+    assert "…" in names.fitted().currentText and names.fitted().currentText.endswith("_13")
+    QTest.keyClick(names, Qt.Key.Key_Up)
+    bench.settle()
+    assert bench.item.name.endswith("_12")

@@ -102,7 +102,7 @@ class Tally:
         if self._session.runs.going_on and len(names) == 1:
             return _CORRECTING
         if not counts.total():
-            return f"Press Q, then click or paint about {_ADVISED} of the things to count."
+            return f"Press Q, then click or paint about {_ADVISED} objects, unclear ones too."
         wanted = max(_ADVISED_EACH, _ADVISED // len(names))
         if counts[rarest] < _NEAR_ENOUGH * wanted:
             which = f" of {rarest}" if len(names) > 1 else ""
@@ -110,7 +110,7 @@ class Tally:
         if sum(bool(marked.parts) for marked in taught) == 1 < len(taught):
             return "A few marks on another image would help most."
         if self._session.runs.current is None:
-            return "That is enough to train."
+            return "That is enough to train, if some are small or faint."
         return _CORRECTING
 
     def _follow_marks(self, item: Item) -> None:

@@ -1,8 +1,17 @@
 """Opening images and going from one to the next, with undo and redo."""
 
 from functools import partial
+from typing import Any
 
-from qtpy.QtWidgets import QComboBox, QMessageBox, QWidget
+from qtpy.QtCore import Qt
+from qtpy.QtWidgets import (
+    QComboBox,
+    QMessageBox,
+    QStyle,
+    QStyleOptionComboBox,
+    QStylePainter,
+    QWidget,
+)
 
 from boostviz.data.image_files import IMAGE_FORMATS
 from boostviz.data.samples import SAMPLES
@@ -14,7 +23,7 @@ from napari_boostviz.widgets.common import (
     ask_files,
     ask_folder,
     button,
-    choice,
+    control,
     menu_button,
     row,
 )
@@ -22,6 +31,28 @@ from napari_boostviz.widgets.train import ready_made_entries
 from napari_boostviz.workbench import Workbench
 
 _IMAGES = f"Images ({' '.join(f'*{suffix}' for suffix in IMAGE_FORMATS)});;All files (*)"
+
+
+class _ImageNames(QComboBox):
+    """A long name loses its middle. Cut at its end, it would read as another file's."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
+
+    def fitted(self) -> QStyleOptionComboBox:
+        option = QStyleOptionComboBox()
+        self.initStyleOption(option)
+        field = QStyle.ComplexControl.CC_ComboBox, option, QStyle.SubControl.SC_ComboBoxEditField
+        room = self.style().subControlRect(*field, self).width() - 2  # the label's own margins
+        middle = Qt.TextElideMode.ElideMiddle
+        option.currentText = self.fontMetrics().elidedText(option.currentText, middle, room)
+        return option
+
+    def paintEvent(self, _event: Any) -> None:
+        painter, option = QStylePainter(self), self.fitted()
+        painter.drawComplexControl(QStyle.ComplexControl.CC_ComboBox, option)
+        painter.drawControl(QStyle.ControlElement.CE_ComboBoxLabel, option)
 
 
 class ImagesSection(QWidget):
@@ -32,10 +63,8 @@ class ImagesSection(QWidget):
         self.open = menu_button("Open", "Images, data sets, projects and models.", self._entries)
         self.previous = button("◀", "The previous image (Page Up).", partial(images.step, -1))
         self.next = button("▶", "The next image (Page Down).", partial(images.step, 1))
-        self.names = choice({}, "The image on screen.", self._open_chosen)
-        self.names.setSizeAdjustPolicy(
-            QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon
-        )
+        self.names = control(_ImageNames(), "The image on screen.")
+        self.names.activated.connect(lambda: images.open_listed(self.names.currentIndex()))
         self.undo = button("↶", "Undo, on whichever image (Ctrl+Z).", session.history.undo)
         self.redo = button("↷", "Redo (Ctrl+Shift+Z).", session.history.redo)
         parts = self.open, self.previous, self.names, self.next, self.undo, self.redo
@@ -94,9 +123,6 @@ class ImagesSection(QWidget):
             == QMessageBox.StandardButton.Yes
         ):
             self._images.remove([item])
-
-    def _open_chosen(self, _value: str) -> None:
-        self._images.open_listed(self.names.currentIndex())
 
     def _update(self) -> None:
         # An image of a project is known to be a volume only once it has been opened.
