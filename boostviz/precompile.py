@@ -10,21 +10,37 @@ from typing import Any
 import numpy as np
 
 import boostviz
-from boostviz.boosting.loop import complete
+from boostviz.boosting.loop import Round, complete
 from boostviz.boosting.trees import FeaturePool, TreeLearner
+from boostviz.features.channels import interleave_planes
+from boostviz.features.gathering import gather_features
+from boostviz.features.reads import Field
+from boostviz.learning.forest import Forest
+from boostviz.objects.forest.channels import ObjectChannels
+from boostviz.objects.forest.table import object_table
 from boostviz.objects.locators import locate
+from boostviz.window import Window
 
 
 def training() -> None:
+    """One round, in the order in which training needs its kernels."""
     rng = np.random.default_rng(0)
     noise = rng.random((32, 32), np.float32)
     found = locate(noise, boostviz.Locator(), size=8)
-    boostviz.evaluate_objects([found], [found.points], 1.0)
-    features = (255 * noise).astype(np.uint8)
+
+    table, whole = object_table(ObjectChannels(bands=1), seed=0), Window.whole(noise.shape)
+    planes = rng.integers(0, 256, (table.first_planes[-1], *noise.shape), np.uint8)
+    packed, poses = interleave_planes(planes, whole, whole, table.reach), np.zeros(32, np.uint8)
+    field = Field(packed, table.reach, poses[None, :, None], noise > 0)
+    positions = field.positions(np.arange(32), np.arange(32))
+    features = gather_features(table, field, positions, poses)
+
     pool = FeaturePool(noise[0, :, None], noise[1], noise[2], np.zeros((32, 3)), features)
     learner = TreeLearner(depth=2, features_per_tree=4)
-    draw = boostviz.Filtering(16)(noise[3], noise[4], rng)
-    learner.respond(complete(learner.fit(pool, draw, rng)), pool)
+    tree = complete(learner.fit(pool, boostviz.Filtering(16)(noise[3], noise[4], rng), rng))
+    learner.respond(tree, pool)
+    Forest.of(table, [Round(1, tree, step=1, loss=0)]).margins(field, positions, poses)
+    boostviz.evaluate_objects([found], [found.points], 1.0)
 
 
 def outlines() -> None:

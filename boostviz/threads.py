@@ -13,6 +13,7 @@ Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 _THREAD_NAME = "boostviz"
+_CORES = os.cpu_count() or 1  # asked once, since Linux reads a file to answer
 
 # glibc hands each tile's arrays back to the system, and fetching them anew takes a fifth of
 # detection. Once it has seen a block this large freed, it keeps twice as much (see mallopt(3)).
@@ -21,7 +22,7 @@ np.empty(31 * 2**20, np.uint8)
 
 def thread_count() -> int:
     """`BOOSTVIZ_THREADS`, or else the number of cores."""
-    return max(1, int(os.environ.get("BOOSTVIZ_THREADS") or os.cpu_count() or 1))
+    return max(1, int(os.environ.get("BOOSTVIZ_THREADS") or _CORES))
 
 
 @cache

@@ -9,6 +9,8 @@ import pytest
 
 from boostviz import precompile
 from boostviz.boosting import tree_kernels
+from boostviz.features import gathering
+from boostviz.learning import forest_kernels
 from tests.quick_models import quick_model
 
 ROOT = Path(__file__).parents[1]
@@ -63,7 +65,8 @@ def test_precompiling_gives_kernels_the_types_that_training_does():
     precompile.training()
     precompile.outlines()
     quick_model("objects")
-    assert len(tree_kernels.search_level.signatures) == 1
+    for compiled in tree_kernels.search_level, gathering._gather, forest_kernels.walk_trees:
+        assert len(compiled.signatures) == 1
 
 
 def test_every_kernel_is_compiled_this_way():
