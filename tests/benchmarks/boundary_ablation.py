@@ -66,7 +66,9 @@ class EveryChannel(ContextChannels):
         ]
 
     def field(self, image, grid, window, pad):
-        field = super().field(image, grid, window, pad)
+        # A second stage fills a plane for each of its cues, so it must not see the added ones.
+        second_stage = ContextChannels(self.bands, self.first, self.first_rounds)
+        field = second_stage.field(image, grid, window, pad)
         inputs = PlaneSet(3).compute(grid.read(image, window))
         planes = []
         for program in self.programs:
