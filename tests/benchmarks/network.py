@@ -10,7 +10,7 @@ import time
 import boostviz
 from tests.benchmarks import network_peer as peer
 from tests.benchmarks.common import print_table, timed
-from tests.benchmarks.object_sets import SETS
+from tests.benchmarks.object_sets import NUCLEI, SETS
 from tests.benchmarks.objects import (
     POINTS_ONLY,
     detect_all,
@@ -19,6 +19,9 @@ from tests.benchmarks.objects import (
     seconds_to_pass,
     train_timed,
 )
+from tests.benchmarks.speed import examples_of
+
+EVERY_SET = SETS | {NUCLEI.name: NUCLEI}
 
 
 def run_network(data, train, test, steps):
@@ -35,15 +38,16 @@ def run_network(data, train, test, steps):
 
 def main(argv=None):
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("sets", nargs="*", default=list(SETS))
+    parser.add_argument("sets", nargs="*", default=list(EVERY_SET))
     parser.add_argument("--steps", type=int, default=600)
     options = parser.parse_args(argv)
     boostviz.warm_up("objects")
     rows = []
-    for data in map(SETS.get, options.sets):
-        train, test = data.load(data.train), data.load(data.test)
+    for data in map(EVERY_SET.get, options.sets):
+        train, test = examples_of(data, data.train), examples_of(data, data.test)
         rival, rival_seconds, rival_speed = run_network(data, train, test, options.steps)
-        settings = boostviz.preset("objects", size=data.size, **POINTS_ONLY)
+        size = {} if data is NUCLEI else {"size": data.size}  # the nuclei are of many sizes
+        settings = boostviz.preset("objects", **size, **POINTS_ONLY)
         model, snapshot, ended, seconds = train_timed(train, settings, time.process_time)
         best = score(data, test, detect_all(model, test, threshold=0.003)[0]).best
         speed = megapixels(test) / detect_all(model, test)[1]
