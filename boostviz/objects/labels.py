@@ -34,6 +34,7 @@ class Guesses(NamedTuple):
     possible: np.ndarray  # those, and all others that must not pass for background
     sizes: np.ndarray  # of the possible objects, among which the likely ones come first
     crowding: float  # objects, marked or not, for each square object length
+    is_contested: bool = False  # whether a confuser lies on any of the candidates
 
 
 @dataclass(frozen=True, eq=False)
@@ -160,6 +161,15 @@ class ImageLabels:
             return np.zeros(len(points), np.uint8)
         rows, columns = np.clip(np.rint(points).astype(int), 0, np.subtract(mask.shape, 1)).T
         return np.asarray(mask[rows, columns])
+
+    def is_confuser(self, points: np.ndarray) -> np.ndarray:
+        """Whether each point is on or beside a confuser, and so is marked as wrong."""
+        if self.ignores_confusers:
+            return np.zeros(len(points), bool)
+        ring = np.exp(2j * np.pi * np.arange(8) / 8)[:, None].view(float) * self.size / 4
+        painted = [self.paint_at(points + step) == Label.CONFUSER for step in (0, *ring)]
+        near = np.any(painted, axis=0) | _within(points, self.confusers, self.size / 2)
+        return near & ~_within(points, self.centres, self.size / 2)
 
     def is_labelled(self, points: np.ndarray) -> np.ndarray:
         """Whether a detection at each point can be judged right or wrong."""

@@ -41,6 +41,7 @@ _HALVED_LENGTH = 20  # objects this long are found as well in channels of half t
 _BEYOND = 1.2  # a level still learns objects this much smaller or larger than its own
 # For sparse objects and for a dense crowd, in which more are missed and pass for background.
 _FIRST_THRESHOLDS, _FADING = (0.253, 0.0667), 0.17
+_AMONG_CONFUSERS = 0.75  # they weigh as much as the centres, and so lower every confidence
 _SMOOTHING_ON_LEVELS = 0.12  # object lengths
 _DENSITY_THRESHOLD = 0.33  # of one object's mass
 
@@ -89,12 +90,13 @@ class ForestMethod(ObjectMethod):
 
     def first_readout(self, marked: Sequence[Marked], rounds: Sequence[Round]) -> ObjectReadout:
         threshold = self.readout.threshold
-        if any(entry.marks.guesses for entry in marked):
+        if guesses := [entry.marks.guesses for entry in marked if entry.marks.guesses]:
             # Each round fits the marks more closely, and leaves other objects less sure.
             # More marks make them surer again.
             marks = np.clip(sum(len(entry.marks.centres) for entry in marked), 25, 100)
             fading = float(200 / max(200, len(rounds)) * marks / 25) ** _FADING
             threshold = fading * float(np.interp(_crowding(marked), CROWDS, _FIRST_THRESHOLDS))
+            threshold *= _AMONG_CONFUSERS if guesses[0].is_contested else 1
         # The first few rounds cannot reach that. They take half of what they can add.
         most = sum(entry.step * entry.weak.leaves.max() for entry in rounds)
         threshold = round(min(threshold, float(sigmoid(np.array(_BIAS + most / 2)))), 3)

@@ -46,6 +46,7 @@ class _Candidates(NamedTuple):
     weight: np.ndarray
     is_centre: np.ndarray
     confidence: np.ndarray
+    is_doubted: np.ndarray  # a guessed centre, where confusers show that guesses can be wrong
 
 
 def redraws_after(done: int) -> bool:
@@ -89,7 +90,7 @@ class Miner:
             list(zip(tiles, starts, strict=True)),
         )
         candidates = _Candidates(*map(np.concatenate, zip(*found, strict=True)))
-        chosen, weight = _choose(candidates, room, rng)
+        chosen, weight = _choose(_favouring_sure_guesses(candidates), room, rng)
         ends = np.searchsorted(chosen, np.cumsum([0, *(len(part.pixel) for part in found)]))
         pixel, is_centre = candidates.pixel[chosen], candidates.is_centre[chosen]
         bag = self._field(tiles[0]).poses.shape[2]
@@ -139,7 +140,10 @@ class Miner:
         lowest = floors(bias, len(forest.leaves))
         margins = forest.bag_margins(self._field(tile), rows, columns, bias, lowest)
         weight = weights[role[pixel]] * np.where(is_rare[pixel], np.float32(1), np.float32(stride))
-        return _Candidates(pixel, weight, IS_POSITIVE[role[pixel]], sigmoid(bag_logit(margins)))
+        guesses = tile.entry.marks.guesses
+        is_doubted = (role[pixel] == Role.LIKELY.value) & bool(guesses and guesses.is_contested)
+        confidence = sigmoid(bag_logit(margins))
+        return _Candidates(pixel, weight, IS_POSITIVE[role[pixel]], confidence, is_doubted)
 
     def _fill(
         self,
@@ -161,6 +165,16 @@ class Miner:
             share = density(places, marks.centres, marks.size)
             pool.positive[part], pool.negative[part] = weight * share, weight * (1 - share)
         pool.places[part, 0], pool.places[part, 1:] = tile.entry.example, np.rint(places)
+
+
+def _favouring_sure_guesses(candidates: _Candidates) -> _Candidates:
+    """Boosting works hardest on the guesses that fit worst, but those are mostly the wrong ones."""
+    confidence = candidates.confidence[candidates.is_doubted] + 1e-9
+    if not len(confidence):
+        return candidates
+    trust, weight = np.minimum(confidence, np.median(confidence)), candidates.weight.copy()
+    weight[candidates.is_doubted] *= trust / trust.mean()
+    return candidates._replace(weight=weight)
 
 
 def _choose(

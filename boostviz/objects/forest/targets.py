@@ -96,7 +96,7 @@ def _distances(
 
 def _guessed_roles(marks: ImageLabels, grid: Grid, window: Window, sizing: Sizing) -> np.ndarray:
     assert marks.guesses
-    searched, likely, possible, guessed_sizes, _ = marks.guesses
+    searched, likely, possible, guessed_sizes, *_ = marks.guesses
     role = np.zeros(window.shape, np.uint8)
     for part in searched:
         role[grid.cover(part).overlap(window).within(window).slices] = Role.PRESUMED

@@ -72,6 +72,7 @@ class _Ranking(NamedTuple):
     expected: float  # unmarked objects
     least_likely: float  # the lowest score of a likely object
     least_possible: float
+    is_contested: bool
 
 
 def guess_unmarked(
@@ -127,6 +128,7 @@ def guess_unmarked(
             possible.points,
             possible.columns["size"],
             crowding,
+            ranking.is_contested,
         )
         return entry._replace(marks=replace(entry.marks, guesses=guesses))
 
@@ -153,19 +155,21 @@ def _rank(
     sizes: Sequence[float],
 ) -> _Ranking:
     found = parallel_map(lambda job: _peaks(*job, smoothing), zip(tiles, maps, strict=True))
-    peaks = {}
+    peaks, wrong = {}, []
     for example, entry in {tile.entry.example: tile.entry for tile in tiles}.items():
         mine = [part for tile, (_, part) in zip(tiles, found, strict=True) if tile.entry is entry]
         levels = [Detections.concatenate(mine[k :: len(sizes)]) for k in range(len(sizes))]
         merged = merge_levels(levels, sizes, weakest=0)
         peaks[example] = merged.select(is_unexplained(entry.marks, merged.points))
+        wrong += merged.confidence[entry.marks.is_confuser(merged.points)].tolist()
     scores = np.sort(np.concatenate([part.confidence for part in peaks.values()]))[::-1]
     marked = np.maximum(np.concatenate([own for own, _ in found]) - optimism / _HIGHEST_SCORE, 0)
     marked = marked[marked > 0] if marked.any() else marked  # one with no peak has no rank
-    total, most, clutter = estimate_abundance(marked, scores)
+    total, most, clutter = estimate_abundance(marked, scores, wrong)
     expected, share = total - len(marked), np.interp(clutter, _CLUTTER, _LIKELY_SHARES)
     places = round(share * expected), round(most) - len(marked) + _FEW
-    return _Ranking(peaks, expected, *np.append(np.inf, scores).take(places, mode="clip"))
+    least_likely, least_possible = np.append(np.inf, scores).take(places, mode="clip")
+    return _Ranking(peaks, expected, least_likely, least_possible, bool(wrong))
 
 
 def is_unexplained(marks: ImageLabels, points: np.ndarray) -> np.ndarray:
