@@ -12,7 +12,7 @@ from boostviz.data.annotations import Label, ObjectAnnotation
 from boostviz.data.annotations.classes import merged_classes
 from boostviz.features.resample import Grid
 from boostviz.objects.centres import Blob, find_blobs, find_centres
-from boostviz.objects.locators import disc
+from boostviz.objects.locators import disc, ring_offsets
 from boostviz.objects.scoring import match_cueing
 from boostviz.window import Window
 
@@ -166,9 +166,10 @@ class ImageLabels:
         """Whether each point is on or beside a confuser, and so is marked as wrong."""
         if self.ignores_confusers:
             return np.zeros(len(points), bool)
-        ring = np.exp(2j * np.pi * np.arange(8) / 8)[:, None].view(float) * self.size / 4
-        painted = [self.paint_at(points + step) == Label.CONFUSER for step in (0, *ring)]
-        near = np.any(painted, axis=0) | _within(points, self.confusers, self.size / 2)
+        places = points[:, None] + ring_offsets(self.size / 4)
+        paint = self.paint_at(places.reshape(-1, 2)).reshape(places.shape[:2])
+        is_painted = (paint == Label.CONFUSER).any(axis=1)
+        near = is_painted | _within(points, self.confusers, self.size / 2)
         return near & ~_within(points, self.centres, self.size / 2)
 
     def is_labelled(self, points: np.ndarray) -> np.ndarray:

@@ -131,6 +131,12 @@ def disc(radius: float) -> np.ndarray:
     return (steps[:, None] ** 2 + steps**2 <= radius**2).astype(np.uint8)
 
 
+def ring_offsets(radius: float) -> np.ndarray:
+    """The middle, then eight offsets round it unless the radius is 0, as (n, 2)."""
+    ring = np.exp(2j * np.pi * np.arange(8) / 8)[:, None].view(float) * radius
+    return np.vstack([(0, 0), ring[: 8 if radius else 0]])
+
+
 def connected_components(confidence: np.ndarray, radius: float, size: float, floor: float) -> Found:
     """CC: the centroids of the dilated positive pixels, each with its best pixel's confidence."""
     positive = confidence > 0.5

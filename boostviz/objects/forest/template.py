@@ -14,6 +14,7 @@ import numpy as np
 from boostviz.features.gathering import gather_features
 from boostviz.features.reads import Field, Mix, Read, ReadTable
 from boostviz.objects.forest.channels import ObjectChannels
+from boostviz.objects.locators import ring_offsets
 
 # In working pixels: the radius of each ring, and the points on each quarter of it.
 _RINGS = ((0, 1), (2, 2), (4, 3), (6.5, 3), (9.5, 3), (13, 3))
@@ -31,8 +32,7 @@ class RingDescriptor(NamedTuple):
 
     def at(self, field: Field, points: np.ndarray, radius: float = 0) -> np.ndarray:
         """Float32 (points, dimensions), averaged over a disc of `radius` round each point."""
-        ring = np.exp(2j * np.pi * np.arange(8) / 8)[:, None].view(float) * radius
-        places = points[:, None] + np.vstack([(0, 0), ring[: 8 if radius else 0]])
+        places = points[:, None] + ring_offsets(radius)
         rows, columns = np.rint(places).astype(int).clip(0, np.subtract(field.valid.shape, 1)).T
         features = self._read(field, rows.ravel(), columns.ravel())
         return (self.means @ features.reshape(len(features), *rows.shape).mean(1, np.float32)).T
